@@ -1,0 +1,18 @@
+"""GeoXAI: why a model predicted what it did at a place, which sites it leaned on, and whether to trust it."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that the command line starts without the scientific stack.
+_PUBLIC = {"GeoXAIError": "errors", "tree_shap": "explain.forest_shap"}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_PUBLIC[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

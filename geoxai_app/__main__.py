@@ -1,0 +1,3 @@
+from geoxai_app.cli import main
+
+main()

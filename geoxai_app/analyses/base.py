@@ -1,0 +1,48 @@
+"""What an analysis is, what it is given and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from geoxai_app.inputs.sources import SourceFiles
+from geoxai_app.study.schema import Study, Target
+from geoxai_app.study.sites import Sites
+from geoxai_app.threads import Report
+
+MODELS = ("forest", "network")
+
+
+@dataclass(frozen=True)
+class Result:
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    # JSON. What stands under "summary" is merged into the study's summary.
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+class Context(Protocol):
+    """A study with one of its targets, and the results of earlier analyses."""
+
+    study: Study
+    target: Target
+    effort: str
+    files: SourceFiles
+
+    @property
+    def sites(self) -> Sites: ...
+
+    def result(self, name: str) -> Result: ...
+
+
+@dataclass(frozen=True)
+class Analysis:
+    name: str
+    activity: str  # shown while it runs
+    compute: Callable[[Context, Report], Result]
+    # A result is reused until its version, its settings or a result that it needs changes.
+    needs: tuple[str, ...] = ()
+    settings: Callable[[Context], Any] = lambda _: None
+    version: int = 1

@@ -1,0 +1,59 @@
+"""Each site's neighbours in both models' eyes, and its case."""
+
+import numpy as np
+
+from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
+from geoxai_app.analyses.forest import leaf_mates
+from geoxai_app.explain.cases import CASES, classify, neighbour_distances
+from geoxai_app.explain.similarity import fill_with_nearest, nearest, weighted_space
+from geoxai_app.models.network import Network
+from geoxai_app.threads import Report
+
+
+def predictor_space(context: Context, model: str) -> np.ndarray:
+    sites = context.sites
+    return weighted_space(sites.X, sites.training, sites.owners, context.result(f"{model}_shap").arrays["importance"])
+
+
+def neighbours_of(context: Context, model: str, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each site's closest training sites, with the leaves they share or their distance in activations."""
+    sites = context.sites
+    count = min(count, len(sites.training) - 1)
+    if model == "forest":
+        mates, space = leaf_mates(context, slice(None), count), predictor_space(context, model)
+        found = fill_with_nearest(mates.rows, space[sites.training], space, sites.training_position)
+        return sites.training[found], mates.shared
+    hidden = Network.from_arrays(context.result("network").arrays).hidden(sites.X)
+    found, distances = nearest(hidden[sites.training], hidden, sites.training_position, count)
+    return sites.training[found], distances
+
+
+def compute(context: Context, report: Report) -> Result:
+    sites, settings = context.sites, context.study.cases
+    out_of_bag = context.result("forest").facts["summary"]["scores"]["forest"]["out_of_bag"]
+    # Never zero, or even a perfect prediction would miss.
+    tolerance = context.target.tolerance or max(out_of_bag["rmse"], 1e-12)
+    arrays, tables, counts, accurate = {}, {}, {}, {}
+    for model in MODELS:
+        neighbours, closeness = neighbours_of(context, model, settings.neighbours)
+        distances, spread = neighbour_distances(predictor_space(context, model), neighbours)
+        residuals = sites.observed - context.result(model).arrays["predicted"]
+        tables[model] = classify(
+            residuals, neighbours, distances, spread, tolerance=tolerance, distance_factor=settings.distance_factor
+        )
+        arrays |= {f"{model}_neighbours": neighbours, f"{model}_closeness": closeness, f"{model}_distances": distances}
+        assessed = tables[model]["case"].iloc[sites.assessed]
+        counts[model] = {case: int((assessed == case).sum()) for case in CASES}
+        accurate[model] = counts[model]["III-A"] + counts[model]["III-B"]
+        report(len(tables) / len(MODELS))
+    summary = {"cases": counts, "accurate": accurate, "tolerance": tolerance}
+    return Result(arrays, tables, {"summary": summary})
+
+
+CASE_LABELS = Analysis(
+    "cases",
+    "Finding similar sites",
+    compute,
+    needs=("forest_shap", "network_shap"),
+    settings=lambda context: [context.study.cases, context.target.tolerance],
+)

@@ -1,0 +1,52 @@
+"""Fitting a study's models to any of its sites, with all tuning kept among those sites."""
+
+from typing import Any
+
+import numpy as np
+
+from geoxai_app.analyses.base import Context
+from geoxai_app.models.forest import Forest
+from geoxai_app.models.grower import grow_forest
+from geoxai_app.models.network import Network, fit_network
+from geoxai_app.study.sites import Sites
+from geoxai_app.threads import Report, ignore
+from geoxai_app.validation.folds import Split
+from geoxai_app.validation.scores import score
+from geoxai_app.validation.tuning import choose_penalty, inner_splits
+
+
+def forest_on(context: Context, rows: np.ndarray, report: Report = ignore) -> Forest:
+    sites, settings = context.sites, context.study.forest
+    return grow_forest(
+        sites.X[rows],
+        sites.observed[rows],
+        n_trees=settings.trees,
+        columns_per_split=settings.columns_per_split,
+        min_node_size=settings.min_node_size,
+        places=sites.places[rows],
+        seed=context.study.seed,
+        report=report,
+    )
+
+
+def penalty_for(
+    context: Context, rows: np.ndarray, validation: np.ndarray | None = None, report: Report = ignore
+) -> float:
+    """The study's penalty; failing that, the best on `validation`, or on folds within `rows`."""
+    sites, study = context.sites, context.study
+    if study.network.penalty is not None:
+        return study.network.penalty
+    trials: list[Split] = [(rows[fit], rows[held]) for fit, held in inner_splits(sites.places[rows], study.seed)]
+    if validation is not None and len(validation):
+        trials = [(rows, validation)]
+    return choose_penalty(sites.X, sites.observed, trials, hidden=study.network.hidden, seed=study.seed, report=report)
+
+
+def network_on(context: Context, rows: np.ndarray, penalty: float) -> Network:
+    sites, study = context.sites, context.study
+    return fit_network(sites.X[rows], sites.observed[rows], hidden=study.network.hidden, penalty=penalty, seed=study.seed)
+
+
+def scores_by_split(sites: Sites, fitted: np.ndarray) -> dict[str, Any]:
+    rows = {split: sites.rows(split) for split in ("train", "validation", "test")}
+    return {split: score(sites.observed[found], fitted[found]) for split, found in rows.items() if len(found)}

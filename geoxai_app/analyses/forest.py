@@ -1,0 +1,39 @@
+"""The random forest, its out-of-bag predictions and its leaves."""
+
+from geoxai_app.analyses.base import Analysis, Context, Result
+from geoxai_app.analyses.fitting import forest_on, scores_by_split
+from geoxai_app.explain.leaf_weights import LeafIndex, LeafMates
+from geoxai_app.models.forest import Forest
+from geoxai_app.threads import Report
+from geoxai_app.validation.scores import score
+
+
+def compute(context: Context, report: Report) -> Result:
+    sites = context.sites
+    forest = forest_on(context, sites.training, report)
+    leaves, usable = forest.leaves(sites.X), forest.unseen(len(sites), sites.training)
+    predicted = forest.average(leaves, usable)
+    index = LeafIndex.build(forest, leaves[sites.training])
+    scores = scores_by_split(sites, forest.average(leaves))
+    scores["out_of_bag"] = score(sites.observed[sites.training], predicted[sites.training])
+    return Result(
+        arrays=forest.to_arrays()
+        | {"predicted": predicted, "leaves": leaves, "usable": usable, "starts": index.starts, "members": index.members},
+        facts={"summary": {"scores": {"forest": scores}}},
+    )
+
+
+def leaf_mates(context: Context, rows: slice | list[int], most: int | None = None) -> LeafMates:
+    arrays = context.result("forest").arrays
+    return LeafIndex(arrays["starts"], arrays["members"]).mates(
+        Forest.from_arrays(arrays),
+        arrays["leaves"][rows],
+        arrays["usable"][rows],
+        context.sites.training_position[rows],
+        most,
+    )
+
+
+FOREST = Analysis(
+    "forest", "Growing the forest", compute, needs=("sites",), settings=lambda c: [c.study.forest, c.study.seed]
+)

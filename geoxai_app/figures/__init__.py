@@ -1,0 +1,1 @@
+"""Results in, plain figure dicts and SVG out."""

@@ -1,0 +1,113 @@
+"""Where a study's files are: beside it, in a package, in GEOXAI_DATA, or downloaded."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path, PurePath
+
+from filelock import FileLock
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.settings import MAX_FILE_BYTES, Settings
+
+SHAPEFILE_PARTS = (".shp", ".dbf", ".prj", ".cpg")
+TIMEOUT_SECONDS = 20
+
+
+class Source(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    file: str = Field(min_length=1)
+    url: str | None = Field(None, pattern=r"^https?://")
+    sha256: str | None = Field(None, pattern=r"^[0-9a-fA-F]{64}$")
+    package: str | None = Field(None, pattern=r"^\w+$")
+    publisher: str = ""
+    licence: str = ""
+
+    @model_validator(mode="after")
+    def _downloads_are_checked(self) -> "Source":
+        if self.url and not self.sha256:
+            raise ValueError("a source with a url needs its sha256")
+        if self.url and PurePath(self.file).name != self.file:
+            raise ValueError("a downloaded file is named without folders")
+        return self
+
+
+@dataclass(frozen=True)
+class SourceFiles:
+    sources: tuple[Source, ...]
+    study_path: Path
+    settings: Settings
+
+    def fingerprints(self) -> tuple[str, ...]:
+        """Each file's SHA-256, known before any download."""
+        return tuple(
+            _fingerprint(path) if (path := self._local(source)) else str(source.sha256).lower()
+            for source in self.sources
+        )
+
+    def to_download(self) -> list[Source]:
+        return [s for s in self.sources if not self._local(s) and not self.download_path(s).exists()]
+
+    def fetch(self) -> dict[str, Path]:
+        return {source.file: self._local(source) or self._download(source) for source in self.sources}
+
+    def download_path(self, source: Source) -> Path:
+        return self.settings.home / "downloads" / self.study_path.stem / source.file
+
+    def _local(self, source: Source) -> Path | None:
+        """The file to use as it is, or None for a checked download."""
+        if source.url:
+            mirrored = self.settings.data / self.study_path.stem / source.file if self.settings.data else None
+            return mirrored if mirrored and mirrored.is_file() else None
+        folder = self.study_path.parent
+        if source.package:
+            spec = find_spec(source.package)
+            if spec is None or spec.origin is None:
+                raise GeoXAIError(f"{source.file} comes with the package {source.package}, which is not installed.")
+            folder = Path(spec.origin).parent
+        path = folder / source.file
+        if not path.is_file():
+            raise GeoXAIError(f"The data file {source.file} was not found. It was looked for at {path}.")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise GeoXAIError(f"{source.file} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
+        return path
+
+    def _download(self, source: Source) -> Path:
+        import pooch
+
+        target = self.download_path(source)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        pooch.get_logger().setLevel("ERROR")
+        downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
+        try:
+            with FileLock(f"{target}.lock"):
+                pooch.retrieve(source.url, f"sha256:{source.sha256}", source.file, target.parent, None, downloader)
+        except ValueError as error:
+            cause = "the file that arrived is not the expected one (its SHA-256 differs)"
+            raise self._failure(source, cause) from error
+        except OSError as error:
+            response = getattr(error, "response", None)
+            cause = "the connection failed" if response is None else f"the server answered {response.status_code}"
+            raise self._failure(source, cause) from error
+        return target
+
+    def _failure(self, source: Source, cause: str) -> GeoXAIError:
+        return GeoXAIError(
+            f"Could not download {source.file}: {cause}. Try again, or fetch it from {source.url} "
+            f"and save it as {self.download_path(source)}"
+        )
+
+
+def _fingerprint(path: Path) -> str:
+    parts = [path.with_suffix(suffix) for suffix in SHAPEFILE_PARTS] if path.suffix == ".shp" else [path]
+    stats = [(part, part.stat()) for part in parts if part.exists()]
+    return "+".join(_sha256(part, stat.st_ctime_ns, stat.st_mtime_ns, stat.st_size) for part, stat in stats)
+
+
+@lru_cache(maxsize=256)
+def _sha256(path: Path, *_unchanged: int) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

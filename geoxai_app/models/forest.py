@@ -1,0 +1,125 @@
+"""The one forest type: flat node arrays plus in-bag counts."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.threads import chunks, map_threads
+
+LEAF = -1
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Tree t owns the nodes `roots[t]:roots[t + 1]`. Children are numbered from their tree's root."""
+
+    roots: np.ndarray
+    left: np.ndarray
+    right: np.ndarray
+    column: np.ndarray
+    threshold: np.ndarray
+    missing_left: np.ndarray
+    value: np.ndarray
+    cover: np.ndarray  # training weight that reached the node
+    in_bag: np.ndarray  # trees × training rows; no columns for a converted forest
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.roots) - 1
+
+    @property
+    def splits(self) -> tuple[np.ndarray, ...]:
+        """What a kernel needs to walk the trees."""
+        return self.roots, self.left, self.right, self.column, self.threshold, self.missing_left
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Forest":
+        return cls(**{field.name: arrays[field.name] for field in fields(cls)})
+
+    @classmethod
+    def from_sklearn(cls, model: Any) -> "Forest":
+        from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+        from sklearn.tree import DecisionTreeRegressor
+        from sklearn.utils.validation import check_is_fitted
+
+        if not isinstance(model, RandomForestRegressor | ExtraTreesRegressor | DecisionTreeRegressor):
+            raise GeoXAIError(
+                "The model must be a RandomForestRegressor, ExtraTreesRegressor or DecisionTreeRegressor, "
+                f"not {type(model).__name__}."
+            )
+        check_is_fitted(model)
+        if model.n_outputs_ != 1:
+            raise GeoXAIError(f"The model has {model.n_outputs_} targets. Fit one model per target.")
+        trees = [estimator.tree_ for estimator in getattr(model, "estimators_", [model])]
+
+        def joined(name: str, dtype: type) -> np.ndarray:
+            return np.concatenate([getattr(tree, name).ravel() for tree in trees]).astype(dtype, copy=False)
+
+        return cls(
+            roots=np.cumsum([0] + [tree.node_count for tree in trees]),
+            left=joined("children_left", np.int32),
+            right=joined("children_right", np.int32),
+            column=joined("feature", np.int32),
+            threshold=joined("threshold", np.float64),
+            missing_left=joined("missing_go_to_left", np.bool_),
+            value=joined("value", np.float64),
+            cover=joined("weighted_n_node_samples", np.float64),
+            in_bag=np.zeros((len(trees), 0), np.uint16),
+        )
+
+    def leaves(self, X: np.ndarray) -> np.ndarray:
+        """Rows × trees: the node that each row ends in."""
+        rows = as_float32(X)
+        leaves = np.empty((len(rows), self.n_trees), np.int32)
+        map_threads(lambda part: _find_leaves(*self.splits, rows[part], leaves[part]), chunks(len(rows), 2048))
+        return leaves
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.average(self.leaves(X))
+
+    def average(self, nodes: np.ndarray, usable: np.ndarray | bool = True) -> np.ndarray:
+        """Each row's mean node value over its usable trees."""
+        return np.mean(self.value[nodes], axis=1, where=usable)
+
+    def unseen(self, n_rows: int, training: np.ndarray) -> np.ndarray:
+        """Rows × trees: True where the tree did not train on the row. `training` lists the rows grown on."""
+        usable = np.ones((n_rows, self.n_trees), np.bool_)
+        usable[training] = self.in_bag.T == 0
+        return usable
+
+
+def as_float32(X: np.ndarray) -> np.ndarray:
+    """Trees compare in float32, as scikit-learn's do."""
+    return np.array(X, dtype=np.float32, order="C")
+
+
+@njit(inline="always")
+def goes_left(x: float, threshold: float, missing_left: bool) -> bool:
+    return (x <= threshold) | (missing_left & (x != x))
+
+
+@njit(nogil=True, cache=True)
+def _find_leaves(
+    roots: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    column: np.ndarray,
+    threshold: np.ndarray,
+    missing_left: np.ndarray,
+    X: np.ndarray,
+    leaves: np.ndarray,
+) -> None:
+    for tree in range(len(roots) - 1):
+        root = roots[tree]
+        for row in range(len(X)):
+            node = root
+            while left[node] != LEAF:
+                passes = goes_left(X[row, column[node]], threshold[node], missing_left[node])
+                node = root + (left[node] if passes else right[node])
+            leaves[row, tree] = node

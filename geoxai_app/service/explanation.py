@@ -1,0 +1,91 @@
+"""Everything that one model has to say about one site."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from geoxai_app.analyses.base import MODELS
+from geoxai_app.analyses.forest import leaf_mates
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.models.network import Network
+from geoxai_app.service.results import StudyResults
+
+NEEDS = ("cases",)
+
+
+@dataclass(frozen=True)
+class Influence:
+    """Training sites that share a leaf with the site, heaviest first."""
+
+    rows: np.ndarray
+    weights: np.ndarray
+    shared: np.ndarray
+
+
+@dataclass(frozen=True)
+class Explanation:
+    row: int
+    model: str
+    observed: float
+    predicted: float
+    held_out: bool
+    base_value: float
+    contributions: np.ndarray
+    case: str  # empty where nothing was observed
+    evidence: dict[str, Any]
+    neighbours: np.ndarray
+    closeness: np.ndarray  # shared leaves, or distance between hidden activations
+
+    @property
+    def residual(self) -> float:
+        return self.observed - self.predicted
+
+
+def check_model(model: str) -> str:
+    if model not in MODELS:
+        raise GeoXAIError(f"There is no model “{model}” in this study. Choose from: {', '.join(MODELS)}.")
+    return model
+
+
+def explain_site(results: StudyResults, row: int, model: str) -> Explanation:
+    shap, cases = results.result(f"{check_model(model)}_shap"), results.result("cases")
+    evidence = cases.tables[model].iloc[row].to_dict()
+    return Explanation(
+        row=row,
+        model=model,
+        observed=float(results.sites.observed[row]),
+        predicted=float(results.predicted(model)[row]),
+        held_out=bool(model == "forest" or results.sites.splits[row] != "train"),
+        base_value=float(shap.arrays["base"][row]),
+        contributions=shap.arrays["values"][row],
+        case=evidence.pop("case"),
+        evidence=evidence | {"tolerance": cases.facts["summary"]["tolerance"]},
+        neighbours=cases.arrays[f"{model}_neighbours"][row],
+        closeness=cases.arrays[f"{model}_closeness"][row],
+    )
+
+
+def influence(results: StudyResults, row: int) -> Influence:
+    mates = leaf_mates(results, [row])
+    found = np.flatnonzero(mates.rows[0] >= 0)
+    order = found[np.argsort(-mates.weights[0, found], kind="stable")]
+    return Influence(results.sites.training[mates.rows[0, order]], mates.weights[0, order], mates.shared[0, order])
+
+
+def network_of(results: StudyResults) -> Network:
+    return Network.from_arrays(results.result("network").arrays)
+
+
+def activations(results: StudyResults, row: int) -> list[np.ndarray]:
+    return [layer[0] for layer in network_of(results).activations(results.sites.X[[row]])]
+
+
+def telling_row(results: StudyResults) -> int:
+    """The study's choice, or else the well-predicted site that the forest moved furthest from its base value."""
+    if results.study.first_site in results.sites.row_of_id:
+        return results.row_of(str(results.study.first_site))
+    rows = results.sites.assessed
+    sound = results.result("cases").tables["forest"]["case"].to_numpy()[rows] == "III-A"
+    moved = np.abs(results.result("forest_shap").arrays["values"][rows].sum(axis=1))
+    return int(rows[np.argmax(moved * sound)])

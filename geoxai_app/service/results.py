@@ -1,0 +1,100 @@
+"""One target of one study: loads its results, or computes those that are missing."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+from pydantic_core import to_json
+
+from geoxai_app.analyses import ANALYSES
+from geoxai_app.analyses.base import Analysis, Result
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.sources import SourceFiles
+from geoxai_app.settings import Settings
+from geoxai_app.store import Store
+from geoxai_app.study.schema import Study
+from geoxai_app.study.sites import Sites
+
+Progress = Callable[[str, float], None]  # an analysis's name, and how much of it is done
+
+
+class StudyResults:
+    def __init__(self, path: Path, study: Study, target: str | None, settings: Settings) -> None:
+        self.path, self.name = path, path.stem
+        self.study, self.target = study, study.target(target)
+        self.settings, self.effort = settings, settings.effort
+        self.files = SourceFiles(study.all_sources, path, settings)
+        self._store = Store(settings.home / "results")
+        self._loaded: dict[str, Result] = {}
+        self.keys: dict[str, str] = {}
+        for analysis in ANALYSES.values():
+            self.keys[analysis.name] = self._key(analysis)
+
+    def _key(self, analysis: Analysis) -> str:
+        identity = [analysis.version, analysis.settings(self), [self.keys[need] for need in analysis.needs]]
+        return f"{analysis.name}-{hashlib.sha256(to_json(identity)).hexdigest()[:32]}"
+
+    def with_needs(self, names: Iterable[str]) -> list[str]:
+        """The analyses named and all that they need, in running order."""
+        wanted = set(names)
+        if unknown := wanted - set(self.keys):
+            raise GeoXAIError(f"There is no analysis “{min(unknown)}”. Choose from: {', '.join(self.keys)}.")
+        for name in reversed(self.keys):
+            if name in wanted:
+                wanted.update(ANALYSES[name].needs)
+        return [name for name in self.keys if name in wanted]
+
+    def stored(self) -> list[str]:
+        """Analyses that have an entry in the store. Quick, because no entry is opened."""
+        return [name for name, key in self.keys.items() if self._store.has(key)]
+
+    def has(self, *names: str) -> bool:
+        """Whether these results, and those they need, are sound and now in memory."""
+        for name in self.with_needs(names):
+            if name not in self._loaded:
+                if not (result := self._store.read(self.keys[name])):
+                    return False
+                self._loaded[name] = result
+        return True
+
+    def result(self, name: str) -> Result:
+        if name not in self._loaded and not self.has(name):
+            raise GeoXAIError(f"The “{name}” results of {self.study.title} have not been computed yet.")
+        return self._loaded[name]
+
+    def run(self, only: Iterable[str] | None = None, progress: Progress = lambda *_: None) -> None:
+        for name in self.with_needs(only or self.keys):
+            if not self.has(name):
+                progress(name, 0.0)
+                compute = partial(self._compute, ANALYSES[name], progress)
+                self._loaded[name] = self._store.read_or_compute(self.keys[name], compute)
+                progress(name, 1.0)
+
+    def _compute(self, analysis: Analysis, progress: Progress) -> Result:
+        result = analysis.compute(self, lambda done: progress(analysis.name, min(done, 0.99)))
+        if self._key(analysis) != self.keys[analysis.name]:
+            raise GeoXAIError("The data changed while they were being read. Try again.")
+        return result
+
+    @cached_property
+    def sites(self) -> Sites:
+        tables = self.result("sites").tables
+        return Sites(tables["sites"], tables["predictors"])
+
+    def row_of(self, site: str) -> int:
+        row = self.sites.row_of_id.get(str(site).strip())
+        if row is None:
+            raise GeoXAIError(
+                f"{self.study.title} has no {self.study.site_noun} “{site}”. "
+                f"Its ids look like {', '.join(self.sites.ids[:3])}."
+            )
+        return row
+
+    def predicted(self, model: str) -> np.ndarray:
+        """Out-of-bag at the forest's training sites; fitted at the network's."""
+        return self.result(model).arrays["predicted"]
+
+    def residuals(self, model: str) -> np.ndarray:
+        return self.sites.observed - self.predicted(model)

@@ -1,0 +1,48 @@
+"""Everything that the environment can set, and every limit on input."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from geoxai_app.errors import GeoXAIError
+
+EFFORTS = ("quick", "standard", "paper")
+MIN_TRAINING_PLACES = 20
+MAX_FILE_BYTES = 500_000_000
+MAX_SITES = 200_000
+MAX_PREDICTORS = 500
+MAX_LEVELS = 60
+
+
+@dataclass(frozen=True)
+class Settings:
+    home: Path
+    data: Path | None = None
+    effort: str = "standard"
+    public: bool = False
+    tiles_url: str = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
+    tiles_credit: str = "© OpenStreetMap contributors"
+
+    def __post_init__(self) -> None:
+        if self.effort not in EFFORTS:
+            raise GeoXAIError(f"The effort “{self.effort}” is unknown. Choose from: {', '.join(EFFORTS)}.")
+
+    @classmethod
+    def from_environment(cls) -> "Settings":
+        home, data = os.environ.get("GEOXAI_HOME"), os.environ.get("GEOXAI_DATA")
+        return cls(
+            home=Path(home).expanduser().resolve() if home else user_data_path("geoxai", appauthor=False),
+            data=Path(data).expanduser().resolve() if data else None,
+            effort=os.environ.get("GEOXAI_EFFORT") or cls.effort,
+            public=os.environ.get("GEOXAI_PUBLIC") == "1",
+            tiles_url=os.environ.get("GEOXAI_TILES_URL") or cls.tiles_url,
+            tiles_credit=os.environ.get("GEOXAI_TILES_CREDIT") or cls.tiles_credit,
+        )
+
+
+def bundled(folder: str) -> Path:
+    """`assets` or `data`: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / folder if (package / folder).is_dir() else package.parent / folder

@@ -1,0 +1,68 @@
+"""Results on disk. An entry is one zip of Parquet, .npy and JSON, so one rename publishes it whole."""
+
+import io
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import orjson
+import pandas as pd
+from filelock import FileLock
+
+from geoxai_app.analyses.base import Result
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+
+    def has(self, key: str) -> bool:
+        """Whether an entry is there, without checking it."""
+        return self._path(key).is_file()
+
+    def read(self, key: str) -> Result | None:
+        """The entry, or None if it is absent or damaged. Reading a zip checks each member's CRC."""
+        try:
+            with zipfile.ZipFile(self._path(key)) as archive:
+                members = {Path(name): archive.read(name) for name in archive.namelist()}
+            contents = orjson.loads(members[Path("contents.json")])
+            if contents["key"] != key:
+                return None
+            arrays = {name: io.BytesIO(members[Path(f"{name}.npy")]) for name in contents["arrays"]}
+            tables = {name: io.BytesIO(members[Path(f"{name}.parquet")]) for name in contents["tables"]}
+            return Result(
+                {name: np.load(stream, allow_pickle=False) for name, stream in arrays.items()},
+                {name: pd.read_parquet(stream) for name, stream in tables.items()},
+                contents["facts"],
+            )
+        except Exception:  # damage can surface as any error of any of the four formats
+            return None
+
+    def read_or_compute(self, key: str, compute: Callable[[], Result]) -> Result:
+        """Of several processes that ask at once, one computes and the others wait for it."""
+        path = self._path(key)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not (result := self.read(key)):
+                self._write(key, compute())
+                # Read back, so that a fresh result and a stored one are the same thing.
+                if not (result := self.read(key)):
+                    raise OSError(f"{path} could not be read back after writing")
+            return result
+
+    def _write(self, key: str, result: Result) -> None:
+        unfinished = self._path(key).with_suffix(".part")
+        contents = {"key": key, "arrays": list(result.arrays), "tables": list(result.tables), "facts": result.facts}
+        with zipfile.ZipFile(unfinished, "w") as archive:
+            archive.writestr("contents.json", orjson.dumps(contents, option=orjson.OPT_SERIALIZE_NUMPY))
+            for name, array in result.arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, array, allow_pickle=False)
+            for name, table in result.tables.items():
+                archive.writestr(f"{name}.parquet", table.to_parquet())
+        unfinished.replace(self._path(key))
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{key}.zip"

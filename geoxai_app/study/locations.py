@@ -1,0 +1,85 @@
+"""From coordinates or geometry in any CRS to what the map draws."""
+
+from pathlib import Path
+from typing import Any
+
+import geopandas
+import numpy as np
+import pandas as pd
+import shapely
+from pyproj import CRS
+from pyproj.exceptions import CRSError
+
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.numbers import to_numbers
+from geoxai_app.inputs.tables import read_layer
+from geoxai_app.study.schema import Data
+
+WGS84 = "EPSG:4326"
+MAP_DETAIL = 1 / 4000  # of the layer's width: finer outlines only slow the map
+
+
+def locate(table: pd.DataFrame, data: Data) -> geopandas.GeoSeries:
+    """Each row's geometry in its own CRS, or None where it has no location."""
+    if data.x and data.y:
+        x, y = to_numbers(table[data.x], data.missing), to_numbers(table[data.y], data.missing)
+        geometry = geopandas.GeoSeries.from_xy(x, y, index=table.index).where(x.notna() & y.notna())
+    elif isinstance(table, geopandas.GeoDataFrame):
+        geometry = table.geometry.make_valid(method="structure")
+        geometry = geometry.where(~geometry.is_empty)
+    else:
+        raise GeoXAIError("The table has no geometry. Name its coordinate columns as x and y under [data].")
+    if not data.crs and not geometry.crs and not data.x:
+        raise GeoXAIError('The layer does not state its CRS. Give it under [data], as in crs = "EPSG:25833".')
+    try:
+        crs = CRS.from_user_input(data.crs or geometry.crs or WGS84)
+    except CRSError as error:
+        raise GeoXAIError(f"“{data.crs}” is not a known CRS. Write it like EPSG:25833.") from error
+    west, south, east, north = geometry.total_bounds if geometry.notna().any() else (0, 0, 0, 0)
+    if crs.is_geographic and (west < -180.001 or east > 360 or south < -90 or north > 90):
+        raise GeoXAIError(
+            f"The coordinates are not longitude and latitude: x runs from {west:g} to {east:g} and y from "
+            f"{south:g} to {north:g}. Swap x and y, or give their crs under [data]."
+        )
+    return geometry.set_crs(crs, allow_override=True)
+
+
+def centres(geometry: geopandas.GeoSeries) -> pd.DataFrame:
+    """Each geometry's centroid in degrees, and a number that rows at one location share."""
+    shapes = geometry.to_numpy()
+    if geometry.crs.is_geographic:
+        shapes = _unwrapped(shapes)
+    points = geopandas.GeoSeries(shapely.centroid(shapes), crs=geometry.crs).to_crs(WGS84)
+    degrees = np.column_stack([points.x, points.y])
+    if not np.isfinite(degrees).all():
+        raise GeoXAIError(f"Some coordinates lie outside {geometry.crs.name}. Check crs under [data].")
+    lon = np.where(degrees[:, 0] >= 180, degrees[:, 0] - 360, degrees[:, 0])
+    place, _ = pd.factorize(lon + 1j * degrees[:, 1])
+    return pd.DataFrame({"lon": lon, "lat": degrees[:, 1], "place": place}, index=geometry.index)
+
+
+def _unwrapped(shapes: np.ndarray) -> np.ndarray:
+    """Shapes cut at the 180th meridian, rejoined east of it so that their centroid lies within them."""
+    west, _, east, _ = shapely.bounds(shapes).T
+    cut = east - west > 180
+    joined = shapes.copy()
+    joined[cut] = shapely.transform(shapes[cut], lambda xy: np.column_stack([xy[:, 0] % 360, xy[:, 1]]))
+    return joined
+
+
+def drawn_shapes(geometry: geopandas.GeoSeries) -> list[dict[str, Any]] | None:
+    """GeoJSON geometries for the map, or None if the sites are not all areas."""
+    if not geometry.geom_type.str.endswith("Polygon").all():
+        return None
+    degrees = geometry.to_crs(WGS84)
+    west, _, east, _ = degrees.total_bounds
+    simple = degrees.simplify((east - west) * MAP_DETAIL).to_numpy()
+    return [shape.__geo_interface__ for shape in shapely.transform(simple, lambda xy: xy.round(6))]
+
+
+def read_outline(path: Path) -> list[dict[str, Any]]:
+    layer = read_layer(path)
+    shapes = drawn_shapes(layer.geometry.dropna()) if getattr(layer, "crs", None) else None
+    if not shapes:
+        raise GeoXAIError(f"The outline {path.name} must hold polygons and state its CRS.")
+    return shapes

@@ -1,0 +1,139 @@
+"""What a study file may say. docs/study-file.md describes each key."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.recipes import RECIPES
+from geoxai_app.inputs.sources import Source
+from geoxai_app.settings import MAX_PREDICTORS
+
+FORMAT = 1
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Variable(Section):
+    column: str = Field(min_length=1)
+    label: str
+    unit: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_name_is_enough(cls, given: Any) -> Any:
+        given = {"column": given} if isinstance(given, str) else given
+        return {"label": str(given.get("column"))} | given if isinstance(given, dict) else given
+
+
+class Predictor(Variable):
+    kind: Literal["number", "category"] | None = None
+
+
+class Target(Variable):
+    log: bool = False
+    tolerance: float | None = Field(None, gt=0)
+
+    @property
+    def model_unit(self) -> str:
+        """The unit of predictions, residuals and contributions."""
+        return f"ln {self.unit or self.label.lower()}" if self.log else self.unit
+
+
+class Data(Section):
+    file: str | None = None
+    recipe: str | None = None
+    id: str | None = None
+    name: str | None = None
+    x: str | None = None
+    y: str | None = None
+    crs: str | None = None
+    split: str | None = None
+    missing: tuple[float, ...] = ()
+    outline: str | None = None
+
+    @model_validator(mode="after")
+    def _complete(self) -> "Data":
+        if (self.file is None) == (self.recipe is None):
+            raise ValueError("give either file or recipe")
+        if self.recipe and self.recipe not in RECIPES:
+            raise ValueError(f"recipe must be one of: {', '.join(RECIPES)}")
+        if (self.x is None) != (self.y is None):
+            raise ValueError("give both x and y, or neither")
+        return self
+
+
+class ForestSettings(Section):
+    # With fewer trees, some training site would be in every tree's bag.
+    trees: int = Field(100, ge=50, le=2000)
+    columns_per_split: int | None = Field(None, ge=1)
+    min_node_size: int = Field(1, ge=1, le=100_000)
+
+
+class NetworkSettings(Section):
+    hidden: list[Annotated[int, Field(ge=1, le=64)]] = Field([20, 5], min_length=1, max_length=4)
+    penalty: float | None = Field(None, ge=0)
+
+
+class CaseSettings(Section):
+    neighbours: int = Field(11, ge=2, le=100)
+    distance_factor: float = Field(1.5, gt=0)
+
+
+class Published(Section):
+    """A figure from a paper, and the keys that lead to ours in the study's summary."""
+
+    label: str
+    value: float
+    figure: tuple[str, ...] = Field(min_length=1)
+
+
+class Study(Section):
+    format: int = FORMAT
+    title: str = Field(min_length=1)
+    summary: str = ""
+    citation: str = ""
+    notes: tuple[str, ...] = ()
+    site_noun: str = Field("site", min_length=1)
+    sites_noun: str = Field("sites", min_length=1)
+    first_site: str | None = Field(None, coerce_numbers_to_str=True)
+    seed: int = Field(0, ge=0, lt=2**31)
+    targets: tuple[Target, ...] = Field(min_length=1)
+    predictors: tuple[Predictor, ...] = Field(min_length=1, max_length=MAX_PREDICTORS)
+    data: Data
+    sources: tuple[Source, ...] = ()
+    forest: ForestSettings = ForestSettings()
+    network: NetworkSettings = NetworkSettings()
+    cases: CaseSettings = CaseSettings()
+    published: tuple[Published, ...] = ()
+
+    @field_validator("format")
+    @classmethod
+    def _known_format(cls, given: int) -> int:
+        if given != FORMAT:
+            raise ValueError(f"this release reads format {FORMAT}, not {given}; upgrade GeoXAI")
+        return given
+
+    @model_validator(mode="after")
+    def _each_column_has_one_role(self) -> "Study":
+        columns = [variable.column.casefold() for variable in (*self.targets, *self.predictors)]
+        for variable in (*self.targets, *self.predictors):
+            if columns.count(variable.column.casefold()) > 1:
+                raise ValueError(f"“{variable.column}” is listed twice among the targets and predictors")
+        return self
+
+    @property
+    def all_sources(self) -> tuple[Source, ...]:
+        """The listed sources, and files that [data] names without listing."""
+        listed = {source.file for source in self.sources}
+        named = (file for file in (self.data.file, self.data.outline) if file and file not in listed)
+        return self.sources + tuple(Source(file=file) for file in named)
+
+    def target(self, column: str | None) -> Target:
+        for target in self.targets:
+            if column is None or column == target.column:
+                return target
+        known = ", ".join(target.column for target in self.targets)
+        raise GeoXAIError(f"“{column}” is not a target of {self.title}. Its targets are: {known}.")

@@ -1,0 +1,90 @@
+"""The validated table of sites, and its encoding for the models."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+SPLITS = ("train", "validation", "test", "unmeasured")
+
+
+@dataclass(frozen=True)
+class Sites:
+    table: pd.DataFrame  # id, name, lon, lat, observed, split, place (equal for rows at one location)
+    predictors: pd.DataFrame  # floats, or text for a category
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        return self.table["id"].to_numpy(dtype=object)
+
+    @cached_property
+    def names(self) -> np.ndarray:
+        return self.table["name"].to_numpy(dtype=object)
+
+    @cached_property
+    def splits(self) -> np.ndarray:
+        return self.table["split"].to_numpy(dtype=str)
+
+    @cached_property
+    def observed(self) -> np.ndarray:
+        return self.table["observed"].to_numpy()
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        return self.table["place"].to_numpy()
+
+    @cached_property
+    def row_of_id(self) -> dict[str, int]:
+        return {site: row for row, site in enumerate(self.ids)}
+
+    def rows(self, split: str) -> np.ndarray:
+        return np.flatnonzero(self.splits == split)
+
+    @cached_property
+    def training(self) -> np.ndarray:
+        return self.rows("train")
+
+    @cached_property
+    def training_position(self) -> np.ndarray:
+        """Each site's position among the training sites, or -1."""
+        position = np.full(len(self), -1)
+        position[self.training] = np.arange(len(self.training))
+        return position
+
+    @cached_property
+    def assessed(self) -> np.ndarray:
+        """The sites that global figures describe: the test split, else the validation split, else training."""
+        return next(rows for split in ("test", "validation", "train") if len(rows := self.rows(split)))
+
+    @cached_property
+    def levels(self) -> dict[str, list[str]]:
+        """For each category, the levels that training sites have."""
+        return {
+            str(name): sorted(values.iloc[self.training].dropna().unique())
+            for name, values in self.predictors.items()
+            if values.dtype != float
+        }
+
+    @cached_property
+    def columns(self) -> list[tuple[int, str | None]]:
+        """Each model input's predictor and, for a category, its level."""
+        return [
+            (owner, level)
+            for owner, name in enumerate(self.predictors.columns)
+            for level in self.levels.get(name) or [None]  # type: ignore[list-item]
+        ]
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        return np.array([owner for owner, _ in self.columns])
+
+    @cached_property
+    def X(self) -> np.ndarray:
+        """Sites × model inputs. A missing number is NaN; a missing or unseen level is all zeros."""
+        values = self.predictors.iloc
+        inputs = [values[:, owner] if level is None else values[:, owner] == level for owner, level in self.columns]
+        return np.column_stack(inputs).astype(float)

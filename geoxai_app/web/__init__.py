@@ -1,0 +1,1 @@
+"""The dashboard: pages that read results and never compute them."""
