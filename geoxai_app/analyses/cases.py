@@ -33,7 +33,8 @@ def compute(context: Context, report: Report) -> Result:
     out_of_bag = context.result("forest").facts["summary"]["scores"]["forest"]["out_of_bag"]
     # Never zero, or even a perfect prediction would miss.
     tolerance = context.target.tolerance or max(out_of_bag["rmse"], 1e-12)
-    arrays, tables, counts, accurate = {}, {}, {}, {}
+    arrays: dict[str, np.ndarray] = {}
+    tables, counts, accurate = {}, {}, {}
     for model in MODELS:
         neighbours, closeness = neighbours_of(context, model, settings.neighbours)
         distances, spread = neighbour_distances(predictor_space(context, model), neighbours)

@@ -4,7 +4,7 @@ import numpy as np
 
 from geoxai_app.analyses.base import Analysis, Context, Result
 from geoxai_app.explain.forest_shap import forest_shap
-from geoxai_app.explain.network_shap import network_shap, representative_rows
+from geoxai_app.explain.network_shap import EXACT_UP_TO, network_shap, representative_rows
 from geoxai_app.models.forest import Forest
 from geoxai_app.models.network import Network
 from geoxai_app.threads import Report
@@ -33,15 +33,16 @@ def explain_network(context: Context, report: Report) -> Result:
         seed=context.study.seed,
         report=report,
     )
-    return _result(context, "network", values, np.full(len(sites), base))
+    exact = values.shape[1] <= EXACT_UP_TO
+    return _result(context, "network", values, np.full(len(sites), base), background=len(background), exact=exact)
 
 
-def _result(context: Context, model: str, values: np.ndarray, base: np.ndarray) -> Result:
+def _result(context: Context, model: str, values: np.ndarray, base: np.ndarray, **facts: object) -> Result:
     importance = np.abs(values[context.sites.assessed]).mean(axis=0)
     shares = dict(zip(context.sites.predictors.columns, 100 * importance / (importance.sum() or 1), strict=True))
     return Result(
         arrays={"values": values, "base": base, "importance": importance},
-        facts={"summary": {"importance": {model: shares}}},
+        facts=facts | {"summary": {"importance": {model: shares}}},
     )
 
 

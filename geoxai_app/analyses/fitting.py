@@ -44,7 +44,9 @@ def penalty_for(
 
 def network_on(context: Context, rows: np.ndarray, penalty: float) -> Network:
     sites, study = context.sites, context.study
-    return fit_network(sites.X[rows], sites.observed[rows], hidden=study.network.hidden, penalty=penalty, seed=study.seed)
+    return fit_network(
+        sites.X[rows], sites.observed[rows], hidden=study.network.hidden, penalty=penalty, seed=study.seed
+    )
 
 
 def scores_by_split(sites: Sites, fitted: np.ndarray) -> dict[str, Any]:

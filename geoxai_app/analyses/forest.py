@@ -18,7 +18,13 @@ def compute(context: Context, report: Report) -> Result:
     scores["out_of_bag"] = score(sites.observed[sites.training], predicted[sites.training])
     return Result(
         arrays=forest.to_arrays()
-        | {"predicted": predicted, "leaves": leaves, "usable": usable, "starts": index.starts, "members": index.members},
+        | {
+            "predicted": predicted,
+            "leaves": leaves,
+            "usable": usable,
+            "starts": index.starts,
+            "members": index.members,
+        },
         facts={"summary": {"scores": {"forest": scores}}},
     )
 

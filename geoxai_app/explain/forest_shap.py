@@ -165,7 +165,11 @@ def _add_trees(
     share = np.ones(n_predictors)
     reach = np.ones((levels, most, BLOCK))
     expected = np.empty((2 * levels, most, BLOCK))  # a left and a right slot per level
-    delta, passed_before, passed_left = np.empty((levels, BLOCK)), np.empty((levels, BLOCK)), np.empty((levels, BLOCK))
+    delta, passed_before, passed_left = (
+        np.empty((levels, BLOCK)),
+        np.empty((levels, BLOCK)),
+        np.empty((levels, BLOCK)),
+    )
     inverse = np.empty((levels, most))
     share_before = np.empty(levels)
     path, visits = np.empty(levels, np.int64), np.zeros(levels, np.int64)

@@ -27,7 +27,9 @@ def read_table(path: Path, needed: list[str]) -> pd.DataFrame:
     elif suffix in TEXT_SUFFIXES:
         table = _read_text(path, needed)
     else:
-        raise GeoXAIError(f"{path.name} is not a kind of file that can be read: {', '.join(TEXT_SUFFIXES + LAYER_SUFFIXES)}.")
+        raise GeoXAIError(
+            f"{path.name} is not a kind of file that can be read: {', '.join(TEXT_SUFFIXES + LAYER_SUFFIXES)}."
+        )
     if len(table) > MAX_SITES:
         raise GeoXAIError(f"{path.name} has more rows than the limit of {MAX_SITES:,}.")
     table = table.rename(columns={_find_column(table.columns, name, path): name for name in needed})

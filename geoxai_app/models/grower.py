@@ -110,7 +110,7 @@ def _grow(
             if total <= min_node_size or spread == 0:
                 continue
 
-            best_gain, best_column, best_cut, best_missing_left = -1.0, -1, np.float64(0), False
+            best_gain, best_column, best_cut, best_missing_left = -1.0, -1, 0.0, False
             for attempt in range(n_columns):
                 if attempt >= tried and best_column >= 0:
                     break

@@ -80,4 +80,5 @@ def fit_network(X: np.ndarray, y: np.ndarray, *, hidden: list[int], penalty: flo
     with warnings.catch_warnings(), threadpool_limits(1, "blas"):
         warnings.simplefilter("ignore", ConvergenceWarning)
         model.fit(inputs, (y - target[0]) / target[1])
+    model.coefs_[0][np.ptp(inputs, axis=0) == 0] = 0  # never trained, so still partly random
     return Network(fill, centre, scale, model.coefs_, model.intercepts_, target)

@@ -1,6 +1,7 @@
 """The studies on offer, kept in memory until their study file or data changes."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -36,6 +37,18 @@ class Catalogue:
         study = load_study(path)
         fingerprints = SourceFiles(study.all_sources, path, self.settings).fingerprints()
         return self._open(path, study.target(target).column, study.model_dump_json(), fingerprints)
+
+    def titles(self) -> dict[str, str]:
+        """A faulty study goes by its name; its own page says what is wrong."""
+        titles = {name: name for name in self.paths}
+        for name, path in self.paths.items():
+            with suppress(GeoXAIError):
+                titles[name] = load_study(path).title
+        return titles
+
+    def offline_examples(self) -> dict[str, str]:
+        studies = {name: load_study(path) for name, path in built_in_studies().items() if self.paths.get(name) == path}
+        return {name: study.title for name, study in studies.items() if not any(s.url for s in study.sources)}
 
     def _read(self, path: Path, target: str, *_unchanged: object) -> StudyResults:
         return StudyResults(path, load_study(path), target, self.settings)

@@ -57,7 +57,13 @@ class Job:
 
     def _supervise(self, lock: BaseFileLock) -> None:
         results, settings = self._results, self._results.settings
-        order = [str(results.path), results.target.column, settings.effort, str(settings.home), settings.data and str(settings.data)]
+        order = [
+            str(results.path),
+            results.target.column,
+            settings.effort,
+            str(settings.home),
+            settings.data and str(settings.data),
+        ]
         command = [sys.executable, "-m", "geoxai_app.service.worker", json.dumps(order)]
         state = JobState()
         try:

@@ -57,9 +57,9 @@ def prepare(study: Study, target: Target, files: dict[str, Path]) -> Prepared:
             split=_splits(table, data, observed.notna()),
         )
         .reset_index(drop=True),
-        predictors=pd.DataFrame(
-            {p.column: _predictor(table[p.column], p, data) for p in study.predictors}
-        ).reset_index(drop=True),
+        predictors=pd.DataFrame({p.column: _predictor(table[p.column], p, data) for p in study.predictors}).reset_index(
+            drop=True
+        ),
     )
     _check_trainable(sites, target)
     outline = read_outline(files[data.outline]) if data.outline else None

@@ -39,7 +39,7 @@ class Target(Variable):
     @property
     def model_unit(self) -> str:
         """The unit of predictions, residuals and contributions."""
-        return f"ln {self.unit or self.label.lower()}" if self.log else self.unit
+        return f"log {self.unit or self.label.lower()}" if self.log else self.unit
 
 
 class Data(Section):

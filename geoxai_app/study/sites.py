@@ -38,6 +38,11 @@ class Sites:
         return self.table["place"].to_numpy()
 
     @cached_property
+    def values(self) -> list[np.ndarray]:
+        """Each predictor's column, for look-ups that are too frequent for pandas."""
+        return [column.to_numpy() for _, column in self.predictors.items()]
+
+    @cached_property
     def row_of_id(self) -> dict[str, int]:
         return {site: row for row, site in enumerate(self.ids)}
 
@@ -62,9 +67,9 @@ class Sites:
 
     @cached_property
     def levels(self) -> dict[str, list[str]]:
-        """For each category, the levels that training sites have."""
+        """Each category's levels. One that no training site has is a constant, which the models ignore."""
         return {
-            str(name): sorted(values.iloc[self.training].dropna().unique())
+            str(name): sorted(values.dropna().unique())
             for name, values in self.predictors.items()
             if values.dtype != float
         }
@@ -84,7 +89,7 @@ class Sites:
 
     @cached_property
     def X(self) -> np.ndarray:
-        """Sites × model inputs. A missing number is NaN; a missing or unseen level is all zeros."""
+        """Sites × model inputs. A missing number is NaN; a missing level is all zeros."""
         values = self.predictors.iloc
         inputs = [values[:, owner] if level is None else values[:, owner] == level for owner, level in self.columns]
         return np.column_stack(inputs).astype(float)

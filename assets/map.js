@@ -1,0 +1,260 @@
+// The sites and the selection, each on one canvas: thousands of Leaflet markers would be too slow.
+window.geoxai = window.geoxai || {};
+
+geoxai.map = (() => {
+  const HIDDEN = 255;
+  const REACH = 9; // pixels within which a click finds a point
+  const INK = "#1b2430";
+  const SCRIPT = document.currentScript.src;
+  let map, sitesLayer, selectionLayer, areaLayer, areaRenderer;
+  let sites, paint, overlay = {}, pointed, placed, wanted, restored, latest;
+
+  const Sketch = L.Canvas.extend({
+    _draw() {
+      if (sites && paint) this.options.draw(this._ctx);
+    },
+    redraw() {
+      this._redrawBounds = null;
+      this._redraw();
+    },
+  });
+
+  L.Map.addInitHook(function () {
+    map = this;
+    ["areas", "sites", "selection"].forEach((name, k) => {
+      Object.assign(map.createPane(name).style, { zIndex: 410 + k, pointerEvents: "none" });
+    });
+    map.whenReady(() => {
+      areaRenderer = L.canvas({ pane: "areas", padding: 0.3 });
+      areaLayer = L.layerGroup().addTo(map);
+      sitesLayer = new Sketch({ pane: "sites", padding: 0.3, draw: drawSites }).addTo(map);
+      selectionLayer = new Sketch({ pane: "selection", padding: 0.3, draw: drawSelection }).addTo(map);
+      map.attributionControl.setPrefix(false);
+      geoxai.basemap(map, [0]);
+      // Once the user has touched the map, arriving results no longer move it.
+      L.DomEvent.on(map.getContainer(), "pointerdown wheel keydown", () => (placed ||= Boolean(sites)));
+      new ResizeObserver(() => map.invalidateSize()).observe(map.getContainer());
+    });
+    map.on("mousemove", hover).on("mouseout", () => point()).on("click", click).on("moveend", remember);
+  });
+
+  // Sites are projected once, at zoom 0.
+  function pixels() {
+    const scale = 2 ** map.getZoom();
+    const origin = map.getPixelOrigin();
+    return (row) => ({ x: sites.x[row] * scale - origin.x, y: sites.y[row] * scale - origin.y });
+  }
+
+  const rings = (nested) => (nested[0] instanceof L.LatLng ? [nested] : nested.flatMap(rings));
+  const position = (row) => L.latLng(Math.max(-85, Math.min(85, sites.lat[row])), sites.lon[row]);
+
+  function drawSites(pen) {
+    if (sites.shapes && paint.values) return;
+    const at = pixels();
+    const view = sitesLayer._bounds;
+    const inside = ({ x, y }) => x > view.min.x && x < view.max.x && y > view.min.y && y < view.max.y;
+    const rows = paint.order.filter((row) => inside(at(row)));
+    const radius = Math.max(2.2, Math.min(5, 130 / Math.sqrt(rows.length)));
+    const stamps = [];
+    for (const row of rows) {
+      const style = paint.styleOfSite[row];
+      const { image, size } = (stamps[style] ||= geoxai.markers.stamp(paint.styles[style], radius));
+      const { x, y } = at(row);
+      pen.drawImage(image, Math.round(x - size / 2), Math.round(y - size / 2), size, size);
+    }
+  }
+
+  function drawSelection(pen) {
+    const at = pixels();
+    const { rows = [], radii, colours } = overlay.circles || {};
+    if (sites.areas && overlay.row !== undefined) {
+      const border = rings(sites.areas[overlay.row].getLatLngs()).map((ring) => ring.map((corner) => map.latLngToLayerPoint(corner)));
+      geoxai.markers.outline(pen, border);
+    }
+    rows.forEach((row, k) => {
+      geoxai.markers.circle(pen, at(row), Math.max(radii[k], 1.5), null, "white", 3.2);
+      geoxai.markers.circle(pen, at(row), Math.max(radii[k], 1.5), colours[k], INK, 1);
+    });
+    if (overlay.row !== undefined) geoxai.markers.star(pen, at(overlay.row), 11);
+    if (pointed !== undefined) geoxai.markers.circle(pen, at(pointed), 9, null, "#e8452c", 2);
+  }
+
+  function styleAreas() {
+    sites.areas?.forEach((area, row) => {
+      const style = paint.styles[paint.styleOfSite[row]];
+      area.setStyle({ fillColor: style?.[0], fillOpacity: style ? 1 : 0, color: style ? "white" : "#c5ccd4" });
+    });
+  }
+
+  function inArea(row, { lat, lng }) {
+    if (!sites.areas[row].getBounds().contains([lat, lng])) return false;
+    let inside = false;
+    for (const ring of rings(sites.areas[row].getLatLngs())) {
+      ring.forEach((a, k) => {
+        const b = ring.at(k - 1);
+        if (a.lat > lat !== b.lat > lat && lng < a.lng + ((lat - a.lat) * (b.lng - a.lng)) / (b.lat - a.lat)) inside = !inside;
+      });
+    }
+    return inside;
+  }
+
+  function rowAt({ layerPoint, latlng }) {
+    if (!sites || !paint) return undefined;
+    const at = pixels();
+    const away = (row) => Math.hypot(at(row).x - layerPoint.x, at(row).y - layerPoint.y);
+    if (sites.areas) {
+      const area = paint.order.find((row) => inArea(row, latlng));
+      if (area !== undefined) return area;
+    }
+    // A circle hides the points under it, so it takes the click, unless that is right on a point.
+    const { rows = [], radii } = overlay.circles || {};
+    const circle = rows.findLast((row, k) => away(row) <= radii[k]);
+    let [found, best] = [circle, circle === undefined ? REACH : Math.min(away(circle), 1.5)];
+    for (const row of paint.order) {
+      const distance = away(row);
+      if (distance < best || (distance === best && circle === undefined)) [found, best] = [row, distance];
+    }
+    return found;
+  }
+
+  function describe(row) {
+    const name = `${sites.noun[0].toUpperCase()}${sites.noun.slice(1)} ${sites.ids[row]}`;
+    const label = paint.styles[paint.styleOfSite[row]]?.[2];
+    const value = label || paint.values?.[row].toLocaleString("en", { maximumSignificantDigits: 4 });
+    const circle = overlay.circles?.tips?.[overlay.circles.rows.indexOf(row)];
+    return [[name, sites.names[row]].filter(Boolean).join(", "), circle || `${paint.title}: ${value}`].join("\n");
+  }
+
+  function point(row) {
+    row = row === undefined ? row : Number(row);
+    if (row === pointed) return;
+    pointed = row;
+    selectionLayer?.redraw();
+  }
+
+  function hover(event) {
+    const row = rowAt(event);
+    point(row);
+    map.getContainer().style.cursor = row === undefined ? "" : "pointer";
+    geoxai.tip(row !== undefined && describe(row), event.originalEvent);
+  }
+
+  function click(event) {
+    const row = rowAt(event);
+    if (row !== undefined) geoxai.view.set({ site: sites.ids[row] });
+  }
+
+  function remember() {
+    if (!placed) return;
+    const { lat, lng } = map.getCenter();
+    const decimals = Math.max(2, Math.ceil(map.getZoom() / 3) + 1);
+    geoxai.view.note({ map: `${lat.toFixed(decimals)},${lng.toFixed(decimals)},${map.getZoom()}` });
+  }
+
+  function fit(extent, animate = true) {
+    if (!sites) return;
+    let rows = sites.ids.keys();
+    if (extent === "influence" && overlay.row !== undefined) {
+      // Most of the weight: a few light sites on other continents would hide the rest.
+      const { rows: mates = [], shares } = overlay.circles || {};
+      const centre = position(overlay.row);
+      const near = mates.map((row, k) => [centre.distanceTo(position(row)), row, shares[k]]).sort((a, b) => a[0] - b[0]);
+      let sum = 0;
+      rows = [overlay.row, ...near.filter(([, , share]) => (sum += share) - share < 0.85).map(([, row]) => row)];
+    }
+    const bounds = L.latLngBounds([]);
+    for (const row of rows) bounds.extend(sites.areas?.[row].getBounds() || position(row));
+    if (extent === "all") areaLayer.eachLayer((area) => bounds.extend(area.getBounds()));
+    map.fitBounds(bounds, { padding: [28, 44], maxZoom: Math.min(17, sites.wholeZoom + 7), animate });
+  }
+
+  function place() {
+    if (!sites || placed) return;
+    const [lat, lng, zoom] = (wanted || "").split(",").map(parseFloat);
+    if ([lat, lng, zoom].every(Number.isFinite)) {
+      placed = true;
+      map.setView([lat, lng], zoom, { animate: false });
+      return;
+    }
+    // At continental scale the whole study is too crowded to show one site's circles.
+    const close = overlay.circles?.rows && sites.wholeZoom < 3;
+    fit(close ? "influence" : "all", false);
+    placed = Boolean(overlay.site);
+  }
+
+  async function load(key) {
+    const query = new URLSearchParams({ target: geoxai.view.get("target") });
+    const folder = new URL(`../../data/${encodeURIComponent(geoxai.view.get("study"))}/`, SCRIPT);
+    const loaded = await (await fetch(`${folder}geometry?${query}`)).json();
+    const span = (lons) => lons.reduce((a, b) => Math.max(a, b)) - lons.reduce((a, b) => Math.min(a, b));
+    const eastward = (lon) => (lon < 0 ? lon + 360 : lon);
+    const crosses = span(loaded.lon) > 180 && span(loaded.lon.map(eastward)) < 180;
+    const shift = crosses ? eastward : (lon) => lon;
+    const options = { renderer: areaRenderer, interactive: false, coordsToLatLng: ([lon, lat]) => L.latLng(lat, shift(lon)) };
+    const draw = (shape, style) => L.GeoJSON.geometryToLayer(shape, options).setStyle(style).addTo(areaLayer);
+    geoxai.basemap(map, crosses ? [0, 360] : [0]);
+    areaLayer.clearLayers();
+    loaded.outline?.forEach((shape) => draw(shape, { color: "#8894a2", weight: 1.2, fillColor: "white", fillOpacity: 0.45 }));
+    sites = { ...loaded, key, lon: loaded.lon.map(shift), areas: loaded.shapes?.map((shape) => draw(shape, { weight: 0.6 })) };
+    const positions = sites.ids.map((_, row) => position(row));
+    const points = positions.map((at) => map.project(at, 0));
+    Object.assign(sites, { x: Float64Array.from(points, (p) => p.x), y: Float64Array.from(points, (p) => p.y) });
+    sites.wholeZoom = map.getBoundsZoom(L.latLngBounds(positions));
+  }
+
+  const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+
+  function show() {
+    if (!sites || !paint) return;
+    const { classList } = map.getContainer();
+    classList.toggle("explaining", Boolean(overlay.circles?.rows));
+    classList.toggle("areas", Boolean(sites.areas));
+    place();
+    selectionLayer.redraw();
+  }
+
+  return {
+    fit,
+    point,
+    idOf: (row) => sites.ids[row],
+    // Where a site is on the screen.
+    locate(id) {
+      const { x, y } = map.layerPointToContainerPoint(pixels()(sites.ids.indexOf(id)));
+      const { left, top } = map.getContainer().getBoundingClientRect();
+      return { x: left + x, y: top + y };
+    },
+    restore(view) {
+      [wanted, placed, restored] = [view, false, view ? geoxai.view.get("site") : undefined];
+      place();
+    },
+    async paint(given) {
+      if (!given) return;
+      latest = given;
+      if (sites?.key !== given.geometry) {
+        paint = undefined;
+        await load(given.geometry);
+        if (latest !== given) return;
+      }
+      const styleOfSite = bytes(given.styleOfSite);
+      const order = [...styleOfSite.keys()].filter((row) => styleOfSite[row] !== HIDDEN);
+      // Rare classes come later in a legend, and are drawn on top.
+      if (!given.values) order.sort((a, b) => styleOfSite[a] - styleOfSite[b]);
+      paint = { ...given, styleOfSite, order, values: given.values && new Float32Array(bytes(given.values).buffer) };
+      styleAreas();
+      show();
+      sitesLayer.redraw();
+      map.getContainer().dataset.painted = `${given.title}: ${order.length}`;
+    },
+    select(given) {
+      const moved = given?.row !== overlay.row;
+      overlay = given || {};
+      if (overlay.site && !overlay.asked && !geoxai.view.get("site")) geoxai.view.note({ site: overlay.site });
+      const outside = sites && overlay.row !== undefined && !map.getBounds().contains(position(overlay.row));
+      // An address's own map view stands, even if its site is outside it.
+      if (moved && outside && placed && geoxai.view.get("site") !== restored) map.panTo(position(overlay.row));
+      if (geoxai.view.get("site") !== restored) restored = undefined;
+      show();
+      geoxai.charts.select(overlay.row);
+    },
+  };
+})();

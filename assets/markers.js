@@ -1,0 +1,54 @@
+// Marker shapes on a canvas. Each style is drawn once, then stamped.
+window.geoxai = window.geoxai || {};
+
+geoxai.markers = {
+  stamp([colour, shape], radius) {
+    const ratio = L.Browser.retina ? 2 : 1; // as Leaflet's canvas has
+    const size = 2 * Math.ceil(radius * 1.4 + 2);
+    const image = Object.assign(document.createElement("canvas"), { width: size * ratio, height: size * ratio });
+    const pen = image.getContext("2d");
+    pen.setTransform(ratio, 0, 0, ratio, (size * ratio) / 2, (size * ratio) / 2);
+    if (shape.startsWith("triangle")) {
+      for (const [x, y] of [[0, -1.3], [1.25, 0.95], [-1.25, 0.95]]) pen.lineTo(x * radius, y * radius);
+      pen.closePath();
+    } else if (shape.startsWith("square")) pen.rect(-0.9 * radius, -0.9 * radius, 1.8 * radius, 1.8 * radius);
+    else pen.arc(0, 0, radius, 0, 2 * Math.PI);
+    const open = shape.endsWith("open");
+    this.finish(pen, open ? "white" : colour, open ? colour : "rgba(27, 36, 48, .4)", open ? 1.5 : 0.6);
+    return { image, size };
+  },
+
+  circle(pen, { x, y }, radius, fill, stroke, width) {
+    pen.beginPath();
+    pen.arc(x, y, radius, 0, 2 * Math.PI);
+    this.finish(pen, fill, stroke, width);
+  },
+
+  star(pen, { x, y }, radius) {
+    pen.beginPath();
+    for (let k = 0; k < 10; k++) {
+      const reach = k % 2 ? radius * 0.45 : radius;
+      pen.lineTo(x + reach * Math.sin((k * Math.PI) / 5), y - reach * Math.cos((k * Math.PI) / 5));
+    }
+    pen.closePath();
+    pen.lineJoin = "round";
+    this.finish(pen, null, "white", 5);
+    this.finish(pen, "#e8452c", "#1b2430", 1.2);
+  },
+
+  outline(pen, rings) {
+    pen.beginPath();
+    for (const ring of rings) {
+      pen.moveTo(ring.at(-1).x, ring.at(-1).y);
+      for (const { x, y } of ring) pen.lineTo(x, y);
+    }
+    pen.lineJoin = "round";
+    this.finish(pen, null, "#e8452c", 2.2);
+  },
+
+  finish(pen, fill, stroke, width) {
+    Object.assign(pen, { fillStyle: fill, strokeStyle: stroke, lineWidth: width });
+    if (fill) pen.fill();
+    pen.stroke();
+  },
+};

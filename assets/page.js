@@ -1,0 +1,48 @@
+// Server-rendered fragments, the controls inside them, and the one tooltip.
+window.geoxai = window.geoxai || {};
+
+(() => {
+  let lastControl;
+
+  geoxai.Fragment = ({ id, markup, className }) => {
+    const element = React.useRef();
+    React.useLayoutEffect(() => {
+      if (id === "header" && markup) {
+        document.title = `${element.current.querySelector("h1").textContent} · GeoXAI`;
+        geoxai.view.showTab();
+      }
+      // A keyboard user keeps their place when the control they pressed is drawn again.
+      if (!lastControl || document.activeElement !== document.body || lastControl.within !== id) return;
+      const controls = [...element.current.querySelectorAll("button")];
+      (controls.find((control) => control.dataset.set === lastControl.set) || controls[0])?.focus({ preventScroll: true });
+    }, [markup]);
+    return React.createElement("div", { id, className, ref: element, dangerouslySetInnerHTML: { __html: markup || "" } });
+  };
+
+  document.addEventListener("click", ({ target, detail }) => {
+    const control = target.closest("[data-set]");
+    for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target) && !control;
+    lastControl = control && detail === 0 && { set: control.dataset.set, within: control.closest("[id]").id };
+    if (control) geoxai.view.set(JSON.parse(control.dataset.set));
+    if (target.closest("[data-reload]")) location.reload();
+  });
+
+  const tooltip = Object.assign(document.createElement("div"), { className: "tooltip", hidden: true });
+  document.body.append(tooltip);
+
+  geoxai.tip = (text, event) => {
+    tooltip.hidden = !text;
+    if (!text) return;
+    tooltip.textContent = text;
+    const left = Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 8);
+    const below = event.clientY + 18 + tooltip.offsetHeight < innerHeight;
+    tooltip.style.translate = `${left}px ${event.clientY + (below ? 18 : -tooltip.offsetHeight - 10)}px`;
+  };
+
+  document.addEventListener("mousemove", (event) => {
+    if (event.target.closest?.("#map")) return;
+    geoxai.tip(event.target.closest?.("[data-tip]")?.dataset.tip, event);
+    geoxai.map.point(event.target.closest?.("[data-row]")?.dataset.row);
+  });
+  document.addEventListener("scroll", () => geoxai.tip(), true);
+})();

@@ -1,0 +1,101 @@
+"""The `geoxai` command. Commands import what they need, so that `--help` is immediate."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.settings import EFFORTS, Settings
+
+effort_option = click.option(
+    "--effort", type=click.Choice(EFFORTS), help="How much sampling to do.  [default: standard]"
+)
+target_option = click.option("--target", metavar="COLUMN", help="One of the study's targets.  [default: the first]")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (GeoXAIError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="geoxai")
+def main() -> None:
+    """See why a model predicted what it did at a place, and whether to trust it.
+
+    STUDY is the path of a study file, or the name of a built-in study. `geoxai serve` shows them all.
+    """
+
+
+@main.command()
+@click.argument("studies", metavar="[STUDY]...", nargs=-1)
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any but a loopback address needs --public.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8050, show_default=True, help="0 picks a free port.")
+@click.option("--no-browser", is_flag=True, help="Do not open a browser.")
+@click.option("--public", is_flag=True, help="Show the named studies, read-only, to anyone who can connect.")
+@effort_option
+def serve(studies: tuple[str, ...], host: str, port: int, no_browser: bool, public: bool, effort: str | None) -> None:
+    """Start the dashboard."""
+    from geoxai_app.web.serving import serve_forever
+
+    def announce(address: str) -> None:
+        click.echo(f"GeoXAI is running at {address} (Ctrl+C stops it)", err=True)
+
+    settings = Settings.from_environment()
+    settings = replace(settings, public=public or settings.public, effort=effort or settings.effort)
+    serve_forever(studies, settings, host=host, port=port, browser=not no_browser, announce=announce)
+
+
+@main.command()
+@click.argument("study")
+@click.option("--only", metavar="A,B", help="Compute only these analyses, and those that they need.")
+@target_option
+@effort_option
+@json_option
+def run(study: str, only: str | None, target: str | None, effort: str | None, as_json: bool) -> None:
+    """Compute a study's missing results, and print its scores."""
+    from geoxai_app.cli.printing import print_summary, progress_bars
+    from geoxai_app.service.catalogue import open_results
+    from geoxai_app.service.reports import summary
+
+    results = open_results(study, target, effort)
+    with progress_bars() as progress:
+        results.run(only.replace(",", " ").split() if only else None, progress)
+    if as_json:
+        click.echo(json.dumps(summary(results), indent=2))
+    else:
+        print_summary(results)
+
+
+@main.command()
+@click.argument("study")
+@click.argument("site")
+@click.option("--model", default="forest", show_default=True, help="The model to explain.")
+@target_option
+@effort_option
+@json_option
+def explain(study: str, site: str, model: str, target: str | None, effort: str | None, as_json: bool) -> None:
+    """Explain the prediction at the site whose id is SITE."""
+    from geoxai_app.cli.printing import print_explanation, progress_bars
+    from geoxai_app.service.catalogue import open_results
+    from geoxai_app.service.explanation import NEEDS, check_model
+    from geoxai_app.service.reports import site_report
+
+    check_model(model)
+    results = open_results(study, target, effort)
+    with progress_bars() as progress:
+        results.run(["sites"], progress)
+        row = results.row_of(site)
+        results.run(NEEDS, progress)
+    if as_json:
+        click.echo(json.dumps(site_report(results, site, model), indent=2))
+    else:
+        print_explanation(results, row, model)

@@ -1,0 +1,106 @@
+"""Progress on stderr, and results as tables on stdout."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+
+from geoxai_app.analyses import ANALYSES
+from geoxai_app.figures import wording
+from geoxai_app.figures.formats import Formats
+from geoxai_app.service.explanation import explain_site, influence
+from geoxai_app.service.reports import summary
+from geoxai_app.service.results import Progress, StudyResults
+
+ROWS_SHOWN = 10
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """A bar for each step in a terminal; a line for each step in a log."""
+    console = Console(stderr=True)
+    columns = (progress.TextColumn("{task.description}"), progress.BarColumn(), progress.TimeElapsedColumn())
+    bars = progress.Progress(*columns, console=console, redirect_stdout=False)
+    tasks: dict[str, progress.TaskID] = {}
+
+    def update(analysis: str, done: float) -> None:
+        if analysis not in tasks:
+            tasks[analysis] = bars.add_task(ANALYSES[analysis].activity, total=1)
+            if console.is_terminal:
+                bars.start()
+            else:
+                console.print(f"{ANALYSES[analysis].activity}...", highlight=False)
+        bars.update(tasks[analysis], completed=done)
+
+    try:
+        yield update
+    finally:
+        if bars.live.is_started:
+            bars.stop()
+
+
+def _print(*parts: str | Table) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    for part in parts:
+        console.print(part)
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> Table:
+    table = Table(box=box.SIMPLE_HEAD)
+    for position, heading in enumerate(headings):
+        table.add_column(heading, justify="left" if position < left else "right")
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def print_summary(results: StudyResults) -> None:
+    found, formats = summary(results), Formats(results)
+    _print(f"{results.study.title}: {formats.target_title} at {found['sites']:,} {results.study.sites_noun}")
+    if notice := wording.unlocated(found["rows_without_location"]):
+        _print(notice)
+    if found["scores"]:
+        _print(
+            _table(["Model", "Scored on", "R²", "RMSE", "MAE"], wording.score_rows(found["scores"], formats), left=2)
+        )
+    if importance := found["importance"]:
+        predictors = sorted(results.study.predictors, key=lambda p: -sum(m[p.column] for m in importance.values()))
+        rows = [[p.label, *(f"{m[p.column]:.1f}%" for m in importance.values())] for p in predictors[:ROWS_SHOWN]]
+        _print(_table(["Share of mean |SHAP|", *(wording.MODEL_NAMES[model] for model in importance)], rows))
+    if cases := found["cases"]:
+        rows = [
+            [f"{case} {title}", *(f"{counts[case]:,}" for counts in cases.values())]
+            for case, title in wording.CASE_TITLES.items()
+        ]
+        heading = f"Cases among {wording.assessed(results)}"
+        _print(_table([heading, *(wording.MODEL_NAMES[model] for model in cases)], rows))
+
+
+def print_explanation(results: StudyResults, row: int, model: str) -> None:
+    explanation, formats, sites = explain_site(results, row, model), Formats(results), results.sites
+    verdict = wording.verdict(results, explanation)
+    contributions = [
+        [results.study.predictors[j].label, formats.predictor(j, row), formats.change(explanation.contributions[j])]
+        for j in np.argsort(-np.abs(explanation.contributions))
+    ]
+    _print(
+        formats.site(row),
+        f"Observed {formats.quantity(explanation.observed)}. {wording.MODEL_NAMES[model]}: "
+        f"{formats.quantity(explanation.predicted)} ({verdict.basis}).",
+        f"{verdict.title}{f' ({explanation.case})' if explanation.case else ''}. {verdict.meaning}",
+        *verdict.evidence,
+        _table(
+            ["Predictor", "Value", formats.titled("SHAP")],
+            [["Base value", "", formats.value(explanation.base_value)], *contributions],
+        ),
+    )
+    if model == "forest":
+        mates = influence(results, row)
+        rows = [
+            [formats.site(other), f"{weight:.1%}", formats.value(sites.observed[other])]
+            for other, weight in zip(mates.rows[:ROWS_SHOWN], mates.weights, strict=False)
+        ]
+        _print(_table([f"Heaviest of {len(mates.rows)} sharing a leaf", "Weight", formats.titled("Observed")], rows))

@@ -1,0 +1,140 @@
+"""Global SHAP charts: importance, beeswarm and dependence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from geoxai_app.analyses.base import MODELS
+from geoxai_app.figures import theme
+from geoxai_app.figures.formats import MISSING, Formats, level_name, shortened, titled
+from geoxai_app.figures.theme import Figure, plain
+from geoxai_app.figures.wording import MODEL_NAMES
+from geoxai_app.service.results import StudyResults
+
+MOST_BARS = 20
+MOST_SWARMS = 10
+SWARM_SITES = 500
+DEPENDENCE_SITES = 3000
+
+
+def ranked(results: StudyResults, models: Sequence[str] = MODELS) -> np.ndarray:
+    """Predictors' positions, most important first."""
+    return np.argsort(-sum(results.result(f"{model}_shap").arrays["importance"] for model in models), kind="stable")
+
+
+def _labels(results: StudyResults, positions: np.ndarray) -> list[str]:
+    return [plain(shortened(results.study.predictors[j].label, 26)) for j in positions]
+
+
+def chart_height(results: StudyResults) -> int:
+    return max(300, 16 * min(len(results.study.predictors), MOST_BARS) + 60)
+
+
+def importance(results: StudyResults) -> Figure:
+    shown, formats = ranked(results)[:MOST_BARS], Formats(results)
+    labels, bars = _labels(results, shown), []
+    for model in MODELS:
+        mean = results.result(f"{model}_shap").arrays["importance"]
+        shares = 100 * mean / (mean.sum() or 1)
+        hover = [
+            f"{label}, {model}: {shares[j]:.1f}%<br>mean |SHAP| {formats.change(mean[j], False)} {plain(formats.unit)}"
+            for label, j in zip(labels, shown, strict=True)
+        ]
+        bars.append(
+            {
+                "type": "bar",
+                "orientation": "h",
+                "name": MODEL_NAMES[model],
+                "meta": "predictor",
+                "x": shares[shown].tolist(),
+                "y": list(range(len(shown))),
+                "customdata": [results.study.predictors[j].column for j in shown],
+                "marker": {"color": theme.MODEL_COLOURS[model]},
+                "hovertext": hover,
+                "hoverinfo": "text",
+            }
+        )
+    return theme.chart(
+        bars,
+        chart_height(results),
+        xaxis=theme.axis("Share of mean |SHAP| (%)", fixedrange=True),
+        yaxis=theme.label_axis(labels),
+        showlegend=True,
+        bargap=0.28,
+    )
+
+
+def beeswarm(results: StudyResults, model: str) -> Figure:
+    sites, formats = results.sites, Formats(results)
+    shown, rows = ranked(results, [model])[:MOST_SWARMS], theme.sample_of(sites.assessed, SWARM_SITES)
+    values = results.result(f"{model}_shap").arrays["values"][rows]
+    width = (np.ptp(values[:, shown]) or 1) / 60
+    names = [formats.site(row) for row in rows]
+    swarms = []
+    for line, j in enumerate(shown):
+        predictor = results.study.predictors[j]
+        marker = {"size": 4, "color": theme.FAINT}
+        if predictor.column not in sites.levels:
+            ranks = sites.predictors.iloc[rows, j].rank(pct=True).round(2)
+            marker = {"size": 4, "color": ranks.tolist(), "coloraxis": "coloraxis"}
+        hover = [
+            f"{plain(name)}<br>{plain(predictor.label)} = {plain(formats.predictor(j, row))}<br>SHAP {formats.change(value)}"
+            for name, row, value in zip(names, rows, values[:, j], strict=True)
+        ]
+        swarms.append(theme.site_points(rows, values[:, j], line + _pile(values[:, j], width), hover, marker=marker))
+    colourbar = {
+        "orientation": "h",
+        "thickness": 8,
+        "len": 0.7,
+        "y": 1,
+        "yanchor": "bottom",
+        "ypad": 2,
+        "outlinewidth": 0,
+        "ticklabelposition": "outside",
+        "tickvals": [0.05, 0.95],
+        "ticktext": ["Low value", "High value"],
+    }
+    return theme.chart(
+        swarms,
+        chart_height(results),
+        xaxis=theme.axis(formats.titled(f"{MODEL_NAMES[model]} SHAP value")),
+        yaxis=theme.label_axis(_labels(results, shown)),
+        coloraxis={"colorscale": theme.plotly_scale(theme.SEQUENTIAL), "cmin": 0, "cmax": 1, "colorbar": colourbar},
+    )
+
+
+def _pile(values: np.ndarray, width: float) -> np.ndarray:
+    """Offsets that stack near-equal values alternately above and below their line."""
+    bins = np.rint(values / width)
+    order = np.argsort(bins, kind="stable")
+    place = np.empty(len(values))
+    place[order] = np.arange(len(values)) - np.searchsorted(bins[order], bins[order])
+    offsets = np.ceil(place / 2) * np.where(place % 2, 1, -1)
+    return (0.4 * offsets / max(np.abs(offsets).max(), 6)).round(3)
+
+
+def dependence(results: StudyResults, position: int, model: str) -> Figure:
+    """Both models' plots share a SHAP axis, so that they can be compared."""
+    sites, formats, predictor = results.sites, Formats(results), results.study.predictors[position]
+    rows = theme.sample_of(sites.assessed, DEPENDENCE_SITES)
+    shaps = {name: results.result(f"{name}_shap").arrays["values"][rows, position] for name in MODELS}
+    low, high = min(v.min() for v in shaps.values()), max(v.max() for v in shaps.values())
+    room = (high - low or 1) * 0.06
+    x = sites.values[position][rows]
+    xaxis = theme.axis(titled(predictor.label, predictor.unit), zeroline=False)
+    if predictor.column in sites.levels:
+        levels, codes = np.unique(sites.predictors.iloc[rows, position].fillna(MISSING), return_inverse=True)
+        x = codes + np.random.default_rng(0).uniform(-0.28, 0.28, len(rows))
+        ticks = [plain(shortened(level_name(level), 18)) for level in levels]
+        xaxis |= {"tickvals": list(range(len(levels))), "ticktext": ticks, "showgrid": False}
+    hover = [
+        f"{plain(formats.site(row))}<br>{plain(formats.predictor(position, row))}, SHAP {formats.change(value)}"
+        for row, value in zip(rows, shaps[model], strict=True)
+    ]
+    marker = {"size": 5 if len(rows) > 400 else 7, "color": theme.MODEL_COLOURS[model], "opacity": 0.55}
+    return theme.chart(
+        [theme.site_points(rows, x, shaps[model], hover, marker=marker)],
+        280,
+        xaxis=xaxis,
+        yaxis=theme.axis(formats.titled(f"{MODEL_NAMES[model]} SHAP value"), range=[low - room, high + room]),
+    )

@@ -1,0 +1,76 @@
+"""Numbers and names as people read them."""
+
+import math
+
+import numpy as np
+
+from geoxai_app.service.results import StudyResults
+
+MISSING = "missing"
+
+
+def fixed(value: float, decimals: int, signed: bool = False) -> str:
+    return f"{value:{'+' if signed else ''}z,.{decimals}f}".replace("-", "−")
+
+
+def number(value: float) -> str:
+    """Three significant digits, but never fewer than the whole part has."""
+    if math.isnan(value):
+        return MISSING
+    if value and not 1e-4 <= abs(value) < 1e9:
+        return f"{value:.3g}".replace("-", "−")
+    text = fixed(value, max(0, 2 - math.floor(math.log10(abs(value) or 1))))
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def with_unit(text: str, unit: str) -> str:
+    return f"{text}{'' if unit in ('', '%', '°') else ' '}{unit}"
+
+
+def titled(label: str, unit: str) -> str:
+    return f"{label} ({unit})" if unit else label
+
+
+def level_name(level: str) -> str:
+    return level.replace("_", " ")
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+class Formats:
+    """One study's values, with as many decimals as the spread of its target deserves."""
+
+    def __init__(self, results: StudyResults) -> None:
+        self._study, self._sites = results.study, results.sites
+        self.unit = results.target.model_unit
+        self.target_title = self.titled(results.target.label)
+        self.decimals = max(0, 1 - math.floor(math.log10(np.nanstd(self._sites.observed))))
+
+    def value(self, value: float, signed: bool = False) -> str:
+        return "not measured" if math.isnan(value) else fixed(value, self.decimals, signed)
+
+    def quantity(self, value: float, signed: bool = False) -> str:
+        return with_unit(self.value(value, signed), "" if math.isnan(value) else self.unit)
+
+    def change(self, value: float, signed: bool = True) -> str:
+        """Contributions and errors are smaller than the target, so they get one more decimal."""
+        return fixed(value, self.decimals + 1, signed)
+
+    def titled(self, label: str) -> str:
+        return titled(label, self.unit)
+
+    def site(self, row: int) -> str:
+        name = self._sites.names[row]
+        return f"{capital(self._study.site_noun)} {self._sites.ids[row]}{f', {name}' if name else ''}"
+
+    def predictor(self, position: int, row: int) -> str:
+        value = self._sites.values[position][row]
+        if isinstance(value, str):
+            return level_name(value)
+        return MISSING if math.isnan(value) else with_unit(number(value), self._study.predictors[position].unit)

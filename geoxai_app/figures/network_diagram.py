@@ -1,0 +1,145 @@
+"""The network as SVG: activations and signals at one site, or its weights and biases."""
+
+from dataclasses import dataclass
+from html import escape
+
+import numpy as np
+
+from geoxai_app.figures import theme
+from geoxai_app.figures.formats import Formats, fixed, level_name, shortened
+from geoxai_app.models.network import Network
+from geoxai_app.service.explanation import activations, network_of
+from geoxai_app.service.results import StudyResults
+
+WIDTH, LABEL_WIDTH, RIGHT_MARGIN, TOP, KEY_HEIGHT = 390, 150, 30, 24, 34
+HEIGHT = 490  # of a column of nodes
+MOST_INPUTS = 40
+MOST_EDGES = 800  # per layer
+
+
+@dataclass(frozen=True)
+class Layer:
+    names: list[str]
+    tips: list[str]
+    shades: np.ndarray  # from -1 to 1
+
+
+def network_diagram(results: StudyResults, row: int, show_weights: bool = False) -> str:
+    network = network_of(results)
+    names = _node_names(results, network)
+    layers, edges, limits = _parameters(network, names) if show_weights else _signals(results, network, names, row)
+    # The same inputs in the same order at every site, so that two patterns can be compared.
+    importance = results.result("network_shap").arrays["importance"][results.sites.owners]
+    is_level = [level is not None for _, level in results.sites.columns]
+    inputs = np.lexsort((-importance, is_level))[:MOST_INPUTS]
+    shown = [inputs, *(np.arange(len(layer.names)) for layer in layers[1:])]
+
+    xs = np.linspace(LABEL_WIDTH, WIDTH - RIGHT_MARGIN, len(layers)).round(1)
+    gaps = [min(HEIGHT / len(nodes), 52) for nodes in shown]
+    ys = [
+        (TOP + HEIGHT / 2 + gap * (np.arange(len(n)) - (len(n) - 1) / 2)).round(1)
+        for n, gap in zip(shown, gaps, strict=True)
+    ]
+    kind = "weight" if show_weights else "signal"
+    parts = []
+    for k, (values, limit) in enumerate(zip(edges, limits, strict=True)):
+        sources = [escape(layers[k].names[node]) for node in shown[k]]
+        parts += _edges(values[shown[k]], limit, xs[k : k + 2], ys[k], ys[k + 1], sources, layers[k + 1].names, kind)
+    for k, (layer, nodes) in enumerate(zip(layers, shown, strict=True)):
+        radius = 13 if k == len(layers) - 1 else min(gaps[k] * 0.38, 10)
+        for node, y, step in zip(nodes, ys[k], theme.steps_of(layer.shades[nodes], -1, 1), strict=True):
+            label = escape(shortened(layer.names[node], 25)) if k == 0 else ""
+            text = f'<text x="{xs[k] - radius - 5:.1f}" y="{y + 3.5}" text-anchor="end">{label}</text>' if label else ""
+            parts.append(
+                f'<g class="node" data-tip="{escape(layer.tips[node])}">{text}<circle cx="{xs[k]}" cy="{y}" '
+                f'r="{radius:.1f}" fill="{theme.DIVERGING[step]}" stroke="{theme.MUTED}" stroke-width=".7"/></g>'
+            )
+    count = len(layers[0].names)
+    headings = [f"{len(inputs)} of {count} inputs" if len(inputs) < count else f"{count} inputs"]
+    headings += [f"{len(layer.names)}{' nodes' if len(layers) < 6 else ''}" for layer in layers[1:-1]] + ["Output"]
+    parts += [_note(x, 12, heading) for x, heading in zip(xs, headings, strict=True)]
+    if not show_weights:
+        value = Formats(results).value(results.predicted("network")[row])
+        parts.append(f'<text x="{xs[-1]}" y="{ys[-1][0] + 28}" text-anchor="middle" font-weight="700">{value}</text>')
+    title = "The network's weights and biases" if show_weights else "The network's activations and signals"
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {TOP + HEIGHT + KEY_HEIGHT}" role="img" '
+        f'aria-label="{title}" font-family="{theme.FONT}" font-size="10.5" fill="{theme.INK}">'
+        f"{''.join(parts)}{_key()}</svg>"
+    )
+
+
+def _node_names(results: StudyResults, network: Network) -> list[list[str]]:
+    labels = [predictor.label for predictor in results.study.predictors]
+    inputs = [labels[j] if level is None else f"{labels[j]}: {level_name(level)}" for j, level in results.sites.columns]
+    hidden = [[f"Node {k}.{j + 1}" for j in range(len(biases))] for k, biases in enumerate(network.biases[:-1], 1)]
+    return [inputs, *hidden, ["Output"]]
+
+
+def _signals(
+    results: StudyResults, network: Network, names: list[list[str]], row: int
+) -> tuple[list[Layer], list[np.ndarray], list[float]]:
+    """Scaled by what is large across the study, so that a quiet pattern looks quiet."""
+    sites, formats = results.sites, Formats(results)
+    here = activations(results, row)
+    usual = [
+        np.quantile(np.abs(a), 0.95, axis=0) for a in network.activations(sites.X[theme.sample_of(sites.training, 200)])
+    ]
+    tips = [
+        [f"{name}\nActivation {fixed(a, 3, True)}" for name, a in zip(n, layer, strict=True)]
+        for n, layer in zip(names, here, strict=True)
+    ]
+    for k, (owner, level) in enumerate(sites.columns):
+        value = formats.predictor(owner, row) if level is None else "yes" if sites.X[row, k] else "no"
+        tips[0][k] = f"{names[0][k]} = {value}\n{fixed(here[0][k], 2, True)} standard deviations from the mean"
+    tips[-1][0] += f"\nPrediction {formats.quantity(results.predicted('network')[row])}"
+    layers = [Layer(n, t, a / (u.max() or 1)) for n, t, a, u in zip(names, tips, here, usual, strict=True)]
+    edges = [a[:, None] * weights for a, weights in zip(here, network.weights, strict=False)]
+    limits = [float(np.abs(u[:, None] * weights).max()) for u, weights in zip(usual, network.weights, strict=False)]
+    return layers, edges, limits
+
+
+def _parameters(network: Network, names: list[list[str]]) -> tuple[list[Layer], list[np.ndarray], list[float]]:
+    layers = [Layer(names[0], [f"{name}\nAn input has no bias" for name in names[0]], np.zeros(len(names[0])))]
+    largest = max(float(np.abs(biases).max()) for biases in network.biases) or 1
+    for nodes, biases in zip(names[1:], network.biases, strict=True):
+        tips = [f"{name}\nBias {fixed(bias, 3, True)}" for name, bias in zip(nodes, biases, strict=True)]
+        layers.append(Layer(nodes, tips, biases / largest))
+    return layers, network.weights, [float(np.abs(weights).max()) for weights in network.weights]
+
+
+def _edges(
+    values: np.ndarray,
+    limit: float,
+    xs: np.ndarray,
+    source_ys: np.ndarray,
+    target_ys: np.ndarray,
+    sources: list[str],
+    targets: list[str],
+    kind: str,
+) -> list[str]:
+    """Weakest first, so that strong edges lie on top."""
+    strength = (np.abs(values) / (max(limit, np.abs(values).max()) or 1)) ** 0.7
+    starts, stops = [f"M{xs[0]} {y}" for y in source_ys], [f"L{xs[1]} {y}" for y in target_ys]
+    i, j = np.unravel_index(np.argsort(strength, axis=None)[-MOST_EDGES:], values.shape)
+    return [
+        f'<path d="{starts[a]}{stops[b]}" stroke="{theme.RAISES if value > 0 else theme.LOWERS}" '
+        f'stroke-opacity="{0.04 + 0.8 * share:.2f}" stroke-width="{0.5 + 1.5 * share:.1f}" '
+        f'data-tip="{sources[a]} → {targets[b]}\n{kind} {value:+.3f}"/>'
+        for a, b, value, share in zip(
+            i.tolist(), j.tolist(), values[i, j].tolist(), strength[i, j].tolist(), strict=True
+        )
+    ]
+
+
+def _note(x: float, y: float, text: str, anchor: str = "middle") -> str:
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{theme.MUTED}">{text}</text>'
+
+
+def _key() -> str:
+    left, y = WIDTH / 2 - 54, TOP + HEIGHT + 14
+    swatches = "".join(
+        f'<rect x="{left + 12 * k}" y="{y}" width="12" height="8" fill="{colour}"/>'
+        for k, colour in enumerate(theme.DIVERGING[::8])
+    )
+    return swatches + _note(left - 6, y + 8, "negative", "end") + _note(left + 114, y + 8, "positive", "start")

@@ -1,0 +1,121 @@
+"""The one visual language: colours, scales and chart furniture."""
+
+from html import escape
+from typing import Any
+
+import numpy as np
+from plotly.colors import diverging, sample_colorscale, sequential, unlabel_rgb
+
+Figure = dict[str, Any]
+
+INK, MUTED, GRID, FAINT = "#1b2430", "#596575", "#e9edf1", "#b4bdc8"
+RAISES, LOWERS = "#c8442f", "#2b72b0"
+MODEL_COLOURS = {"forest": "#16806f", "network": "#8355b8"}
+FONT = "Inter, system-ui, sans-serif"
+STEPS = 65  # odd, so that a diverging scale has a step for zero
+
+
+def _steps(colours: list[str]) -> list[str]:
+    sampled = sample_colorscale(colours, list(np.linspace(0, 1, STEPS)))
+    return ["#{:02x}{:02x}{:02x}".format(*map(int, unlabel_rgb(colour))) for colour in sampled]
+
+
+SEQUENTIAL = _steps(sequential.Viridis)
+DIVERGING = _steps(diverging.RdBu_r[1:-1])
+
+# Okabe–Ito colours. The shape gives the numeral and a hollow marker gives B, so colour is never needed.
+CASE_STYLES = {
+    "III-A": ("#8fb8d6", "circle"),
+    "III-B": ("#0072b2", "circle-open"),
+    "II-A": ("#e69f00", "triangle-up"),
+    "II-B": ("#d55e00", "triangle-up-open"),
+    "I-A": ("#cc79a7", "square"),
+    "I-B": ("#7a2a5a", "square-open"),
+}
+SPLIT_STYLES = {
+    "train": ("#8fb8d6", "circle"),
+    "validation": ("#e69f00", "square"),
+    "test": ("#7a2a5a", "triangle-up"),
+    "unmeasured": (MUTED, "circle-open"),
+}
+LEVEL_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"]
+LEVEL_SHAPES = ["circle", "triangle-up", "square", "circle-open", "triangle-up-open", "square-open"]
+
+
+def steps_of(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    """Each value's step on a scale. Values beyond its ends take the end steps."""
+    share = np.nan_to_num((values - low) / ((high - low) or 1))
+    return np.rint(np.clip(share, 0, 1) * (STEPS - 1)).astype(int)
+
+
+def plotly_scale(steps: list[str]) -> list[list[Any]]:
+    return [[step / (STEPS - 1), steps[step]] for step in range(0, STEPS, 8)]
+
+
+def plain(text: str) -> str:
+    """Users' text for a chart, where plotly would read tags and %{templates} in it."""
+    return escape(text, quote=False).replace("%{", "&#37;{")
+
+
+def axis(title: str = "", **settings: Any) -> dict[str, Any]:
+    return {
+        "title": {"text": plain(title), "font": {"size": 11, "color": MUTED}, "standoff": 6},
+        "gridcolor": GRID,
+        "zerolinecolor": FAINT,
+        "tickfont": {"size": 11, "color": MUTED},
+        "automargin": True,
+    } | settings
+
+
+def label_axis(labels: list[str], **settings: Any) -> dict[str, Any]:
+    """Rows 0, 1, 2... from the top, named by `labels`, which may hold tags and may repeat."""
+    return (
+        axis(
+            tickvals=list(range(len(labels))),
+            ticktext=labels,
+            range=[len(labels) - 0.5, -0.5],
+            tickfont={"size": 11, "color": INK},
+            ticklabelstandoff=6,
+            showgrid=False,
+            zeroline=False,
+            fixedrange=True,
+        )
+        | settings
+    )
+
+
+def chart(data: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
+    return {
+        "data": data,
+        "layout": {
+            "height": height,
+            "font": {"family": FONT, "size": 11, "color": INK},
+            "margin": {"l": 8, "r": 12, "t": 8, "b": 40},
+            "paper_bgcolor": "white",
+            "plot_bgcolor": "white",
+            "showlegend": False,
+            "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+            "hovermode": "closest",
+            "hoverlabel": {"bgcolor": INK, "bordercolor": INK, "font": {"family": FONT, "color": "white", "size": 12}},
+        }
+        | layout,
+    }
+
+
+def site_points(rows: np.ndarray, x: Any, y: Any, hover: list[str], **trace: Any) -> dict[str, Any]:
+    """A trace of sites. The page links any trace whose `meta` is "sites" to the map, by its `customdata`."""
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "meta": "sites",
+        "x": np.asarray(x).tolist(),
+        "y": np.asarray(y).tolist(),
+        "customdata": rows.tolist(),
+        "hovertext": hover,
+        "hoverinfo": "text",
+    } | trace
+
+
+def sample_of(rows: np.ndarray, most: int) -> np.ndarray:
+    """A fixed random sample, for charts that would otherwise stall the browser."""
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))

@@ -1,0 +1,71 @@
+"""Builds the web application."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from dash import Dash
+from flask import Flask, Response
+
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.figures.wording import MODEL_NAMES
+from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.service.explanation import NEEDS, influence
+from geoxai_app.service.jobs import Job
+from geoxai_app.settings import Settings, bundled
+from geoxai_app.web.routes import STUDY_PREFIX, add_routes
+from geoxai_app.web.study_page import add_study_page
+
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+
+
+def create_server(studies: Sequence[str | Path], settings: Settings) -> Flask:
+    if settings.public and not studies:
+        raise GeoXAIError("A public dashboard shows only the studies that you name. Name at least one.")
+    catalogue = Catalogue(studies, settings)
+    server = Flask(__name__, static_folder=None)
+    server.jinja_env.trim_blocks = server.jinja_env.lstrip_blocks = True
+    server.jinja_env.globals |= {"model_names": MODEL_NAMES, "studies_at": STUDY_PREFIX}
+    # A foreign Host header on loopback is another site reading the dashboard through DNS rebinding.
+    server.config["TRUSTED_HOSTS"] = None if settings.public else LOOPBACK_NAMES
+    server.config["COMPRESS_MIN_SIZE"] = 2000
+    add_routes(server, catalogue)
+    with server.app_context():
+        index = server.jinja_env.get_template("study.html").render()
+    app = Dash(
+        __name__,
+        server=server,  # type: ignore[arg-type]
+        url_base_pathname=STUDY_PREFIX,
+        assets_folder=str(bundled("assets")),
+        pages_folder="",
+        index_string=index,
+        update_title=None,
+        compress=True,
+        enable_mcp=False,
+        prevent_initial_callbacks=True,
+        suppress_callback_exceptions=True,
+        add_log_handler=False,
+    )
+    add_study_page(app, catalogue)
+
+    @server.after_request
+    def no_sniffing(response: Response) -> Response:
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        return response
+
+    for name in catalogue.paths if studies else ():
+        results = catalogue.open(name)  # a faulty study stops the start, with its message
+        if settings.public:
+            Job(results).start()
+    threading.Thread(target=_warm_up, args=(catalogue,), daemon=True).start()
+    return server
+
+
+def _warm_up(catalogue: Catalogue) -> None:
+    """Loads stored results and the click's kernel, so that the first click is as quick as the rest."""
+    for name in catalogue.paths:
+        with suppress(GeoXAIError):
+            results = catalogue.open(name)
+            if results.has(*NEEDS):
+                influence(results, 0)

@@ -1,0 +1,149 @@
+"""The map with its colour list, filters, search and legends. assets/map.js draws the sites."""
+
+from base64 import b64encode
+from typing import Any
+
+import dash_leaflet as dl
+import numpy as np
+from dash import Dash, Input, Output, State, dcc, html
+from dash.exceptions import PreventUpdate
+from markupsafe import escape
+
+from geoxai_app.analyses.base import MODELS
+from geoxai_app.figures.colouring import Colouring, core_layers, predictor_layers
+from geoxai_app.figures.wording import CASE_TITLES, SPLIT_NAMES
+from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.service.results import StudyResults
+from geoxai_app.service.search import search
+from geoxai_app.web.components import Fragment, as_options, choice, macro
+from geoxai_app.web.sections import opened
+from geoxai_app.web.view import DEFAULTS, View, Watcher
+
+WATCHER = Watcher("colouring", ("colour", "model", "split", "case"))
+HIDDEN = 255
+CASE_FILTERS = {"all": "All cases", "I-A,I-B,II-A,II-B": "All misses"} | {
+    case: f"{case} {title}" for case, title in CASE_TITLES.items()
+}
+
+
+def panel() -> html.Div:
+    finder = dcc.Dropdown(id="search", placeholder="Id or name", options=[], search_order="original")
+    toolbar = [
+        html.Label([html.Span("Search"), finder], className="choice"),
+        choice("Colour", "colour", DEFAULTS["colour"], searchable=True, maxHeight=420),
+        choice("Split", "split", DEFAULTS["split"]),
+        choice("Case", "case", DEFAULTS["case"], CASE_FILTERS, maxHeight=320),
+    ]
+    leaflet = dl.MapContainer(
+        [dl.LayerGroup(id="tiles"), dl.ScaleControl(position="topleft", imperial=False)],
+        id="map",
+        center=[25, 0],
+        zoom=1,
+        minZoom=0,
+        maxZoom=19,
+        zoomSnap=0.25,
+        trackViewport=False,
+    )
+    buttons = [
+        html.Button("Fit to influence", id="fit-influence"),
+        html.Button("Fit to all", id="fit-all"),
+        dcc.Checklist({"on": "Street tiles"}, [], id="streets"),
+    ]
+    return html.Div(
+        [
+            html.Div(toolbar, className="toolbar"),
+            html.Div(
+                [leaflet, html.Div(buttons, className="map-buttons"), Fragment(id="selected")], className="map-frame"
+            ),
+            html.Div([Fragment(id="legend"), Fragment(id="leaf-legend")], className="legends"),
+            dcc.Store(id="paint"),
+        ],
+        className="map-panel",
+    )
+
+
+def connect(app: Dash, catalogue: Catalogue) -> None:
+    @app.callback(
+        Output("paint", "data"),
+        Output("legend", "markup"),
+        Output({"view": "colour"}, "options"),
+        Output({"view": "split"}, "options"),
+        Input(WATCHER.request, "data"),
+    )
+    def colour(request: dict[str, Any] | None) -> tuple[Any, ...]:
+        results, view = opened(catalogue, request)
+        if not results.has("sites"):
+            raise PreventUpdate
+        return _colour(results, view)
+
+    @app.callback(Output("search", "options"), Input("search", "search_value"), State(WATCHER.request, "data"))
+    def suggest(text: str | None, request: dict[str, Any] | None) -> list[dict[str, str]]:
+        results, _ = opened(catalogue, request)
+        if not text or not results.has("sites"):
+            raise PreventUpdate
+        ids, names = results.sites.ids, results.sites.names
+        # `search` makes the list keep every match, whatever its own filter would have found.
+        return [
+            {"value": ids[row], "label": f"{ids[row]} {names[row]}".strip(), "search": text}
+            for row in search(results.sites, text)
+        ]
+
+    @app.callback(Output("tiles", "children"), Input("streets", "value"))
+    def streets(switched_on: list[str] | None) -> Any:
+        settings = catalogue.settings
+        tiles = dl.TileLayer(url=settings.tiles_url, attribution=str(escape(settings.tiles_credit)), maxZoom=19)
+        return tiles if switched_on else None
+
+    # A list drops a value that is not yet among its options, so the values are set again once those are here.
+    app.clientside_callback(
+        "paint => { geoxai.map.paint(paint); setTimeout(geoxai.view.showChoices); }", Input("paint", "data")
+    )
+    app.clientside_callback(
+        "site => { if (site) geoxai.view.set({site}); return null; }",
+        Output("search", "value"),
+        Input("search", "value"),
+    )
+    for extent in ("influence", "all"):
+        app.clientside_callback(f"() => {{ geoxai.map.fit('{extent}'); }}", Input(f"fit-{extent}", "n_clicks"))
+
+
+def _colour(results: StudyResults, view: View) -> tuple[Any, ...]:
+    sites, model = results.sites, view.model if view.model in MODELS else MODELS[0]
+    layers = core_layers(results) | predictor_layers(results)
+    layer, notices = layers.get(view.colour), []
+    if layer is None:
+        notices.append(f"There is no colouring “{view.colour}”.")
+    elif not results.has(layer.needs.format(model=model)):
+        notices.append(f"“{layer.label}” is still being computed.")
+    if layer is None or notices:
+        layer = layers["observed"]
+    colouring = layer.colour(results, model)
+
+    visible = np.ones(len(sites), bool) if view.split == "all" else sites.splits == view.split
+    if view.case != "all" and results.has("cases"):
+        visible &= results.result("cases").tables[model]["case"].isin(view.case.split(",")).to_numpy()
+    elif view.case != "all":
+        notices.append("Cases are still being computed.")
+    if not visible.all():
+        whose = f" ({model} cases)" if view.case != "all" else ""
+        notices.append(f"{visible.sum():,} of {len(sites):,} {results.study.sites_noun} shown{whose}.")
+
+    counts = np.bincount(colouring.style_of_site[visible], minlength=len(colouring.styles))
+    legend = macro("legend", colouring, counts, notices, model if layer.by_model or view.case != "all" else "")
+    splits = {"all": f"All {results.study.sites_noun}"}
+    splits |= {split: name for split, name in SPLIT_NAMES.items() if len(sites.rows(split))}
+    colours = as_options({key: entry.label for key, entry in layers.items()})
+    return _paint(results, colouring, visible), legend, colours, as_options(splits)
+
+
+def _paint(results: StudyResults, colouring: Colouring, visible: np.ndarray) -> dict[str, Any]:
+    def packed(array: np.ndarray, dtype: str) -> str:
+        return b64encode(array.astype(dtype).tobytes()).decode()
+
+    return {
+        "geometry": results.keys["sites"],
+        "title": colouring.title,
+        "styles": [[style.colour, style.shape, style.label] for style in colouring.styles],
+        "styleOfSite": packed(np.where(visible, colouring.style_of_site, HIDDEN), "u1"),
+        "values": None if colouring.values is None else packed(colouring.values, "<f4"),
+    }

@@ -1,0 +1,69 @@
+"""Starts a study's missing computations, and shows how far they are."""
+
+from typing import Any
+
+from dash import Dash, Input, Output, ctx, dcc, html
+from dash.exceptions import PreventUpdate
+
+from geoxai_app.analyses import ANALYSES
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.service.jobs import Job
+from geoxai_app.service.results import StudyResults
+from geoxai_app.web.components import Fragment, macro
+from geoxai_app.web.view import View, Watcher
+
+WATCHER = Watcher("progress", needs=())
+POLL_MILLISECONDS = 500
+
+
+def bar() -> html.Div:
+    poll = dcc.Interval(id="poll", interval=POLL_MILLISECONDS, disabled=True)
+    return html.Div([Fragment(id="progress"), poll, dcc.Store(id="ready")], role="status")
+
+
+def connect(app: Dash, catalogue: Catalogue) -> None:
+    @app.callback(
+        Output("progress", "markup"),
+        Output("ready", "data"),
+        Output("poll", "disabled"),
+        Input(WATCHER.request, "data"),
+        Input("poll", "n_intervals"),
+    )
+    def poll(request: dict[str, Any] | None, _: int | None) -> tuple[str, list[str], bool]:
+        if not request:
+            raise PreventUpdate
+        view = View.of(request)
+        try:
+            results = catalogue.open(view.study, view.target or None)
+            return _status(catalogue, results, just_opened=ctx.triggered_id != "poll")
+        except (GeoXAIError, OSError) as error:
+            return macro("failure", str(error)), [], True
+
+    app.clientside_callback("ready => { geoxai.view.arrived(ready); }", Input("ready", "data"))
+
+
+def _status(catalogue: Catalogue, results: StudyResults, just_opened: bool) -> tuple[str, list[str], bool]:
+    job = Job(results)
+    running = job.is_running()  # asked first: a job that ends in between has then left its results
+    ready = [name for name in results.keys if results.has(name)]
+    if len(ready) == len(results.keys):
+        return "", ready, True
+    if not running:
+        if catalogue.settings.public:
+            return (macro("failure", "These results are not computed, and this dashboard is read-only."), ready, True)
+        if (error := job.state().error) and not just_opened:
+            return _failure(catalogue, results, error), ready, True
+        job.start()
+    state = job.state()
+    step = next(name for name in results.keys if name not in ready)
+    activity = "Downloading the data" if step == "sites" and results.files.to_download() else ANALYSES[step].activity
+    done = (len(ready) + state.done * (state.analysis == step)) / len(results.keys)
+    return macro("progress", activity, len(ready) + 1, len(results.keys), done), ready, False
+
+
+def _failure(catalogue: Catalogue, results: StudyResults, error: str) -> str:
+    files = [(source, results.files.download_path(source)) for source in results.files.to_download()]
+    if results.has("sites") or not files:
+        return macro("failure", error)
+    return macro("failure", error, files, catalogue.offline_examples())

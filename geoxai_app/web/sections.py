@@ -1,0 +1,64 @@
+"""Tabs, and the sections that they are made of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from dash import Dash, Input, Output, html
+from dash.exceptions import PreventUpdate
+
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.service.explanation import check_model
+from geoxai_app.service.results import StudyResults
+from geoxai_app.web.components import part
+from geoxai_app.web.view import View, Watcher
+
+
+@dataclass(frozen=True)
+class Section:
+    id: str
+    build: Callable[[StudyResults, View], Any]
+    needs: tuple[str, ...]
+    keys: tuple[str, ...] = ()
+    half: bool = False  # shares its row where there is room
+    grows: bool = False  # is rebuilt as any further result arrives
+
+
+@dataclass(frozen=True)
+class Tab:
+    id: str
+    label: str
+    sections: tuple[Section, ...]
+
+    def watchers(self) -> list[Watcher]:
+        return [Watcher(s.id, s.keys, None if s.grows else s.needs, self.id) for s in self.sections]
+
+    def pane(self) -> html.Div:
+        sections = [html.Section(id=s.id, className="card half" if s.half else "card") for s in self.sections]
+        return html.Div(sections, id=f"pane-{self.id}", className="pane cards", hidden=True)
+
+    def connect(self, app: Dash, catalogue: Catalogue) -> None:
+        for section, watcher in zip(self.sections, self.watchers(), strict=True):
+            app.callback(Output(section.id, "children"), Input(watcher.request, "data"))(_builder(section, catalogue))
+
+
+def opened(catalogue: Catalogue, request: dict[str, Any] | None) -> tuple[StudyResults, View]:
+    """The progress bar tells of a study that cannot be opened, so other parts stay as they are."""
+    view = View.of(request or {})
+    try:
+        return catalogue.open(view.study, view.target or None), view
+    except GeoXAIError:
+        raise PreventUpdate from None
+
+
+def _builder(section: Section, catalogue: Catalogue) -> Callable[[dict[str, Any] | None], Any]:
+    def build(request: dict[str, Any] | None) -> Any:
+        results, view = opened(catalogue, request)
+        try:
+            check_model(view.model)
+            return section.build(results, view) if results.has(*section.needs) else part("waiting")
+        except GeoXAIError as error:
+            return part("problem", str(error))
+
+    return build

@@ -1,0 +1,45 @@
+"""The study page. Its layout is the same for every study; assets/view.js asks each part for its content."""
+
+from dataclasses import asdict
+from typing import Any
+
+from dash import ALL, Dash, Input, Output, dcc, html
+from flask import render_template
+
+from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.web import inspector, map_panel, progress
+from geoxai_app.web.components import Fragment
+from geoxai_app.web.sections import opened
+from geoxai_app.web.tabs import TABS
+from geoxai_app.web.view import DEFAULTS, Watcher
+
+HEADER = Watcher("header", needs=())
+
+
+def add_study_page(app: Dash, catalogue: Catalogue) -> None:
+    watchers = [HEADER, progress.WATCHER, map_panel.WATCHER, inspector.WATCHER]
+    watchers += [watcher for tab in TABS for watcher in tab.watchers()]
+    panes = html.Div([progress.bar(), inspector.pane(), *(tab.pane() for tab in TABS)], className="panes")
+    setup = {"defaults": DEFAULTS, "watchers": [asdict(w) | {"request": w.request} for w in watchers]}
+    app.layout = html.Div(
+        [
+            Fragment(id="header"),
+            html.Main([map_panel.panel(), panes]),
+            dcc.Store(id="setup", data=setup),
+            *(watcher.store() for watcher in watchers),
+        ],
+        className="study",
+    )
+
+    @app.callback(Output("header", "markup"), Input(HEADER.request, "data"))
+    def header(request: dict[str, Any] | None) -> str:
+        results, _ = opened(catalogue, request)
+        tabs = {"map": "Map"} | {tab.id: tab.label for tab in TABS}
+        return render_template("header.html", results=results, studies=catalogue.titles(), tabs=tabs)
+
+    for connect in (progress.connect, map_panel.connect, inspector.connect, *(tab.connect for tab in TABS)):
+        connect(app, catalogue)
+    app.clientside_callback(
+        "setup => { geoxai.view.start(setup); }", Input("setup", "data"), prevent_initial_call=False
+    )
+    app.clientside_callback("() => { geoxai.view.chosen(); }", Input({"view": ALL}, "value"))

@@ -1,0 +1,69 @@
+"""The Method & data tab: scores, published figures, methods, sources and citation."""
+
+from importlib.metadata import version
+from typing import Any
+
+from geoxai_app.figures import wording
+from geoxai_app.figures.formats import Formats, fixed
+from geoxai_app.service.reports import computed_figures, summary
+from geoxai_app.service.results import StudyResults
+from geoxai_app.web.components import fragment, part
+from geoxai_app.web.sections import Section, Tab
+from geoxai_app.web.view import View
+
+
+def about(results: StudyResults, _: View) -> Any:
+    return fragment("about.html", study=results.study, version=version("geoxai"))
+
+
+def scores(results: StudyResults, _: View) -> Any:
+    formats = Formats(results)
+    caption = "In-sample rows show how closely a model fits, not how well it predicts."
+    if results.study.network.penalty is None and len(results.sites.rows("validation")):
+        caption += " The network's penalty was chosen on the validation split, so its score there is optimistic."
+    headings = ["Model", "Scored on", "R²", formats.titled("RMSE"), formats.titled("MAE")]
+    rows = wording.score_rows(summary(results)["scores"], formats)
+    return [part("heading", "Scores", caption), part("table", headings, rows, left=2)]
+
+
+def published(results: StudyResults, _: View) -> Any:
+    if not results.study.published or results.target != results.study.targets[0]:
+        return None
+    rows = []
+    for figure, ours in zip(results.study.published, computed_figures(results), strict=True):
+        decimals = 3 if abs(figure.value) < 1 else 0 if isinstance(ours, int) else 2
+        rows.append([figure.label, fixed(figure.value, decimals), "–" if ours is None else fixed(ours, decimals)])
+    return [
+        part("heading", "Published and computed", "The paper's figures beside those computed here."),
+        part("table", ["Figure", "Published", "Computed"], rows),
+    ]
+
+
+def methods(results: StudyResults, _: View) -> Any:
+    sites, found = results.sites, summary(results)
+    return fragment(
+        "methods.html",
+        study=results.study,
+        target=results.target,
+        formats=Formats(results),
+        effort=results.effort,
+        splits={name.lower(): len(sites.rows(split)) for split, name in wording.SPLIT_NAMES.items()},
+        unlocated=wording.unlocated(found["rows_without_location"]),
+        inputs=len(sites.columns),
+        penalty=results.result("network").facts["penalty"],
+        shap=results.result("network_shap").facts,
+        tolerance=found["tolerance"],
+        cases={case: (title, wording.CASE_MEANINGS[case]) for case, title in wording.CASE_TITLES.items()},
+    )
+
+
+METHOD = Tab(
+    "method",
+    "Method & data",
+    (
+        Section("about", about, ()),
+        Section("scores", scores, ("forest", "network"), grows=True),
+        Section("published", published, ("cases",), grows=True),
+        Section("methods", methods, ("cases",)),
+    ),
+)

@@ -1,0 +1,47 @@
+"""What a page shows. The browser keeps it in the address, and sends each part the keys that it watches."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from dash import dcc
+
+
+@dataclass(frozen=True)
+class View:
+    study: str = ""
+    target: str = ""
+    tab: str = "map"
+    site: str = ""
+    model: str = "forest"
+    colour: str = "observed"
+    split: str = "all"
+    case: str = "all"
+    size: str = "weight"
+    diagram: str = "activation"
+    bars: str = "top"
+    predictor: str = ""
+    map: str = ""
+
+    @classmethod
+    def of(cls, request: dict[str, Any]) -> "View":
+        return cls(**{field.name: str(request[field.name]) for field in fields(cls) if request.get(field.name)})
+
+
+DEFAULTS = asdict(View())
+
+
+@dataclass(frozen=True)
+class Watcher:
+    """A part of the page. It is asked again when one of its keys changes, or one of its needs arrives."""
+
+    id: str
+    keys: tuple[str, ...] = ()
+    needs: tuple[str, ...] | None = None  # None: every analysis
+    tab: str | None = None  # asked only while this tab is open
+
+    @property
+    def request(self) -> str:
+        return f"{self.id}-request"
+
+    def store(self) -> dcc.Store:
+        return dcc.Store(id=self.request)

@@ -1,0 +1,57 @@
+"""Installs GeoXAI into .venv, then runs it. Needs only Python.
+
+python3 scripts/launch.py serve [OPTIONS]   any geoxai command
+python3 scripts/launch.py test [OPTIONS]    the tests; options go to pytest
+python3 scripts/launch.py check             ruff, mypy and the import rule
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+ENVIRONMENT = ROOT / ".venv"
+PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+CHECKS = (["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports"])
+
+
+def run(program: str, *arguments: str, folder: Path | None = ROOT) -> int:
+    return subprocess.call([str(PROGRAMS / program), *arguments], cwd=folder)
+
+
+def install(requirement: str) -> None:
+    """Installs again only when the project's dependencies may have changed."""
+    stamp = ENVIRONMENT / hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + requirement.encode()).hexdigest()
+    if stamp.exists():
+        return
+    print("Installing into .venv. This takes a few minutes, once.", file=sys.stderr)
+    if not shutil.which("pip", path=PROGRAMS):
+        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    if run("python", "-m", "pip", "install", "--quiet", "--editable", requirement):
+        sys.exit("The installation failed. See pip's message above.")
+    stamp.touch()
+
+
+def main(arguments: list[str]) -> int:
+    if arguments[:1] not in (["test"], ["check"]):
+        install(".")
+        return run("geoxai", *arguments, folder=None)
+    install(".[test]")
+    if arguments[0] == "check":
+        return max(run(*check) for check in CHECKS)
+    if not shutil.which("chromium"):
+        run("playwright", "install", "chromium")  # if this fails, the browser tests say so
+    return run("pytest", *arguments[1:])
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("GeoXAI needs Python 3.11 or later.")
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,45 @@
+"""What a user does on the page."""
+
+import re
+from urllib.parse import parse_qsl, urlsplit
+
+from playwright.sync_api import expect
+
+
+def shows(page, site=re.compile(".")):
+    expect(page.locator("#inspector")).to_have_attribute("data-site", site)
+
+
+def visit(page, address):
+    page.goto(address)
+    shows(page)
+    expect(page.locator("#map")).to_have_attribute("data-painted", re.compile("."))
+
+
+def position(page, site):
+    found = page.evaluate("site => geoxai.map.locate(site)", site)
+    return found["x"], found["y"]
+
+
+def click_site(page, site):
+    page.mouse.click(*position(page, site))
+    shows(page, site)
+
+
+def choose(page, label, option):
+    page.locator(".choice", has=page.locator(f"> span:text-is('{label}')")).locator("button").first.click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def click_point(page, chart, index):
+    point = page.locator(f"{chart} .scatterlayer .point").nth(index)
+    point.scroll_into_view_if_needed()
+    box = point.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)
+    expect(page.locator(f"{chart} .hovertext")).to_be_visible()
+    page.mouse.down()
+    page.mouse.up()
+
+
+def query(page):
+    return dict(parse_qsl(urlsplit(page.url).query))

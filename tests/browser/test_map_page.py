@@ -1,0 +1,137 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from geoxai_app.figures.formats import Formats
+from geoxai_app.figures.leaf_map import leaf_map
+from geoxai_app.service.explanation import explain_site
+from tests.browser.actions import choose, click_point, click_site, position, query, shows, visit
+
+
+def test_a_click_shows_four_things_at_once(page, address, built_in):
+    sites, formats = built_in.sites, Formats(built_in)
+    row = sites.table["lat"].idxmax() if built_in.name != "georgia" else 40
+    visit(page, f"{address}/study/{built_in.name}")
+    page.get_by_role("button", name="Fit to all").click()
+    page.wait_for_timeout(600)
+    click_site(page, sites.ids[row])
+
+    for model in ("forest", "network"):
+        explanation = explain_site(built_in, row, model)
+        expect(page.locator(f".verdict.{model}")).to_contain_text(formats.quantity(explanation.predicted))
+        expect(page.locator(f".verdict.{model} .case")).to_contain_text(explanation.case)
+    expect(page.locator("#waterfall")).to_contain_text(formats.change(built_in.predicted("forest")[row], signed=False))
+    expect(page.locator("#neighbours tbody tr")).to_have_count(11)
+    expect(page.locator("#leaf-legend")).to_contain_text("make up the forest's prediction")
+    for view in ("#map", ".verdicts", "#waterfall", "#diagram svg"):
+        expect(page.locator(view)).to_be_in_viewport(ratio=0.99)
+    assert query(page)["site"] == sites.ids[row]
+
+
+def test_influential_sites_are_painted_in_their_colour(page, address, georgia):
+    circles = leaf_map(georgia, georgia.row_of("13121")).circles
+    visit(page, f"{address}/study/georgia?site=13121")
+    x, y = position(page, georgia.sites.ids[circles["rows"][0]])
+    pixel = page.locator(".leaflet-selection-pane canvas").evaluate(
+        """(canvas, [x, y]) => {
+            const box = canvas.getBoundingClientRect();
+            return [...canvas.getContext("2d").getImageData(x - box.left, y - box.top, 1, 1).data];
+        }""",
+        [x, y],
+    )
+    assert "#{:02x}{:02x}{:02x}".format(*pixel) == circles["colours"][0]
+
+
+def test_the_address_restores_the_view(page, address, ozone):
+    visit(page, f"{address}/study/ozone?site=6952")
+    page.locator("#why").get_by_role("button", name="Network").click()
+    page.get_by_role("button", name="Weights").click()
+    page.get_by_role("button", name="Count").click()
+    choose(page, "Colour", "Residual")
+    choose(page, "Split", "Test")
+    choose(page, "Case", "All misses")
+    page.get_by_role("button", name="Zoom in").click()
+    page.wait_for_function("location.search.includes('map=')")
+    misses = sum(abs(ozone.residuals("network")[ozone.sites.rows("test")]) >= 5)
+
+    def check():
+        shows(page, "6952")
+        expect(page.locator("#map")).to_have_attribute("data-painted", f"Network residual (ppb): {misses}")
+        expect(page.locator(".toolbar")).to_contain_text(re.compile("Residual.*Test.*All misses"))
+        expect(page.locator("#diagram")).to_contain_text("biases")
+        expect(page.locator("#neighbours")).to_contain_text("network's activations")
+        expect(page.locator("#leaf-legend")).to_contain_text("share its leaves")
+        return position(page, "6952")
+
+    before = check()
+    visit(page, page.url)
+    assert check() == pytest.approx(before, abs=2)
+
+
+def test_search_neighbours_and_back_work_from_the_keyboard(page, address, ozone):
+    visit(page, f"{address}/study/ozone")
+    shows(page, "8756")
+    page.locator("#search").press("Enter")
+    expect(page.locator(".dash-dropdown-search")).to_be_focused()
+    page.keyboard.type("spain 6952")
+    expect(page.get_by_role("option")).to_have_text(["6952 Spain"])
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    shows(page, "6952")
+    page.locator("#neighbours tbody button").nth(2).press("Enter")
+    shows(page, ozone.sites.ids[explain_site(ozone, ozone.row_of("6952"), "forest").neighbours[2]])
+    expect(page.locator(".verdict.forest")).to_contain_text("out-of-bag trees")
+    expect(page.locator(".verdict.network")).to_contain_text("fitted on this station")
+    page.go_back()
+    shows(page, "6952")
+
+
+def test_pointing_gives_values(page, address, georgia):
+    visit(page, f"{address}/study/georgia?site=13121&colour=value:PctPov")
+    page.locator("#diagram .node circle").last.hover()
+    expect(page.locator(".tooltip")).to_contain_text(f"{georgia.predicted('network')[georgia.row_of('13121')]:.1f}")
+    page.mouse.move(*position(page, "13001"))
+    expect(page.locator(".tooltip")).to_have_text("County 13001 Below poverty line (%): 19.9")
+
+
+def test_a_dependence_point_selects_its_site(page, address, georgia):
+    visit(page, f"{address}/study/georgia?site=13001")
+    page.get_by_role("button", name="Drivers").click()
+    expect(page.locator("#importance .bars .point")).to_have_count(10)
+    expect(page.locator("#beeswarm .scatterlayer .point")).to_have_count(5 * 159)
+    choose(page, "Predictor", "Below poverty line")
+    expect(page.locator("#dependence .xtitle").first).to_have_text("Below poverty line (%)")
+    poorest = int(georgia.sites.predictors["PctPov"].idxmax())
+    click_point(page, "#dependence", poorest)
+    shows(page, georgia.sites.ids[poorest])
+    expect(page.locator("#dependence .ring")).to_have_count(2)
+    page.get_by_role("button", name="Show on the map").click()
+    expect(page.locator("#legend")).to_contain_text("Below poverty line: forest SHAP")
+
+
+def test_method_tab_sets_published_beside_computed(page, address, ozone):
+    visit(page, f"{address}/study/ozone?tab=method")
+    r2 = ozone.result("forest").facts["summary"]["scores"]["forest"]["test"]["r2"]
+    row = page.locator("#published tr", has_text="Forest R², test")
+    expect(row.locator("td")).to_have_text(["Forest R², test", "0.530", f"{r2:.3f}"])
+    expect(page.locator("#about")).to_contain_text(re.compile("CC BY 4.0.*Stadtler", re.DOTALL))
+
+
+def test_an_unknown_site_gets_a_message_and_a_way_on(page, address, georgia):
+    page.goto(f"{address}/study/georgia?site=<i>0&colour=none&map=a,b&tab=none")
+    expect(page.get_by_role("alert")).to_contain_text("has no county “<i>0”")
+    expect(page.locator("#legend")).to_contain_text("There is no colouring “none”")
+    page.get_by_role("button", name="Show another").click()
+    shows(page)
+
+
+def test_it_stacks_on_a_phone(page, address, georgia):
+    page.set_viewport_size({"width": 390, "height": 844})
+    visit(page, f"{address}/study/georgia")
+    click_site(page, "13001")
+    for tab in page.locator("nav button").all():
+        tab.click()
+        expect(page.locator(".pane:visible .card").last).to_be_attached()
+        page.wait_for_timeout(500)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390

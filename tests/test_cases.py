@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist, pdist
+from sklearn.datasets import make_friedman1
+
+from geoxai_app.explain.cases import classify, neighbour_distances
+from geoxai_app.explain.leaf_weights import LeafIndex
+from geoxai_app.explain.similarity import fill_with_nearest, nearest, weighted_space
+from geoxai_app.models.grower import grow_forest
+
+
+def test_leaf_mates_match_a_direct_count():
+    X, y = make_friedman1(80, random_state=0)
+    training = np.arange(60)
+    forest = grow_forest(X[training], y[training], n_trees=40, min_node_size=5)
+    leaves, usable = forest.leaves(X), forest.unseen(80, training)
+    own = np.r_[training, np.full(20, -1)]
+    index = LeafIndex.build(forest, leaves[training])
+    everyone, closest = (index.mates(forest, leaves, usable, own, most) for most in (None, 5))
+    for row in range(80):
+        together = (leaves[training] == leaves[row])[:, usable[row]]
+        bags = forest.in_bag.T[:, usable[row]] * together
+        counts = np.where(training == row, 0, together.sum(axis=1))
+        listed = everyone.rows[row] >= 0
+        mates = everyone.rows[row, listed]
+        assert set(mates) == set(np.flatnonzero(counts))
+        np.testing.assert_array_equal(everyone.shared[row, listed], counts[mates])
+        np.testing.assert_allclose(everyone.weights[row, listed], (bags / bags.sum(axis=0)).mean(axis=1)[mates])
+        np.testing.assert_array_equal(closest.shared[row], np.sort(counts)[::-1][:5])
+
+
+def test_distances_match_scipy():
+    space = np.random.default_rng(0).normal(size=(30, 4))
+    neighbours, found = nearest(space, space, np.arange(30), 5)
+    np.testing.assert_array_equal(neighbours, cdist(space, space).argsort(axis=1)[:, 1:6])
+    distances, spread = neighbour_distances(space, neighbours)
+    np.testing.assert_allclose(distances, found)
+    np.testing.assert_allclose(spread, [pdist(space[rows]).mean() for rows in neighbours])
+
+
+def test_identical_rows_are_never_their_own_neighbours():
+    space = np.zeros((20, 2))
+    neighbours, _ = nearest(space, space, np.arange(20), 3)
+    assert not (neighbours == np.arange(20)[:, None]).any()
+
+
+def test_too_few_leaf_mates_are_made_up_with_the_nearest():
+    line = np.arange(6.0)[:, None] ** 2
+    assert fill_with_nearest(np.array([[2, 5, -1, -1]]), line, line[:1], np.array([0])).tolist() == [[2, 5, 1, 3]]
+
+
+def test_each_predictor_spreads_by_its_share_of_importance():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(0, 50, 200), np.eye(3)[rng.integers(0, 3, 200)], np.ones(200)]
+    space = weighted_space(X, np.arange(150), np.array([0, 1, 1, 1, 2]), np.array([3.0, 1.0, 0.0]))
+    variance = space[:150].var(axis=0)
+    np.testing.assert_allclose(np.sqrt([variance[0], variance[1:4].sum(), variance[4]]), [0.75, 0.25, 0])
+
+
+@pytest.mark.parametrize(
+    ("residual", "others", "distance", "case"),
+    [
+        (4.9, [9, 9], 1.5, "III-A"),
+        (-4.9, [0, 0], 1.6, "III-B"),
+        (5.0, [9, -9], 1.0, "II-A"),
+        (-8.0, [4, 5], 2.0, "II-B"),
+        (8.0, [4, 6], 1.0, "I-A"),
+        (-8.0, [-7, -6], 2.0, "I-B"),
+        (np.nan, [0, 0], 1.0, ""),
+    ],
+)
+def test_case_rules(residual, others, distance, case):
+    neighbours, distances = np.tile([1, 2], (3, 1)), np.full((3, 2), distance)
+    found = classify(np.array([residual, *others]), neighbours, distances, np.ones(3), tolerance=5, distance_factor=1.5)
+    assert found["case"][0] == case

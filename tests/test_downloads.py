@@ -1,0 +1,55 @@
+import hashlib
+
+import pytest
+
+from geoxai_app import GeoXAIError
+from geoxai_app.service.catalogue import open_results
+from tests.support import file_host, synthetic_table, write_study
+
+CONTENT = synthetic_table().to_csv(index=False).encode()
+
+
+def remote_study(folder, host):
+    source = {"file": "remote.csv", "url": f"{host}/remote.csv", "sha256": hashlib.sha256(CONTENT).hexdigest()}
+    return write_study(folder, data={"file": "remote.csv"}, sources=[source])
+
+
+def test_a_file_is_fetched_on_first_use_and_again_if_damaged(tmp_path, empty_home):
+    with file_host(lambda _: CONTENT) as (host, asked):
+        results = open_results(remote_study(tmp_path, host))
+        assert asked == []
+        path = results.files.fetch()["remote.csv"]
+        results.files.fetch()
+        assert len(asked) == 1
+        path.write_bytes(b"damaged")
+        results.run(["sites"])
+    assert (len(asked), len(results.sites)) == (2, 120)
+
+
+@pytest.mark.parametrize(("body", "cause"), [(None, "answered 404"), (CONTENT[:-9], "SHA-256 differs")])
+def test_a_bad_download_says_what_to_do_and_keeps_nothing(tmp_path, empty_home, body, cause):
+    with file_host(lambda _: body) as (host, _), pytest.raises(GeoXAIError, match=cause) as raised:
+        open_results(remote_study(tmp_path, host)).run()
+    target = empty_home / "downloads" / "synthetic" / "remote.csv"
+    assert f"{host}/remote.csv" in str(raised.value) and str(target) in str(raised.value)
+    assert not target.exists()
+
+
+def test_a_file_saved_by_hand_is_used_when_the_host_is_gone(tmp_path, empty_home):
+    with file_host(lambda _: None) as (host, _):
+        results = open_results(remote_study(tmp_path, host))
+    with pytest.raises(GeoXAIError, match="connection failed"):
+        results.run(["sites"])
+    (empty_home / "downloads" / "synthetic" / "remote.csv").write_bytes(CONTENT)
+    results.run(["sites"])
+    assert len(results.sites) == 120
+
+
+def test_a_file_in_geoxai_data_is_used_as_it_is(tmp_path, empty_home, monkeypatch):
+    (tmp_path / "mirror" / "synthetic").mkdir(parents=True)
+    synthetic_table(50).to_csv(tmp_path / "mirror" / "synthetic" / "remote.csv")
+    monkeypatch.setenv("GEOXAI_DATA", str(tmp_path / "mirror"))
+    with file_host(lambda _: CONTENT) as (host, asked):
+        results = open_results(remote_study(tmp_path, host))
+        results.run(["sites"])
+    assert (asked, len(results.sites)) == ([], 50)

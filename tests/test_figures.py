@@ -1,0 +1,82 @@
+from xml.etree import ElementTree
+
+import numpy as np
+import plotly.graph_objects as go
+import pytest
+
+from geoxai_app.figures import drivers, theme
+from geoxai_app.figures.colouring import core_layers, predictor_layers, scale
+from geoxai_app.figures.formats import number
+from geoxai_app.figures.leaf_map import leaf_map
+from geoxai_app.figures.network_diagram import network_diagram
+from geoxai_app.figures.waterfall import waterfall
+from geoxai_app.service.explanation import explain_site, influence, network_of
+from geoxai_app.service.search import search
+
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+@pytest.mark.parametrize("every_bar", [False, True])
+@pytest.mark.parametrize("model", ["forest", "network"])
+def test_the_waterfall_runs_from_base_value_to_prediction(built_in, model, every_bar):
+    explanation = explain_site(built_in, 7, model)
+    (bars,) = go.Figure(waterfall(built_in, explanation, every_bar)).select_traces({"type": "bar"})
+    assert bars.base[0] == explanation.base_value
+    np.testing.assert_allclose(np.add(bars.base, bars.x), [*bars.base[1:], explanation.predicted])
+    assert len(bars.x) == min(len(built_in.study.predictors), 99 if every_bar else 8)
+
+
+def test_driver_charts_are_valid_and_plot_the_sites_they_name(built_in):
+    assert [sum(bars.x) for bars in go.Figure(drivers.importance(built_in)).data] == pytest.approx([100, 100])
+    values = built_in.result("network_shap").arrays["values"]
+    top = go.Figure(drivers.beeswarm(built_in, "network")).data[0]
+    np.testing.assert_array_equal(top.x, values[list(top.customdata), drivers.ranked(built_in, ["network"])[0]])
+    for position in (0, values.shape[1] - 1):
+        (points,) = go.Figure(drivers.dependence(built_in, position, "network")).data
+        np.testing.assert_array_equal(points.y, values[list(points.customdata), position])
+
+
+def test_the_diagram_has_every_node_and_edge_with_its_value(ozone):
+    network = network_of(ozone)
+    activation, weights = (ElementTree.fromstring(network_diagram(ozone, 3, show)) for show in (False, True))
+    for diagram in (activation, weights):
+        assert (len(diagram.findall(f"{SVG}path")), len(diagram.findall(f"{SVG}g"))) == (725, 57)
+    weight, standardised = network.weights[0][2, 0], network.standardise(ozone.sites.X[3])[2]
+    for diagram, tip in ((weights, f"weight {weight:+.3f}"), (activation, f"signal {weight * standardised:+.3f}")):
+        assert f"Altitude → Node 1.1 {tip}" in [edge.get("data-tip") for edge in diagram]
+
+
+def test_a_circles_area_is_its_weight(georgia):
+    mates, circles = influence(georgia, 5), leaf_map(georgia, 5).circles
+    areas = np.square(circles["radii"])
+    np.testing.assert_allclose(areas / areas.sum(), mates.weights[mates.weights > 0], atol=1e-3)
+    assert len(leaf_map(georgia, 5, by_count=True).circles["rows"]) == len(mates.rows)
+
+
+def test_every_colouring_styles_every_site(built_in):
+    for layer in (core_layers(built_in) | predictor_layers(built_in)).values():
+        colouring = layer.colour(built_in, "network")
+        assert len(colouring.style_of_site) == len(built_in.sites)
+        assert 0 <= colouring.style_of_site.min() <= colouring.style_of_site.max() < len(colouring.styles)
+
+
+def test_a_diverging_scale_centres_on_zero():
+    colouring = scale("", np.array([-1, 0, 9, np.nan]), centred=True)
+    assert colouring.style_of_site[1] == theme.STEPS // 2 and colouring.ticks[1] == "0"
+    assert colouring.styles[colouring.style_of_site[3]].label == "No value"
+
+
+def test_no_two_cases_share_a_shape():
+    assert len({shape for _, shape in theme.CASE_STYLES.values()}) == 6
+
+
+@pytest.mark.parametrize(("value", "text"), [(0, "0"), (100, "100"), (-0.012345, "−0.0123"), (58521.4, "58,521")])
+def test_numbers(value, text):
+    assert number(value) == text
+
+
+def test_search_ignores_case_and_accents_and_puts_an_exact_id_first(ozone):
+    sites = ozone.sites
+    assert set(sites.names[search(sites, "REUNION")]) == {"Réunion"}
+    assert sites.ids[search(sites, "6952")[0]] == sites.ids[search(sites, "spain 6952")[0]] == "6952"
+    assert len(search(sites, "(")) == 0

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from sklearn.datasets import make_friedman1
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.metrics import r2_score
+from sklearn.tree import DecisionTreeRegressor
+
+from geoxai_app.models.forest import Forest
+from geoxai_app.models.grower import grow_forest
+
+
+def splits_of(forest, node=0):
+    """A tree as nested tuples, whatever the order of its nodes."""
+    if forest.left[node] < 0:
+        return round(forest.value[node], 9), forest.cover[node]
+    children = splits_of(forest, forest.left[node]), splits_of(forest, forest.right[node])
+    return forest.column[node], round(forest.threshold[node], 5), children
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+def test_with_no_randomness_left_the_splits_are_scikit_learns(gaps):
+    X, y = make_friedman1(600, noise=1, random_state=0)
+    if gaps:
+        X[np.random.default_rng(0).random(X.shape) < 0.1] = np.nan
+    # In large nodes no two predictors tie, so the order in which they are tried cannot matter.
+    ours = grow_forest(X, y, n_trees=1, in_bag=np.ones((1, 600)), min_node_size=40)
+    theirs = DecisionTreeRegressor(min_samples_split=41).fit(X, y)
+    assert splits_of(ours) == splits_of(Forest.from_sklearn(theirs))
+
+
+def test_a_bag_counts_like_repeated_rows():
+    X, y = make_friedman1(300, random_state=1)
+    bag = np.random.default_rng(0).poisson(1, 300)
+    ours = grow_forest(X, y, n_trees=1, in_bag=bag[None], min_node_size=40)
+    theirs = DecisionTreeRegressor(min_samples_split=41).fit(X.repeat(bag, axis=0), y.repeat(bag))
+    assert splits_of(ours) == splits_of(Forest.from_sklearn(theirs))
+
+
+@pytest.mark.parametrize("tried", [None, 3])
+def test_accuracy_is_scikit_learns(tried):
+    X, y = make_friedman1(2000, noise=1, random_state=2)
+    ours = grow_forest(X[:800], y[:800], n_trees=200, columns_per_split=tried)
+    theirs = RandomForestRegressor(200, max_features=tried, random_state=0).fit(X[:800], y[:800])
+    assert r2_score(y[800:], ours.predict(X[800:])) == pytest.approx(theirs.score(X[800:], y[800:]), abs=0.01)
+
+
+def test_the_thread_count_changes_nothing_and_the_seed_does():
+    X, y = make_friedman1(2000, random_state=3)
+    one, many, other = (grow_forest(X, y, seed=seed, threads=n) for seed, n in [(5, 1), (5, 4), (6, 4)])
+    for name, array in one.to_arrays().items():
+        np.testing.assert_array_equal(array, many.to_arrays()[name])
+    assert not np.array_equal(one.in_bag, other.in_bag)
+
+
+def test_tripled_noise_has_no_out_of_bag_skill():
+    rng = np.random.default_rng(4)
+    X, y, places = (rng.normal(size=(200, 4)).repeat(3, 0), rng.normal(size=200).repeat(3), np.arange(200).repeat(3))
+    forest = grow_forest(X, y, places=places)
+    assert r2_score(y, forest.average(forest.leaves(X), forest.unseen(600, np.arange(600)))) < 0.1
+
+
+def test_a_converted_forest_predicts_as_the_original():
+    X, y = make_friedman1(300, random_state=5)
+    X[::7, 2] = np.nan
+    model = RandomForestRegressor(10, random_state=0).fit(X, y)
+    X[::5, 0] = np.nan
+    np.testing.assert_allclose(Forest.from_sklearn(model).predict(X), model.predict(X), atol=1e-12)

@@ -1,0 +1,118 @@
+import json
+import subprocess
+import sys
+import time
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from geoxai_app.analyses.base import Result
+from geoxai_app.service import jobs
+from geoxai_app.service.catalogue import open_results
+from geoxai_app.service.reports import summary
+from geoxai_app.store import Store
+from tests.support import GEOXAI, synthetic_table, write_study
+
+
+def steps_computed(path, only=("cases",)):
+    steps = []
+    open_results(path).run(only, lambda name, done: done == 0 and steps.append(name))
+    return steps
+
+
+def test_only_what_a_change_touches_is_recomputed(tmp_path, empty_home):
+    assert len(steps_computed(write_study(tmp_path))) == 6
+    assert steps_computed(write_study(tmp_path, title="New", targets=[{"column": "y", "unit": "ppb"}])) == []
+    assert steps_computed(write_study(tmp_path, forest={"trees": 60})) == ["forest", "forest_shap", "cases"]
+    assert len(steps_computed(write_study(tmp_path, synthetic_table(seed=1)))) == 6
+
+
+def test_entries_hold_no_pickles(georgia):
+    for entry in (georgia.settings.home / "results").glob("*.zip"):
+        assert {Path(name).suffix for name in zipfile.ZipFile(entry).namelist()} <= {".json", ".npy", ".parquet"}
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda b: b"", lambda b: b[: len(b) // 2], lambda b: b[:50_000] + bytes([b[50_000] ^ 1]) + b[50_001:]],
+    ids=["emptied", "truncated", "one bit"],
+)
+def test_a_damaged_entry_is_recomputed(tmp_path, empty_home, damage):
+    path = write_study(tmp_path)
+    steps_computed(path)
+    (entry,) = (empty_home / "results").glob("forest-*.zip")
+    sound = open_results(path).predicted("forest")
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert steps_computed(path) == ["forest"]
+    np.testing.assert_array_equal(open_results(path).predicted("forest"), sound)
+
+
+def test_of_many_who_ask_at_once_one_computes(tmp_path):
+    calls = []
+
+    def compute():
+        calls.append(time.sleep(0.2))
+        return Result(facts={"answer": 1})
+
+    with ThreadPoolExecutor(6) as pool:
+        found = list(pool.map(lambda _: Store(tmp_path).read_or_compute("key", compute).facts, range(6)))
+    assert (len(calls), found) == (1, [{"answer": 1}] * 6)
+
+
+def test_a_kill_in_mid_write_publishes_nothing(tmp_path):
+    script = """
+import os, sys, pathlib, numpy
+from geoxai_app.store import Result, Store
+class Fatal:
+    def to_parquet(self): os._exit(9)
+Store(pathlib.Path(sys.argv[1])).read_or_compute("key", lambda: Result({"a": numpy.ones(10**5)}, {"t": Fatal()}))
+"""
+    assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == 9
+    assert (tmp_path / "key.part").exists() and not Store(tmp_path).has("key")
+    assert Store(tmp_path).read_or_compute("key", lambda: Result(facts={"whole": True})).facts == {"whole": True}
+    assert not (tmp_path / "key.part").exists()
+
+
+def test_killed_and_simultaneous_runs_end_in_the_undisturbed_result(tmp_path, monkeypatch):
+    path = write_study(tmp_path)
+    undisturbed = open_results(path)
+    undisturbed.run()
+    monkeypatch.setenv("GEOXAI_HOME", str(tmp_path / "home"))
+
+    def start():
+        return subprocess.Popen([*GEOXAI, "run", path, "--json"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+    for steps_begun in (1, 2, 3):
+        with start() as run:
+            for _ in range(steps_begun):
+                run.stderr.readline()
+            run.kill()
+    for run in [start(), start()]:
+        assert json.loads(run.communicate()[0]) == json.loads(json.dumps(summary(undisturbed)))
+
+
+def test_a_job_runs_once_and_a_killed_one_says_so(tmp_path, empty_home, monkeypatch):
+    workers, popen = [], subprocess.Popen
+    monkeypatch.setattr(jobs.subprocess, "Popen", lambda *a, **k: workers.append(popen(*a, **k)) or workers[-1])
+    results = open_results(write_study(tmp_path))
+
+    def wait_for(condition):
+        deadline = time.monotonic() + 120
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    for _ in range(5):
+        jobs.Job(results).start()
+    job = jobs.Job(results)
+    wait_for(lambda: job.state().analysis)
+    (worker,) = workers
+    worker.kill()
+    wait_for(lambda: not job.is_running())
+    assert job.state().error == jobs.INTERRUPTED
+    job.start()
+    wait_for(lambda: not job.is_running())
+    assert job.state().error is None and results.has(*results.keys)

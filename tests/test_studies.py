@@ -1,0 +1,88 @@
+"""The built-in studies, end to end."""
+
+import csv
+
+import numpy as np
+import pytest
+
+from geoxai_app.service.explanation import activations, explain_site, influence
+from geoxai_app.service.reports import computed_figures, site_report, summary
+from geoxai_app.study.loading import built_in_studies, load_study
+from tests.support import ROOT, shared
+
+
+@pytest.mark.parametrize("model", ["forest", "network"])
+def test_contributions_add_up_at_every_site(built_in, model):
+    shap = built_in.result(f"{model}_shap").arrays
+    np.testing.assert_allclose(shap["base"] + shap["values"].sum(axis=1), built_in.predicted(model), atol=1e-8, rtol=0)
+
+
+def test_weights_times_observations_give_every_prediction(built_in):
+    sites, predicted = built_in.sites, built_in.predicted("forest")
+    for row in range(len(sites)):
+        mates = influence(built_in, row)
+        assert abs(mates.weights @ sites.observed[mates.rows] - predicted[row]) < 1e-8
+        assert abs(mates.weights.sum() - 1) < 1e-12
+        assert row not in mates.rows
+        if sites.splits[row] == "train":
+            assert sites.places[row] not in sites.places[mates.rows[mates.weights > 0]]
+
+
+@pytest.mark.parametrize("model", ["forest", "network"])
+def test_every_site_has_eleven_other_training_sites_as_neighbours(built_in, model):
+    neighbours = built_in.result("cases").arrays[f"{model}_neighbours"]
+    assert (built_in.sites.splits[neighbours] == "train").all()
+    assert all(len(set(found) - {row}) == 11 for row, found in enumerate(neighbours))
+
+
+def test_ozone_has_the_papers_table(ozone):
+    sites = ozone.sites
+    assert [len(sites.rows(split)) for split in ("train", "validation", "test")] == [3348, 1114, 1115]
+    assert [len(layer) for layer in activations(ozone, 0)] == [31, 20, 5, 1]
+    assert sites.predictors["lat"].min() >= 0 > sites.table["lat"].min()
+    assert sites.X[:, -12:].sum(axis=1).tolist().count(0) == 12
+
+
+def test_ozone_scores_and_drivers(ozone):
+    found = summary(ozone)
+    assert found["scores"]["forest"]["test"]["r2"] >= 0.50
+    assert found["scores"]["network"]["test"]["r2"] >= 0.47
+    importance = found["importance"]["forest"]
+    assert sorted(importance, key=importance.get, reverse=True)[:3] == ["lat", "relative_alt", "alt"]
+    assert sum(found["cases"]["forest"].values()) == 1115
+
+
+@pytest.mark.parametrize("model", ["forest", "network"])
+def test_the_papers_two_stations(ozone, model):
+    spain, greece = (explain_site(ozone, ozone.row_of(site), model) for site in ("6952", "8756"))
+    assert abs(spain.residual) < 1.5 and spain.case == "III-A"
+    assert 9 < greece.residual < 14 and greece.case == "II-A"
+
+
+def test_the_missed_station_leans_on_more_stations(ozone):
+    spain, greece = (site_report(ozone, site, "forest")["leaf_mates"] for site in ("6952", "8756"))
+    assert 45 < spain < 85 < greece < 140
+
+
+def test_only_the_network_admits_to_having_seen_a_training_site(ozone):
+    training, test = ozone.sites.training[0], ozone.sites.rows("test")[0]
+    held_out = [explain_site(ozone, row, model).held_out for row in (training, test) for model in ("forest", "network")]
+    assert held_out == [True, False, True, True]
+
+
+def test_every_published_figure_has_a_computed_one(built_in):
+    assert None not in computed_figures(built_in)
+
+
+def test_sources_are_those_of_the_manifest():
+    with shared("mirror/manifest.csv").open(encoding="utf-8") as manifest:
+        listed = {(row["study"], row["file"], row["url"], row["sha256"]) for row in csv.DictReader(manifest)}
+    for name, path in built_in_studies().items():
+        assert {(name, s.file, s.url, s.sha256) for s in load_study(path).sources if s.url} <= listed
+
+
+def test_no_code_knows_a_studys_name():
+    code = [*ROOT.glob("geoxai_app/**/*.py"), *ROOT.glob("geoxai_app/**/*.html"), *ROOT.glob("assets/*.js")]
+    for path in code:
+        text = path.read_text(encoding="utf-8").lower()
+        assert "recipes" in path.parts or not [name for name in built_in_studies() if name in text], path
