@@ -24,7 +24,17 @@ window.geoxai = window.geoxai || {};
     for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target) && !control;
     lastControl = control && detail === 0 && { set: control.dataset.set, within: control.closest("[id]").id };
     if (control) geoxai.view.set(JSON.parse(control.dataset.set));
+    if (control?.closest("#matches")) document.activeElement.blur();
     if (target.closest("[data-reload]")) location.reload();
+  });
+
+  document.addEventListener("keydown", (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (event.key === "Escape") document.querySelectorAll(".menu[open]").forEach((menu) => (menu.open = false));
+    if (!step || !event.target.closest(".search")) return;
+    event.preventDefault();
+    const stops = [...document.querySelectorAll(".search input, #matches button")];
+    stops[stops.indexOf(event.target) + step]?.focus();
   });
 
   const tooltip = Object.assign(document.createElement("div"), { className: "tooltip", hidden: true });

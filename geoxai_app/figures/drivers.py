@@ -78,7 +78,7 @@ def beeswarm(results: StudyResults, model: str) -> Figure:
             ranks = sites.predictors.iloc[rows, j].rank(pct=True).round(2)
             marker = {"size": 4, "color": ranks.tolist(), "coloraxis": "coloraxis"}
         hover = [
-            f"{plain(name)}<br>{plain(predictor.label)} = {plain(formats.predictor(j, row))}<br>SHAP {formats.change(value)}"
+            theme.lines(name, f"{predictor.label} = {formats.predictor(j, row)}", f"SHAP {formats.change(value)}")
             for name, row, value in zip(names, rows, values[:, j], strict=True)
         ]
         swarms.append(theme.site_points(rows, values[:, j], line + _pile(values[:, j], width), hover, marker=marker))
@@ -128,7 +128,7 @@ def dependence(results: StudyResults, position: int, model: str) -> Figure:
         ticks = [plain(shortened(level_name(level), 18)) for level in levels]
         xaxis |= {"tickvals": list(range(len(levels))), "ticktext": ticks, "showgrid": False}
     hover = [
-        f"{plain(formats.site(row))}<br>{plain(formats.predictor(position, row))}, SHAP {formats.change(value)}"
+        theme.lines(formats.site(row), formats.predictor(position, row), f"SHAP {formats.change(value)}")
         for row, value in zip(rows, shaps[model], strict=True)
     ]
     marker = {"size": 5 if len(rows) > 400 else 7, "color": theme.MODEL_COLOURS[model], "opacity": 0.55}

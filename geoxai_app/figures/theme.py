@@ -57,6 +57,10 @@ def plain(text: str) -> str:
     return escape(text, quote=False).replace("%{", "&#37;{")
 
 
+def lines(*texts: str) -> str:
+    return "<br>".join(map(plain, texts))
+
+
 def axis(title: str = "", **settings: Any) -> dict[str, Any]:
     return {
         "title": {"text": plain(title), "font": {"size": 11, "color": MUTED}, "standoff": 6},

@@ -37,10 +37,10 @@ def thumbnail(results: StudyResults | None) -> str:
     if results is not None:
         facts, colouring = results.result("sites").facts, observed(results)
         parts += [path(shape, "white", theme.FAINT) for shape in facts["outline"] or []]
-        pixels = project(points)
+        pixels, radius = project(points), 2 if len(points) > 500 else 4
         for row in theme.sample_of(np.arange(len(points)), MOST_SITES):
             colour = colouring.styles[colouring.style_of_site[row]].colour
-            dot = f'<circle cx="{pixels[row, 0]}" cy="{pixels[row, 1]}" r="{2 if len(points) > 500 else 4}" fill="{colour}"/>'
+            dot = f'<circle cx="{pixels[row, 0]}" cy="{pixels[row, 1]}" r="{radius}" fill="{colour}"/>'
             parts.append(path(facts["shapes"][row], colour, "white") if facts["shapes"] else dot)
     return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}">{"".join(parts)}</svg>'
 

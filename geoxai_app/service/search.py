@@ -10,7 +10,7 @@ from geoxai_app.study.sites import Sites
 ACCENTS = "[\u0300-\u036f]"
 
 
-def search(sites: Sites, text: str, most: int = 40) -> np.ndarray:
+def search(sites: Sites, text: str) -> np.ndarray:
     """Rows that hold every word, whatever its case and accents. An exact id comes first."""
     words = re.sub(ACCENTS, "", unicodedata.normalize("NFKD", text)).lower().replace(",", " ").split()
     labels = sites.table["id"] + " " + sites.table["name"]
@@ -20,4 +20,4 @@ def search(sites: Sites, text: str, most: int = 40) -> np.ndarray:
         found &= labels.str.contains(word, regex=False).to_numpy()
     typed = " ".join(words)
     order = np.lexsort((~labels.str.startswith(typed), ~labels.str.startswith(typed + " ")))
-    return order[found[order]][:most]
+    return order[found[order]]

@@ -5,7 +5,7 @@ from typing import Any
 
 import dash_leaflet as dl
 import numpy as np
-from dash import Dash, Input, Output, State, dcc, html
+from dash import Dash, Input, Output, dcc, html
 from dash.exceptions import PreventUpdate
 from markupsafe import escape
 
@@ -14,7 +14,7 @@ from geoxai_app.figures.colouring import Colouring, core_layers, predictor_layer
 from geoxai_app.figures.wording import CASE_TITLES, SPLIT_NAMES
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.results import StudyResults
-from geoxai_app.service.search import search
+from geoxai_app.web import search_box
 from geoxai_app.web.components import Fragment, as_options, choice, macro
 from geoxai_app.web.sections import opened
 from geoxai_app.web.view import DEFAULTS, View, Watcher
@@ -27,9 +27,8 @@ CASE_FILTERS = {"all": "All cases", "I-A,I-B,II-A,II-B": "All misses"} | {
 
 
 def panel() -> html.Div:
-    finder = dcc.Dropdown(id="search", placeholder="Id or name", options=[], search_order="original")
     toolbar = [
-        html.Label([html.Span("Search"), finder], className="choice"),
+        search_box.box(),
         choice("Colour", "colour", DEFAULTS["colour"], searchable=True, maxHeight=420),
         choice("Split", "split", DEFAULTS["split"]),
         choice("Case", "case", DEFAULTS["case"], CASE_FILTERS, maxHeight=320),
@@ -63,6 +62,8 @@ def panel() -> html.Div:
 
 
 def connect(app: Dash, catalogue: Catalogue) -> None:
+    search_box.connect(app, catalogue)
+
     @app.callback(
         Output("paint", "data"),
         Output("legend", "markup"),
@@ -76,18 +77,6 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
             raise PreventUpdate
         return _colour(results, view)
 
-    @app.callback(Output("search", "options"), Input("search", "search_value"), State(WATCHER.request, "data"))
-    def suggest(text: str | None, request: dict[str, Any] | None) -> list[dict[str, str]]:
-        results, _ = opened(catalogue, request)
-        if not text or not results.has("sites"):
-            raise PreventUpdate
-        ids, names = results.sites.ids, results.sites.names
-        # `search` makes the list keep every match, whatever its own filter would have found.
-        return [
-            {"value": ids[row], "label": f"{ids[row]} {names[row]}".strip(), "search": text}
-            for row in search(results.sites, text)
-        ]
-
     @app.callback(Output("tiles", "children"), Input("streets", "value"))
     def streets(switched_on: list[str] | None) -> Any:
         settings = catalogue.settings
@@ -97,11 +86,6 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
     # A list drops a value that is not yet among its options, so the values are set again once those are here.
     app.clientside_callback(
         "paint => { geoxai.map.paint(paint); setTimeout(geoxai.view.showChoices); }", Input("paint", "data")
-    )
-    app.clientside_callback(
-        "site => { if (site) geoxai.view.set({site}); return null; }",
-        Output("search", "value"),
-        Input("search", "value"),
     )
     for extent in ("influence", "all"):
         app.clientside_callback(f"() => {{ geoxai.map.fit('{extent}'); }}", Input(f"fit-{extent}", "n_clicks"))

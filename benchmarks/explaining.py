@@ -1,0 +1,64 @@
+"""The kernels, through the Python API."""
+
+import numpy as np
+import shap
+from sklearn.datasets import make_friedman1
+from sklearn.ensemble import RandomForestRegressor
+
+import geoxai_app
+from benchmarks.timing import report, timed
+from geoxai_app.explain import network_shap as sampling
+from geoxai_app.models.grower import grow_forest
+from geoxai_app.service.catalogue import open_results
+from geoxai_app.service.explanation import network_of
+
+
+def tables():
+    """A name, training X and y, and rows to explain."""
+    results = open_results("ozone")
+    results.run(["sites"])
+    sites = results.sites
+    yield "ozone", sites.X[sites.training], sites.observed[sites.training], sites.X
+    for rows, columns in ((200, 5), (1000, 100), (20_000, 8)):
+        X, y = make_friedman1(rows, columns, noise=1, random_state=0)
+        yield f"synthetic {rows} × {columns}", X, y, X[:1000]
+
+
+def forest():
+    for name, X, y, _ in tables():
+        grow_forest(X[:30], y[:30])
+        ours, _ = timed(lambda X=X, y=y: grow_forest(X, y), 3)
+        theirs, _ = timed(lambda X=X, y=y: RandomForestRegressor(n_jobs=-1).fit(X, y))
+        report(f"Growing 100 trees, {name}", ours, "scikit-learn", theirs)
+
+
+def tree_shap():
+    for name, X, y, rows in tables():
+        model = RandomForestRegressor(n_jobs=-1, random_state=0).fit(X, y)
+        geoxai_app.tree_shap(model, rows[:1])
+        ours, found = timed(lambda model=model, rows=rows: geoxai_app.tree_shap(model, rows))
+        explainer, some = shap.TreeExplainer(model), rows[: 200 if len(X) < 500 else 20]
+        theirs, expected = timed(lambda explainer=explainer, some=some: explainer.shap_values(some))
+        error = f"(largest difference {np.abs(found.values[: len(some)] - expected).max():.0e})"
+        report(f"tree_shap a row, {name}", ours / len(rows), "shap", theirs / len(some), error)
+        single, _ = timed(lambda model=model, rows=rows: geoxai_app.tree_shap(model, rows[:1]), 3)
+        alone, _ = timed(lambda model=model, rows=rows: shap.TreeExplainer(model).shap_values(rows[:1]), 3)
+        report(f"tree_shap of one row alone, {name}", single, "shap", alone)
+
+
+def network_shap():
+    """Both get the same 100 background rows, which is shap's own cap, and all 31 inputs as players."""
+    results = open_results("ozone")
+    results.run(["network"])
+    network, sites = network_of(results), results.sites
+    training = sites.X[sites.training]
+    background = training[sampling.representative_rows(network.predict(training), 100)]
+    rows = sites.X[sites.rows("test")]
+    reference, _ = sampling.network_shap(network, rows[:50], background, orders=20_000, seed=1)
+    explainer = shap.PermutationExplainer(network.predict, background, seed=0)
+    explainer(rows[:1])
+    ours, (found, _) = timed(lambda: sampling.network_shap(network, rows, background), 3)
+    theirs, expected = timed(lambda: explainer(rows[:50], silent=True).values)
+    errors = [np.sqrt(np.mean((values - reference) ** 2)) for values in (found[:50], expected)]
+    note = "(RMS error {:.4f} against {:.4f} ppb)".format(*errors)
+    report("Network SHAP a row, ozone", ours / len(rows), "PermutationExplainer", theirs / 50, note)

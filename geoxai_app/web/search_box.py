@@ -1,0 +1,41 @@
+"""The search box: matches appear as you type, and Enter takes the first."""
+
+from typing import Any
+
+from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
+
+from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.service.search import search
+from geoxai_app.web import progress
+from geoxai_app.web.components import Fragment, macro
+from geoxai_app.web.sections import opened
+
+SHOWN = 40
+
+
+def box() -> html.Div:
+    field = dcc.Input(id="search", type="search", placeholder="Id or name", autoComplete="off", spellCheck=False)
+    label = html.Label([html.Span("Search"), field], className="choice")
+    return html.Div([label, Fragment(id="matches"), dcc.Store(id="found")], className="search")
+
+
+def connect(app: Dash, catalogue: Catalogue) -> None:
+    @app.callback(
+        Output("matches", "markup"),
+        Output("found", "data"),
+        Input("search", "value"),
+        Input("search", "n_submit"),
+        State(progress.WATCHER.request, "data"),
+    )
+    def suggest(text: str | None, submits: int | None, request: dict[str, Any] | None) -> tuple[str, Any]:
+        results, _ = opened(catalogue, request)
+        if not (text or "").strip() or not results.has("sites"):
+            return "", no_update
+        sites = results.sites
+        rows = search(sites, str(text))
+        if len(rows) and "search.n_submit" in ctx.triggered_prop_ids:
+            return "", {"site": sites.ids[rows[0]], "submits": submits}
+        matches = [(row, sites.ids[row], sites.names[row]) for row in rows[:SHOWN]]
+        return macro("matches", matches, len(rows), results.study.site_noun), no_update
+
+    app.clientside_callback("found => { geoxai.view.set({site: found.site}); }", Input("found", "data"))
