@@ -29,7 +29,24 @@ geoxai.charts = (() => {
       if (data.meta === "sites") geoxai.view.set({ site: geoxai.map.idOf(customdata) });
       else if (data.meta) geoxai.view.set({ [data.meta]: customdata });
     });
+    chart.on("plotly_selected", (event) => {
+      const points = event?.points.filter(({ data }) => data.meta === "sites");
+      if (points?.length) setTimeout(() => geoxai.picking.pick(points.map((point) => point.customdata)));
+    });
+    chart.on("plotly_doubleclick", () => geoxai.picking.pick([]));
+    chart.on("plotly_react", () => highlight(chart));
     ring(chart);
+    highlight(chart);
+  }
+
+  function highlight(chart) {
+    const { any, has } = geoxai.picking;
+    const traces = siteTraces(chart);
+    if (!traces.length || !(any() || traces.some((trace) => trace.selectedpoints))) return;
+    const selectedpoints = traces.map((trace) => (any() ? [...trace.customdata.keys()].filter((k) => has(trace.customdata[k])) : null));
+    // The lasso's outline goes, or plotly would keep selecting by it.
+    chart.layout.selections = [];
+    Plotly.restyle(chart, { selectedpoints }, traces.map((trace) => chart.data.indexOf(trace)));
   }
 
   const charts = () => [...document.querySelectorAll(".cards .js-plotly-plot")].filter((chart) => chart.on && chart._fullLayout?.xaxis?.d2p);
@@ -40,6 +57,7 @@ geoxai.charts = (() => {
   });
 
   return {
+    highlight: () => charts().forEach(highlight),
     select(row) {
       selected = row;
       charts().forEach(ring);

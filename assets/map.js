@@ -45,6 +45,7 @@ geoxai.map = (() => {
     return (row) => ({ x: sites.x[row] * scale - origin.x, y: sites.y[row] * scale - origin.y });
   }
 
+  const circles = () => (document.body.classList.contains("leaves") && overlay.circles) || {};
   const rings = (nested) => (nested[0] instanceof L.LatLng ? [nested] : nested.flatMap(rings));
   const position = (row) => L.latLng(Math.max(-85, Math.min(85, sites.lat[row])), sites.lon[row]);
 
@@ -55,18 +56,24 @@ geoxai.map = (() => {
     const inside = ({ x, y }) => x > view.min.x && x < view.max.x && y > view.min.y && y < view.max.y;
     const rows = paint.order.filter((row) => inside(at(row)));
     const radius = Math.max(2.2, Math.min(5, 130 / Math.sqrt(rows.length)));
-    const stamps = [];
-    for (const row of rows) {
-      const style = paint.styleOfSite[row];
-      const { image, size } = (stamps[style] ||= geoxai.markers.stamp(paint.styles[style], radius));
-      const { x, y } = at(row);
-      pen.drawImage(image, Math.round(x - size / 2), Math.round(y - size / 2), size, size);
-    }
+    const draw = (some, scale, opacity) => {
+      const stamps = [];
+      pen.globalAlpha = opacity;
+      for (const row of some) {
+        const style = paint.styleOfSite[row];
+        const { image, size } = (stamps[style] ||= geoxai.markers.stamp(paint.styles[style], radius * scale));
+        const { x, y } = at(row);
+        pen.drawImage(image, Math.round(x - size / 2), Math.round(y - size / 2), size, size);
+      }
+    };
+    if (!geoxai.picking.any()) return draw(rows, paint.values ? 1 : 1.2, 1);
+    draw(rows, 0.7, 0.1);
+    draw(rows.filter(geoxai.picking.has), 1.6, 1);
   }
 
   function drawSelection(pen) {
     const at = pixels();
-    const { rows = [], radii, colours } = overlay.circles || {};
+    const { rows = [], radii, colours } = circles();
     if (sites.areas && overlay.row !== undefined) {
       const border = rings(sites.areas[overlay.row].getLatLngs()).map((ring) => ring.map((corner) => map.latLngToLayerPoint(corner)));
       geoxai.markers.outline(pen, border);
@@ -82,7 +89,9 @@ geoxai.map = (() => {
   function styleAreas() {
     sites.areas?.forEach((area, row) => {
       const style = paint.styles[paint.styleOfSite[row]];
-      area.setStyle({ fillColor: style?.[0], fillOpacity: style ? 1 : 0, color: style ? "white" : "#c5ccd4" });
+      const faded = geoxai.picking.any() && !geoxai.picking.has(row);
+      const opacity = faded ? 0.15 : paint.values ? 1 : 0.6; // a class's marker must show on its area
+      area.setStyle({ fillColor: style?.[0], fillOpacity: style ? opacity : 0, color: style ? "white" : "#c5ccd4" });
     });
   }
 
@@ -107,7 +116,7 @@ geoxai.map = (() => {
       if (area !== undefined) return area;
     }
     // A circle hides the points under it, so it takes the click, unless that is right on a point.
-    const { rows = [], radii } = overlay.circles || {};
+    const { rows = [], radii } = circles();
     const circle = rows.findLast((row, k) => away(row) <= radii[k]);
     let [found, best] = [circle, circle === undefined ? REACH : Math.min(away(circle), 1.5)];
     for (const row of paint.order) {
@@ -121,7 +130,7 @@ geoxai.map = (() => {
     const name = `${sites.noun[0].toUpperCase()}${sites.noun.slice(1)} ${sites.ids[row]}`;
     const label = paint.styles[paint.styleOfSite[row]]?.[2];
     const value = label || paint.values?.[row].toLocaleString("en", { maximumSignificantDigits: 4 });
-    const circle = overlay.circles?.tips?.[overlay.circles.rows.indexOf(row)];
+    const circle = circles().tips?.[circles().rows.indexOf(row)];
     return [[name, sites.names[row]].filter(Boolean).join(", "), circle || `${paint.title}: ${value}`].join("\n");
   }
 
@@ -141,7 +150,7 @@ geoxai.map = (() => {
 
   function click(event) {
     const row = rowAt(event);
-    if (row !== undefined) geoxai.view.set({ site: sites.ids[row] });
+    if (row !== undefined && !event.originalEvent.shiftKey) geoxai.view.set({ site: sites.ids[row] });
   }
 
   function remember() {
@@ -177,7 +186,7 @@ geoxai.map = (() => {
       return;
     }
     // At continental scale the whole study is too crowded to show one site's circles.
-    const close = overlay.circles?.rows && sites.wholeZoom < 3;
+    const close = circles().rows && sites.wholeZoom < 3;
     fit(close ? "influence" : "all", false);
     placed = Boolean(overlay.site);
   }
@@ -206,16 +215,21 @@ geoxai.map = (() => {
 
   function show() {
     if (!sites || !paint) return;
-    const { classList } = map.getContainer();
-    classList.toggle("explaining", Boolean(overlay.circles?.rows));
-    classList.toggle("areas", Boolean(sites.areas));
+    map.getContainer().classList.toggle("explaining", Boolean(circles().rows));
     place();
     selectionLayer.redraw();
   }
 
   return {
     fit,
+    reselect: show,
     point,
+    repaint() {
+      if (!sites || !paint) return;
+      styleAreas();
+      sitesLayer.redraw();
+    },
+    within: (bounds) => (paint?.order || []).filter((row) => bounds.contains(position(row))),
     idOf: (row) => sites.ids[row],
     // Where a site is on the screen.
     locate(id) {
@@ -240,9 +254,8 @@ geoxai.map = (() => {
       // Rare classes come later in a legend, and are drawn on top.
       if (!given.values) order.sort((a, b) => styleOfSite[a] - styleOfSite[b]);
       paint = { ...given, styleOfSite, order, values: given.values && new Float32Array(bytes(given.values).buffer) };
-      styleAreas();
       show();
-      sitesLayer.redraw();
+      this.repaint();
       map.getContainer().dataset.painted = `${given.title}: ${order.length}`;
     },
     select(given) {

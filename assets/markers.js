@@ -3,6 +3,7 @@ window.geoxai = window.geoxai || {};
 
 geoxai.markers = {
   stamp([colour, shape], radius) {
+    if (shape === "dot") radius *= 0.55;
     const ratio = L.Browser.retina ? 2 : 1; // as Leaflet's canvas has
     const size = 2 * Math.ceil(radius * 1.4 + 2);
     const image = Object.assign(document.createElement("canvas"), { width: size * ratio, height: size * ratio });
@@ -14,7 +15,7 @@ geoxai.markers = {
     } else if (shape.startsWith("square")) pen.rect(-0.9 * radius, -0.9 * radius, 1.8 * radius, 1.8 * radius);
     else pen.arc(0, 0, radius, 0, 2 * Math.PI);
     const open = shape.endsWith("open");
-    this.finish(pen, open ? "white" : colour, open ? colour : "rgba(27, 36, 48, .4)", open ? 1.5 : 0.6);
+    this.finish(pen, open ? "white" : colour, open || shape === "dot" ? colour : "rgba(27, 36, 48, .4)", open ? 1.5 : 0.6);
     return { image, size };
   },
 

@@ -3,8 +3,9 @@ window.geoxai = window.geoxai || {};
 
 geoxai.view = (() => {
   const HISTORY_KEYS = ["site", "tab", "target"]; // the Back button undoes these
+  const LEAF_TABS = ["map", "compare"]; // elsewhere the circles would hide the layer being discussed
   const asked = {};
-  let setup, state, ready;
+  let setup, state, ready, readyFor;
 
   function read() {
     const query = new URLSearchParams(location.search);
@@ -27,6 +28,8 @@ geoxai.view = (() => {
   function showTab() {
     const tab = document.getElementById(`pane-${state.tab}`) ? state.tab : setup.defaults.tab;
     document.body.dataset.tab = tab;
+    document.body.classList.toggle("leaves", LEAF_TABS.includes(tab));
+    geoxai.map.reselect();
     for (const pane of document.querySelectorAll(".pane")) pane.hidden = pane.id !== `pane-${tab}`;
     for (const button of document.querySelectorAll("nav [data-tab]")) button.ariaCurrent = button.dataset.tab === tab;
     return tab;
@@ -34,6 +37,7 @@ geoxai.view = (() => {
 
   function refresh() {
     const tab = showTab();
+    if (readyFor !== state.target) [ready, readyFor] = [undefined, state.target];
     for (const watcher of setup.watchers) {
       // Parts that show results wait for the first word on which results there are.
       if ((watcher.tab && watcher.tab !== tab) || (!ready && watcher.needs?.length !== 0)) continue;
@@ -56,6 +60,7 @@ geoxai.view = (() => {
     refresh();
     showChoices();
     geoxai.map.restore(state.map);
+    geoxai.picking.restore();
   }
 
   function set(changes) {

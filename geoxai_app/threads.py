@@ -14,6 +14,11 @@ def ignore(_: float) -> None:
     """The progress report that nobody listens to."""
 
 
+def portion(report: Report, step: int, steps: int) -> Report:
+    """The report for one of several equal steps."""
+    return lambda done: report((step + done) / steps)
+
+
 @cache
 def core_count() -> int:
     # joblib respects a container's quota and LOKY_MAX_CPU_COUNT, which os.cpu_count does not.

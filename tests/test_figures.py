@@ -4,13 +4,16 @@ import numpy as np
 import plotly.graph_objects as go
 import pytest
 
-from geoxai_app.figures import drivers, theme
-from geoxai_app.figures.colouring import core_layers, predictor_layers, scale
+from geoxai_app.figures import drivers, errors, theme
+from geoxai_app.figures.colouring import CORE_LAYERS, predictor_layers, scale
+from geoxai_app.figures.diagnostic_layers import DIAGNOSTIC_LAYERS
 from geoxai_app.figures.formats import number
 from geoxai_app.figures.leaf_map import leaf_map
 from geoxai_app.figures.network_diagram import network_diagram
+from geoxai_app.figures.scores import score_bars
 from geoxai_app.figures.waterfall import waterfall
 from geoxai_app.service.explanation import explain_site, influence, network_of
+from geoxai_app.service.reports import summary
 from geoxai_app.service.search import search
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -54,7 +57,7 @@ def test_a_circles_area_is_its_weight(georgia):
 
 
 def test_every_colouring_styles_every_site(built_in):
-    for layer in (core_layers(built_in) | predictor_layers(built_in)).values():
+    for layer in (CORE_LAYERS | DIAGNOSTIC_LAYERS | predictor_layers(built_in)).values():
         colouring = layer.colour(built_in, "network")
         assert len(colouring.style_of_site) == len(built_in.sites)
         assert 0 <= colouring.style_of_site.min() <= colouring.style_of_site.max() < len(colouring.styles)
@@ -80,3 +83,16 @@ def test_search_ignores_case_and_accents_and_puts_an_exact_id_first(ozone):
     assert set(sites.names[search(sites, "REUNION")]) == {"Réunion"}
     assert sites.ids[search(sites, "6952")[0]] == sites.ids[search(sites, "spain 6952")[0]] == "6952"
     assert len(search(sites, "(")) == 0
+
+
+@pytest.mark.parametrize("model", ["forest", "network"])
+def test_diagnostic_charts_are_valid_and_agree_with_the_summary(built_in, model):
+    found = summary(built_in)
+    counts = found["cases"][model]
+    assert [len(trace.x) for trace in go.Figure(errors.case_scatter(built_in, model)).data] == list(counts.values())
+    misses = min(len(built_in.sites.assessed) - found["accurate"][model], errors.MOST_MISSES)
+    assert sum(len(trace.x) for trace in go.Figure(errors.neighbour_distances(built_in, model)).data) == 11 * misses
+    (pairs,) = go.Figure(errors.residual_pairs(built_in)).data
+    np.testing.assert_array_equal(pairs.x, built_in.residuals("forest")[built_in.sites.assessed])
+    assert len(go.Figure(errors.moran_scatter(built_in, model)).data) == 5
+    assert go.Figure(score_bars(found["scores"])).data[1].y[0] == found["scores"]["forest"]["spatial"]["r2"]

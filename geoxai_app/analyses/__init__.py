@@ -1,10 +1,32 @@
 """One file per analysis: a study in, named tables and arrays out."""
 
+from geoxai_app.analyses.applicability import APPLICABILITY
+from geoxai_app.analyses.autocorrelation import AUTOCORRELATION
 from geoxai_app.analyses.cases import CASE_LABELS
 from geoxai_app.analyses.contributions import FOREST_SHAP, NETWORK_SHAP
+from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
 from geoxai_app.analyses.forest import FOREST
+from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.network import NETWORK
+from geoxai_app.analyses.pruning import PRUNING
 from geoxai_app.analyses.sites import SITES
+from geoxai_app.analyses.siting import SITING
 
-# In the order they run. Each stands after those that it needs.
-ANALYSES = {analysis.name: analysis for analysis in (SITES, FOREST, NETWORK, FOREST_SHAP, NETWORK_SHAP, CASE_LABELS)}
+# In the order they run: each after those that it needs, and all that a click needs first.
+ANALYSES = {
+    analysis.name: analysis
+    for analysis in (
+        SITES,
+        FOREST,
+        NETWORK,
+        FOREST_SHAP,
+        NETWORK_SHAP,
+        CASE_LABELS,
+        CROSS_VALIDATION,
+        APPLICABILITY,
+        INTERVALS,
+        AUTOCORRELATION,
+        PRUNING,
+        SITING,
+    )
+}

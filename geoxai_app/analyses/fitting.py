@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from geoxai_app.analyses.base import Context
 from geoxai_app.models.forest import Forest
@@ -13,6 +14,8 @@ from geoxai_app.threads import Report, ignore
 from geoxai_app.validation.folds import Split
 from geoxai_app.validation.scores import score
 from geoxai_app.validation.tuning import choose_penalty, inner_splits
+
+RANDOM_DRAWS = {"quick": 1, "standard": 3, "paper": 20}
 
 
 def forest_on(context: Context, rows: np.ndarray, report: Report = ignore) -> Forest:
@@ -47,6 +50,17 @@ def network_on(context: Context, rows: np.ndarray, penalty: float) -> Network:
     return fit_network(
         sites.X[rows], sites.observed[rows], hidden=study.network.hidden, penalty=penalty, seed=study.seed
     )
+
+
+def refit(context: Context, model: str, rows: np.ndarray, penalty: float) -> Forest | Network:
+    return forest_on(context, rows) if model == "forest" else network_on(context, rows, penalty)
+
+
+def beside_chance(before: Any, chosen: Any, random: list[Any]) -> dict[str, Any]:
+    """Scores before and after a chosen change to the training sites, and after random changes as large."""
+    draws = pd.DataFrame(random, dtype=float)
+    spread = {"draws": len(draws), "rmse_low": draws["rmse"].min(), "rmse_high": draws["rmse"].max()}
+    return {"before": before, "chosen": chosen, "random": draws.mean().to_dict() | spread}
 
 
 def scores_by_split(sites: Sites, fitted: np.ndarray) -> dict[str, Any]:

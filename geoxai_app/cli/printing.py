@@ -14,6 +14,7 @@ from geoxai_app.figures.formats import Formats
 from geoxai_app.service.explanation import explain_site, influence
 from geoxai_app.service.reports import summary
 from geoxai_app.service.results import Progress, StudyResults
+from geoxai_app.service.trust import trust_in
 
 ROWS_SHOWN = 10
 
@@ -77,6 +78,8 @@ def print_summary(results: StudyResults) -> None:
         ]
         heading = f"Cases among {wording.assessed(results)}"
         _print(_table([heading, *(wording.MODEL_NAMES[model] for model in cases)], rows))
+    for model, measured in found["intervals"].items():
+        _print(f"{wording.MODEL_NAMES[model]}: {measured['level']:.0%} intervals cover {measured['coverage']:.1%}.")
 
 
 def print_explanation(results: StudyResults, row: int, model: str) -> None:
@@ -92,6 +95,7 @@ def print_explanation(results: StudyResults, row: int, model: str) -> None:
         f"{formats.quantity(explanation.predicted)} ({verdict.basis}).",
         f"{verdict.title}{f' ({explanation.case})' if explanation.case else ''}. {verdict.meaning}",
         *verdict.evidence,
+        *(wording.trust_lines(results, trust) if (trust := trust_in(results, row, model)) else ()),
         _table(
             ["Predictor", "Value", formats.titled("SHAP")],
             [["Base value", "", formats.value(explanation.base_value)], *contributions],

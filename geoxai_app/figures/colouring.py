@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from geoxai_app.analyses.base import MODELS
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import MISSING, Formats, level_name, number, titled
 from geoxai_app.figures.wording import CASE_TITLES, MODEL_NAMES, SPLIT_NAMES
@@ -18,6 +19,7 @@ class Style:
     colour: str
     shape: str = "circle"
     label: str = ""
+    group: str = ""  # labels of one group share a line of the legend
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,8 @@ class Layer:
 
     label: str
     colour: Callable[[StudyResults, str], Colouring]
-    needs: str = "sites"  # an analysis; {model} stands for the model shown
-
-    @property
-    def by_model(self) -> bool:
-        return self.needs != "sites"
+    needs: tuple[str, ...] = ()
+    by_model: bool = False
 
 
 def scale(
@@ -109,10 +108,8 @@ def _value(position: int, results: StudyResults, _: str) -> Colouring:
     predictor, values = results.study.predictors[position], results.sites.predictors.iloc[:, position]
     if predictor.column not in results.sites.levels:
         return scale(titled(predictor.label, predictor.unit), values.to_numpy())
-    colours, shapes = theme.LEVEL_COLOURS, theme.LEVEL_SHAPES
     styles = {
-        level: Style(colours[k % len(colours)], shapes[k // len(colours) % len(shapes)], level_name(level))
-        for k, level in enumerate(values.value_counts().index)
+        level: Style(*theme.level_style(k), level_name(level)) for k, level in enumerate(values.value_counts().index)
     }
     return classes(predictor.label, values.to_numpy(), styles, MISSING)
 
@@ -123,18 +120,20 @@ def _shap(position: int, results: StudyResults, model: str) -> Colouring:
     return scale(title, values, centred=True, note="Red raises the prediction, blue lowers it.")
 
 
-def core_layers(results: StudyResults) -> dict[str, Layer]:
-    return {
-        "observed": Layer("Observed", observed),
-        "predicted": Layer("Predicted", _predicted, "{model}"),
-        "residual": Layer("Residual", _residual, "{model}"),
-        "case": Layer("Case", _case, "cases"),
-        "split": Layer("Split", _split),
-    }
+CORE_LAYERS = {
+    "observed": Layer("Observed", observed),
+    "predicted": Layer("Predicted", _predicted, MODELS, by_model=True),
+    "residual": Layer("Residual", _residual, MODELS, by_model=True),
+    "case": Layer("Case", _case, ("cases",), by_model=True),
+    "split": Layer("Split", _split),
+}
 
 
 def predictor_layers(results: StudyResults) -> dict[str, Layer]:
     predictors = list(enumerate(results.study.predictors))
     values = {f"value:{p.column}": Layer(p.label, partial(_value, j)) for j, p in predictors}
-    shaps = {f"shap:{p.column}": Layer(f"SHAP: {p.label}", partial(_shap, j), "{model}_shap") for j, p in predictors}
+    shaps = {
+        f"shap:{p.column}": Layer(f"SHAP: {p.label}", partial(_shap, j), ("forest_shap", "network_shap"), by_model=True)
+        for j, p in predictors
+    }
     return values | shaps

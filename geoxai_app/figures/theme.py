@@ -38,8 +38,20 @@ SPLIT_STYLES = {
     "test": ("#7a2a5a", "triangle-up"),
     "unmeasured": (MUTED, "circle-open"),
 }
+CLUSTER_STYLES = {
+    "none": ("#c9d0d8", "dot"),
+    "high": (RAISES, "triangle-up"),
+    "low": (LOWERS, "square"),
+    "high among low": (RAISES, "triangle-up-open"),
+    "low among high": (LOWERS, "square-open"),
+}
 LEVEL_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"]
 LEVEL_SHAPES = ["circle", "triangle-up", "square", "circle-open", "triangle-up-open", "square-open"]
+
+
+def level_style(position: int) -> tuple[str, str]:
+    turn, colour = divmod(position, len(LEVEL_COLOURS))
+    return LEVEL_COLOURS[colour], LEVEL_SHAPES[turn % len(LEVEL_SHAPES)]
 
 
 def steps_of(values: np.ndarray, low: float, high: float) -> np.ndarray:

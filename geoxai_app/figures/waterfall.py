@@ -9,7 +9,7 @@ from geoxai_app.service.explanation import Explanation
 from geoxai_app.service.results import StudyResults
 
 BARS = 8
-ROW_HEIGHT = 27
+ROW_HEIGHT = 26
 LABEL_LENGTH = 24
 
 

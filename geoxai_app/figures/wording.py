@@ -6,12 +6,15 @@ from typing import Any
 from geoxai_app.figures.formats import Formats, fixed, number, with_unit
 from geoxai_app.service.explanation import Explanation
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.trust import Trust
 
-MODEL_NAMES = {"forest": "Forest", "network": "Network"}
+MODEL_NAMES = {"forest": "Forest", "network": "Network", "linear": "Linear", "mean": "Mean"}
 SPLIT_NAMES = {"train": "Training", "validation": "Validation", "test": "Test", "unmeasured": "Unmeasured"}
 SCORED_ON = {
     "test": "Test split",
     "validation": "Validation split",
+    "held_out": "Random folds",
+    "spatial": "Spatial folds",
     "out_of_bag": "Training, out-of-bag",
     "train": "Training, in-sample",
 }
@@ -26,11 +29,22 @@ CASE_TITLES = {
 CASE_MEANINGS = {
     "III-A": "Accurate, and backed by similar training {sites}.",
     "III-B": "Accurate, but the {sites} behind it are unlike this one.",
-    "II-A": "Similar {sites} are predicted well on average, this one is not. "
-    "Check the measurement, or look for a missing predictor.",
+    "II-A": "Similar {sites} fare well on average. Check the measurement, or seek a missing predictor.",
     "II-B": "A miss, and the {sites} behind it are unlike this one. More data like it would help.",
     "I-A": "The model misses here and at similar {sites} too.",
     "I-B": "The model misses here and at the {sites} behind it, which are unlike this one.",
+}
+FLAG_NAMES = {
+    "untrustworthy": "Untrustworthy",
+    "under_represented": "Under-represented",
+    "non_influential": "Non-influential",
+}
+CLUSTER_NAMES = {
+    "none": "No cluster",
+    "high": "Predicted too low",
+    "low": "Predicted too high",
+    "high among low": "Positive outlier",
+    "low among high": "Negative outlier",
 }
 
 
@@ -74,12 +88,33 @@ def assessed(results: StudyResults) -> str:
     return f"{len(sites.assessed):,} {split}{results.study.sites_noun}"
 
 
+def drawn(results: StudyResults, most: int) -> str:
+    sample = f"a random {most:,} of " if len(results.sites.assessed) > most else ""
+    return f"{sample}the {assessed(results)}"
+
+
+def trust_lines(results: StudyResults, trust: Trust) -> tuple[str, str]:
+    """The interval with its measured coverage, and the applicability verdict."""
+    formats = Formats(results)
+    here = "" if trust.region_coverage is None else f", {trust.region_coverage:.0%} in {trust.region}"
+    return (
+        f"{trust.level:.0%} interval {formats.value(trust.low)} to {formats.value(trust.high)} "
+        f"(covers {trust.coverage:.0%} overall{here}).",
+        f"{'Inside' if trust.applicable else 'Outside'} the area of applicability "
+        f"(index {trust.dissimilarity:.2f}, limit {trust.threshold:.2f}).",
+    )
+
+
+def r2_text(r2: float | None) -> str:
+    return "n/a" if r2 is None else fixed(r2, 3)
+
+
 def score_rows(scores: dict[str, Any], formats: Formats) -> list[list[str]]:
     return [
         [
             MODEL_NAMES[model],
             label,
-            "n/a" if found[split]["r2"] is None else fixed(found[split]["r2"], 3),
+            r2_text(found[split]["r2"]),
             formats.change(found[split]["rmse"], signed=False),
             formats.change(found[split]["mae"], signed=False),
         ]

@@ -81,6 +81,14 @@ def activations(results: StudyResults, row: int) -> list[np.ndarray]:
     return [layer[0] for layer in network_of(results).activations(results.sites.X[[row]])]
 
 
+def contrasting_row(results: StudyResults) -> int:
+    """The study's second choice, or else the forest's largest miss."""
+    if results.study.second_site in results.sites.row_of_id:
+        return results.row_of(str(results.study.second_site))
+    rows = results.sites.assessed
+    return int(rows[np.argmax(np.abs(results.residuals("forest")[rows]))])
+
+
 def telling_row(results: StudyResults) -> int:
     """The study's choice, or else the well-predicted site that the forest moved furthest from its base value."""
     if results.study.first_site in results.sites.row_of_id:

@@ -1,11 +1,13 @@
 """Results as plain dicts: what `--json` prints, and what published figures are compared with."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from geoxai_app.service.explanation import activations, explain_site, influence
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.trust import trust_in
 
 
 def summary(results: StudyResults) -> dict[str, Any]:
@@ -50,6 +52,7 @@ def site_report(results: StudyResults, site: str, model: str) -> dict[str, Any]:
         "contributions": dict(zip(sites.predictors.columns, explanation.contributions.tolist(), strict=True)),
         "case": explanation.case or None,
         "evidence": explanation.evidence,
+        "trust": asdict(trust) if (trust := trust_in(results, row, model)) else None,
         "neighbours": [
             {"site": sites.ids[other], "residual": residuals[other].item(), closeness: close}
             for other, close in zip(explanation.neighbours, explanation.closeness.tolist(), strict=True)

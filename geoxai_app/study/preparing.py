@@ -16,6 +16,7 @@ from geoxai_app.study.locations import centres, drawn_shapes, locate, read_outli
 from geoxai_app.study.schema import Data, Predictor, Study, Target
 from geoxai_app.study.sites import Sites
 
+UNSTATED = "Not stated"
 SPLIT_SPELLINGS = {
     "train": "train",
     "training": "train",
@@ -37,8 +38,8 @@ class Prepared:
 
 def prepare(study: Study, target: Target, files: dict[str, Path]) -> Prepared:
     data = study.data
-    named = [data.id, data.name, data.x, data.y, data.split, target.column, *(p.column for p in study.predictors)]
-    needed = [column for column in named if column]
+    roles = [data.id, data.name, data.x, data.y, data.split, data.group, data.region]
+    needed = [*filter(None, roles), target.column, *(predictor.column for predictor in study.predictors)]
     table = run_recipe(data.recipe, files, needed) if data.recipe else read_table(files[str(data.file)], needed)
 
     ids = _text(table[data.id]) if data.id else pd.Series(np.arange(1, len(table) + 1), table.index).astype(str)
@@ -53,6 +54,8 @@ def prepare(study: Study, target: Target, files: dict[str, Path]) -> Prepared:
         .assign(
             id=_checked_ids(ids[located]),
             name=_text(table[data.name]) if data.name else "",
+            group=_levels(table[data.group], data).fillna(UNSTATED) if data.group else "",
+            region=_levels(table[region], data).fillna(UNSTATED) if (region := data.region or data.group) else "",
             observed=observed,
             split=_splits(table, data, observed.notna()),
         )
@@ -100,20 +103,24 @@ def _observed(cells: pd.Series, target: Target, data: Data) -> pd.Series:
     return np.log(values) if target.log else values
 
 
+def _levels(cells: pd.Series, data: Data) -> pd.Series:
+    """Levels that differ only in letter case are one level, under its commonest spelling."""
+    text = _text(cells)
+    text = text.mask((text == "") | parse_numbers(cells)[0].isin(data.missing))
+    spellings = text.value_counts().index.to_series()
+    return text.str.lower().map(spellings.groupby(spellings.str.lower()).first()).astype(str)
+
+
 def _predictor(cells: pd.Series, predictor: Predictor, data: Data) -> pd.Series:
     if predictor.kind == "number" or (predictor.kind is None and not _holds_words(cells)):
         return to_numbers(cells, data.missing)
-    text = _text(cells)
-    text = text.mask((text == "") | parse_numbers(cells)[0].isin(data.missing))
-    # Levels that differ only in letter case are one level, under its commonest spelling.
-    spellings = text.value_counts().index.to_series()
-    spelling_of = spellings.groupby(spellings.str.lower()).first()
-    if len(spelling_of) > MAX_LEVELS:
+    levels = _levels(cells, data)
+    if levels.nunique() > MAX_LEVELS:
         raise GeoXAIError(
-            f"The predictor “{predictor.column}” is read as a category with {len(spelling_of):,} levels, such as "
-            f"“{spellings.iloc[0]}”. The limit is {MAX_LEVELS}. Write it as plain numbers, or leave it out."
+            f"The predictor “{predictor.column}” is read as a category with {levels.nunique():,} levels, such as "
+            f"“{levels.dropna().iloc[0]}”. The limit is {MAX_LEVELS}. Write it as plain numbers, or leave it out."
         )
-    return text.str.lower().map(spelling_of).astype(str)
+    return levels
 
 
 def _splits(table: pd.DataFrame, data: Data, measured: pd.Series) -> pd.Series:

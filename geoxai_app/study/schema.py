@@ -51,6 +51,8 @@ class Data(Section):
     y: str | None = None
     crs: str | None = None
     split: str | None = None
+    group: str | None = None
+    region: str | None = None
     missing: tuple[float, ...] = ()
     outline: str | None = None
 
@@ -82,6 +84,17 @@ class CaseSettings(Section):
     distance_factor: float = Field(1.5, gt=0)
 
 
+class ValidationSettings(Section):
+    folds: int = Field(5, ge=2, le=20)
+    block_km: float | None = Field(None, ge=0.0001)
+    level: float = Field(0.9, ge=0.5, le=0.99)
+
+
+class SitingSettings(Section):
+    candidates: Literal["unmeasured", "validation"] | None = None
+    count: int = Field(25, ge=1, le=1000)
+
+
 class Published(Section):
     """A figure from a paper, and the keys that lead to ours in the study's summary."""
 
@@ -99,6 +112,7 @@ class Study(Section):
     site_noun: str = Field("site", min_length=1)
     sites_noun: str = Field("sites", min_length=1)
     first_site: str | None = Field(None, coerce_numbers_to_str=True)
+    second_site: str | None = Field(None, coerce_numbers_to_str=True)
     seed: int = Field(0, ge=0, lt=2**31)
     targets: tuple[Target, ...] = Field(min_length=1)
     predictors: tuple[Predictor, ...] = Field(min_length=1, max_length=MAX_PREDICTORS)
@@ -107,6 +121,8 @@ class Study(Section):
     forest: ForestSettings = ForestSettings()
     network: NetworkSettings = NetworkSettings()
     cases: CaseSettings = CaseSettings()
+    validation: ValidationSettings = ValidationSettings()
+    siting: SitingSettings = SitingSettings()
     published: tuple[Published, ...] = ()
 
     @field_validator("format")

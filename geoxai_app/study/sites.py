@@ -6,12 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-SPLITS = ("train", "validation", "test", "unmeasured")
-
 
 @dataclass(frozen=True)
 class Sites:
-    table: pd.DataFrame  # id, name, lon, lat, observed, split, place (equal for rows at one location)
+    table: pd.DataFrame  # id, name, lon, lat, observed, split, group, region, place (equal for rows at one location)
     predictors: pd.DataFrame  # floats, or text for a category
 
     def __len__(self) -> int:
@@ -64,6 +62,10 @@ class Sites:
     def assessed(self) -> np.ndarray:
         """The sites that global figures describe: the test split, else the validation split, else training."""
         return next(rows for split in ("test", "validation", "train") if len(rows := self.rows(split)))
+
+    @property
+    def has_split(self) -> bool:
+        return bool(self.splits[self.assessed[0]] != "train")
 
     @cached_property
     def levels(self) -> dict[str, list[str]]:

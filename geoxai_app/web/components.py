@@ -36,6 +36,10 @@ def part(name: str, *arguments: Any, **named: Any) -> Fragment:
     return Fragment(markup=macro(name, *arguments, **named))
 
 
+def on_map(colour: str) -> Markup:
+    return macro("action", "Show on the map", {"colour": colour})
+
+
 def fragment(template: str, **context: Any) -> Fragment:
     return Fragment(markup=render_template(template, **context))
 

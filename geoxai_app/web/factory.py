@@ -31,15 +31,13 @@ def create_server(studies: Sequence[str | Path], settings: Settings) -> Flask:
     server.config["TRUSTED_HOSTS"] = None if settings.public else LOOPBACK_NAMES
     server.config["COMPRESS_MIN_SIZE"] = 2000
     add_routes(server, catalogue)
-    with server.app_context():
-        index = server.jinja_env.get_template("study.html").render()
     app = Dash(
         __name__,
         server=server,  # type: ignore[arg-type]
         url_base_pathname=STUDY_PREFIX,
         assets_folder=str(bundled("assets")),
         pages_folder="",
-        index_string=index,
+        index_string=server.jinja_env.get_template("study.html").render(),
         update_title=None,
         compress=True,
         enable_mcp=False,
@@ -47,7 +45,8 @@ def create_server(studies: Sequence[str | Path], settings: Settings) -> Flask:
         suppress_callback_exceptions=True,
         add_log_handler=False,
     )
-    add_study_page(app, catalogue)
+    with server.app_context():  # the layout is made from templates too
+        add_study_page(app, catalogue)
 
     @server.after_request
     def no_sniffing(response: Response) -> Response:

@@ -14,14 +14,15 @@ from geoxai_app.figures.formats import Formats, number, with_unit
 from geoxai_app.figures.leaf_map import leaf_map
 from geoxai_app.figures.network_diagram import network_diagram
 from geoxai_app.figures.waterfall import BARS, waterfall
+from geoxai_app.service import trust
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.explanation import NEEDS, Explanation, check_model, explain_site, telling_row
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.components import GRAPH_CONFIG, Fragment, macro
 from geoxai_app.web.sections import opened
-from geoxai_app.web.view import View, Watcher
+from geoxai_app.web.view import FRESH, View, Watcher
 
-WATCHER = Watcher("inspector", ("site", "model", "size", "diagram", "bars"), ("sites", *NEEDS))
+WATCHER = Watcher("inspector", ("site", "model", "size", "diagram", "bars"), ("sites", *NEEDS, *trust.NEEDS))
 FRAGMENTS = ("verdicts", "why", "neighbours", "diagram", "leaf-legend", "selected")
 
 
@@ -50,7 +51,7 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
         try:
             return blank | _views(results, view)
         except GeoXAIError as error:
-            return blank | {"verdicts": macro("problem", str(error), {"site": "", "model": "forest"})}
+            return blank | {"verdicts": macro("problem", str(error), FRESH)}
 
     app.clientside_callback("overlay => { geoxai.map.select(overlay); }", Input("overlay", "data"))
 
@@ -98,6 +99,7 @@ def _heading(results: StudyResults, row: int) -> Markup:
     lon, lat = sites.table["lon"].iat[row], sites.table["lat"].iat[row]
     return _render(
         "site_heading",
+        id=sites.ids[row],
         name=formats.site(row),
         split=f"{wording.SPLIT_NAMES[sites.splits[row]]} {results.study.site_noun}",
         position=f"{abs(lat):.3f}° {'NS'[int(lat < 0)]}, {abs(lon):.3f}° {'EW'[int(lon < 0)]}",
@@ -108,9 +110,11 @@ def _heading(results: StudyResults, row: int) -> Markup:
 
 
 def _verdict(results: StudyResults, explanation: Explanation, shown: str) -> Markup:
-    formats = Formats(results)
+    formats, trusted = Formats(results), trust.trust_in(results, explanation.row, explanation.model)
     return _render(
         "verdict_card",
+        trust=trusted and wording.trust_lines(results, trusted),
+        outside=trusted and not trusted.applicable,
         model=explanation.model,
         shown=shown,
         case=explanation.case,

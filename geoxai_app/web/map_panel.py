@@ -10,12 +10,13 @@ from dash.exceptions import PreventUpdate
 from markupsafe import escape
 
 from geoxai_app.analyses.base import MODELS
-from geoxai_app.figures.colouring import Colouring, core_layers, predictor_layers
+from geoxai_app.figures.colouring import CORE_LAYERS, Colouring, predictor_layers
+from geoxai_app.figures.diagnostic_layers import DIAGNOSTIC_LAYERS
 from geoxai_app.figures.wording import CASE_TITLES, SPLIT_NAMES
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web import search_box
-from geoxai_app.web.components import Fragment, as_options, choice, macro
+from geoxai_app.web.components import Fragment, as_options, choice, macro, part
 from geoxai_app.web.sections import opened
 from geoxai_app.web.view import DEFAULTS, View, Watcher
 
@@ -42,6 +43,7 @@ def panel() -> html.Div:
         maxZoom=19,
         zoomSnap=0.25,
         trackViewport=False,
+        boxZoom=False,
     )
     buttons = [
         html.Button("Fit to influence", id="fit-influence"),
@@ -52,9 +54,10 @@ def panel() -> html.Div:
         [
             html.Div(toolbar, className="toolbar"),
             html.Div(
-                [leaflet, html.Div(buttons, className="map-buttons"), Fragment(id="selected")], className="map-frame"
+                [leaflet, html.Div(buttons, className="map-buttons"), Fragment(id="selected"), part("picked")],
+                className="map-frame",
             ),
-            html.Div([Fragment(id="legend"), Fragment(id="leaf-legend")], className="legends"),
+            html.Div([Fragment(id="legend"), Fragment(id="leaf-legend"), part("picking_hint")], className="legends"),
             dcc.Store(id="paint"),
         ],
         className="map-panel",
@@ -93,11 +96,11 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
 
 def _colour(results: StudyResults, view: View) -> tuple[Any, ...]:
     sites, model = results.sites, view.model if view.model in MODELS else MODELS[0]
-    layers = core_layers(results) | predictor_layers(results)
+    layers = CORE_LAYERS | DIAGNOSTIC_LAYERS | predictor_layers(results)
     layer, notices = layers.get(view.colour), []
     if layer is None:
         notices.append(f"There is no colouring “{view.colour}”.")
-    elif not results.has(layer.needs.format(model=model)):
+    elif not results.has(*layer.needs):
         notices.append(f"“{layer.label}” is still being computed.")
     if layer is None or notices:
         layer = layers["observed"]

@@ -9,7 +9,7 @@ from flask_caching import Cache
 from werkzeug.exceptions import HTTPException
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.figures.thumbnail import thumbnail
+from geoxai_app.figures.static_maps import thumbnail
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.jobs import Job
 from geoxai_app.service.results import StudyResults

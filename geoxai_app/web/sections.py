@@ -12,7 +12,7 @@ from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.explanation import check_model
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.components import part
-from geoxai_app.web.view import View, Watcher
+from geoxai_app.web.view import FRESH, View, Watcher
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,6 @@ def _builder(section: Section, catalogue: Catalogue) -> Callable[[dict[str, Any]
             check_model(view.model)
             return section.build(results, view) if results.has(*section.needs) else part("waiting")
         except GeoXAIError as error:
-            return part("problem", str(error))
+            return part("problem", str(error), FRESH)
 
     return build

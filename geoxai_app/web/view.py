@@ -12,6 +12,7 @@ class View:
     target: str = ""
     tab: str = "map"
     site: str = ""
+    versus: str = ""
     model: str = "forest"
     colour: str = "observed"
     split: str = "all"
@@ -28,6 +29,7 @@ class View:
 
 
 DEFAULTS = asdict(View())
+FRESH = {key: DEFAULTS[key] for key in ("site", "versus", "model")}  # the way on from an address that is wrong
 
 
 @dataclass(frozen=True)

@@ -113,7 +113,7 @@ def test_a_dependence_point_selects_its_site(page, address, georgia):
 def test_method_tab_sets_published_beside_computed(page, address, ozone):
     visit(page, f"{address}/study/ozone?tab=method")
     r2 = ozone.result("forest").facts["summary"]["scores"]["forest"]["test"]["r2"]
-    row = page.locator("#published tr", has_text="Forest R², test")
+    row = page.locator("#published tr", has_text="Forest R², test").first
     expect(row.locator("td")).to_have_text(["Forest R², test", "0.530", f"{r2:.3f}"])
     expect(page.locator("#about")).to_contain_text(re.compile("CC BY 4.0.*Stadtler", re.DOTALL))
 

@@ -1,6 +1,8 @@
 """The tabs beside the map, after the inspector."""
 
+from geoxai_app.web.tabs.compare import COMPARE
+from geoxai_app.web.tabs.diagnostics import DIAGNOSTICS
 from geoxai_app.web.tabs.drivers import DRIVERS
 from geoxai_app.web.tabs.method import METHOD
 
-TABS = (DRIVERS, METHOD)
+TABS = (COMPARE, DRIVERS, DIAGNOSTICS, METHOD)

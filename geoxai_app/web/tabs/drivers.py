@@ -7,16 +7,11 @@ from dash import html
 from geoxai_app.analyses.base import MODELS
 from geoxai_app.figures import drivers, wording
 from geoxai_app.service.results import StudyResults
-from geoxai_app.web.components import choice, graph, macro, part
+from geoxai_app.web.components import choice, graph, macro, on_map, part
 from geoxai_app.web.sections import Section, Tab
 from geoxai_app.web.view import View
 
 NEEDS = ("forest_shap", "network_shap")
-
-
-def _drawn(results: StudyResults, most: int) -> str:
-    sample = f"a random {most:,} of " if len(results.sites.assessed) > most else ""
-    return f"{sample}the {wording.assessed(results)}"
 
 
 def importance(results: StudyResults, _: View) -> Any:
@@ -28,7 +23,7 @@ def importance(results: StudyResults, _: View) -> Any:
 
 def beeswarm(results: StudyResults, view: View) -> Any:
     caption = (
-        f"A dot for each of {_drawn(results, drivers.SWARM_SITES)}; further right, the predictor raises the "
+        f"A dot for each of {wording.drawn(results, drivers.SWARM_SITES)}; further right, the predictor raises the "
         f"prediction.{' Categories are grey.' if results.sites.levels else ''}"
     )
     heading = part("heading", "In which direction", caption, macro("model_switch", view.model))
@@ -41,13 +36,12 @@ def dependence(results: StudyResults, view: View) -> Any:
     column = view.predictor if view.predictor in positions else next(iter(positions))
     gaps = results.sites.predictors[column].iloc[results.sites.assessed].isna().sum()
     caption = (
-        f"Each dot is one of {_drawn(results, drivers.DEPENDENCE_SITES)}; click it to select it on the map. "
+        f"Each dot is one of {wording.drawn(results, drivers.DEPENDENCE_SITES)}; click it to select it on the map. "
         "This shows what the models learned, not cause and effect."
         + (f" {gaps:,} with no value are not drawn." if gaps and column not in results.sites.levels else "")
     )
-    on_map = macro("action", "Show on the map", {"colour": f"shap:{column}"})
     return [
-        part("heading", "How a predictor's contribution depends on its value", caption, on_map),
+        part("heading", "How a predictor's contribution depends on its value", caption, on_map(f"shap:{column}")),
         choice("Predictor", "predictor", column, {name: predictors[j].label for name, j in positions.items()}),
         html.Div([graph(drivers.dependence(results, positions[column], model)) for model in MODELS], className="pair"),
     ]

@@ -18,7 +18,7 @@ def about(results: StudyResults, _: View) -> Any:
 
 def scores(results: StudyResults, _: View) -> Any:
     formats = Formats(results)
-    caption = "In-sample rows show how closely a model fits, not how well it predicts."
+    caption = "Folds divide the training data. In-sample rows show how closely a model fits, not how well it predicts."
     if results.study.network.penalty is None and len(results.sites.rows("validation")):
         caption += " The network's penalty was chosen on the validation split, so its score there is optimistic."
     headings = ["Model", "Scored on", "R²", formats.titled("RMSE"), formats.titled("MAE")]

@@ -1,0 +1,57 @@
+"""Each site's dissimilarity from the training data, its verdict, and held-out error by verdict."""
+
+import numpy as np
+
+from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
+from geoxai_app.analyses.cross_validation import SCHEMES
+from geoxai_app.explain.similarity import nearest_elsewhere, weighted_space
+from geoxai_app.threads import Report
+from geoxai_app.validation.applicability import distance_across_folds, mean_distance, threshold
+
+
+def training_space(context: Context, model: str) -> np.ndarray:
+    """The weighted predictor space in units of the dissimilarity index. No test site has a say in it."""
+    sites = context.sites
+    importance = np.abs(context.result(f"{model}_shap").arrays["values"][sites.training]).mean(axis=0)
+    space = weighted_space(sites.X, sites.training, sites.owners, importance)
+    return space / mean_distance(space[sites.training], context.study.seed)
+
+
+def _by_verdict(residuals: np.ndarray, outside: np.ndarray) -> dict[str, dict[str, float | None]]:
+    parts = {"inside": residuals[~outside], "outside": residuals[outside]}
+    return {
+        verdict: {"sites": len(found), "rmse": float(np.sqrt(np.mean(found**2))) if len(found) else None}
+        for verdict, found in parts.items()
+    }
+
+
+def compute(context: Context, report: Report) -> Result:
+    sites, training, validated = context.sites, context.sites.training, context.result("cross_validation").arrays
+    arrays: dict[str, np.ndarray] = {}
+    summary = {}
+    for model in MODELS:
+        space = training_space(context, model)
+        index = nearest_elsewhere(space, training, sites.places)
+        across = {scheme: distance_across_folds(space[training], validated[f"{scheme}_folds"]) for scheme in SCHEMES}
+        limit = threshold(across["spatial"])
+        residuals = sites.observed - context.result(model).arrays["predicted"]
+        errors = {
+            split: _by_verdict(residuals[rows], index[rows] > limit)
+            for split in ("test", "validation")
+            if len(rows := sites.rows(split))
+        }
+        for scheme, found in across.items():
+            errors[scheme] = _by_verdict(sites.observed[training] - validated[f"{scheme}_{model}"], found > limit)
+            arrays[f"{scheme}_{model}"] = found
+        arrays |= {model: index, f"{model}_outside": index > limit}
+        summary[model] = {"threshold": limit, "outside": int((index > limit).sum()), "errors": errors}
+        report(len(summary) / len(MODELS))
+    return Result(arrays, facts={"summary": {"applicability": summary}})
+
+
+APPLICABILITY = Analysis(
+    "applicability",
+    "Finding where the models apply",
+    compute,
+    needs=("cross_validation", "forest_shap", "network_shap"),
+)

@@ -1,0 +1,87 @@
+"""Random and spatial cross-validation over the training sites, with mean and linear baselines."""
+
+import numpy as np
+
+from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
+from geoxai_app.analyses.fitting import penalty_for, refit, scores_by_split
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.models.linear import predict_linear
+from geoxai_app.threads import Report
+from geoxai_app.validation.blocks import block_size, blocks
+from geoxai_app.validation.folds import group_folds, splits
+from geoxai_app.validation.scores import score
+
+SCHEMES = ("held_out", "spatial")  # random folds, and folds of whole blocks or groups
+MIN_FITTED = 5
+
+
+def _baselines(context: Context, fit: np.ndarray, asked: np.ndarray | slice) -> dict[str, np.ndarray]:
+    X, y = context.sites.X, context.sites.observed
+    linear = predict_linear(X[fit], y[fit], X[asked])
+    return {"linear": linear, "mean": np.full(len(linear), y[fit].mean())}
+
+
+def _spatial_units(context: Context) -> tuple[np.ndarray, float | None]:
+    """Each training site's group or block, and the blocks' size."""
+    sites, settings = context.sites, context.study.validation
+    training = sites.table.iloc[sites.training]
+    if context.study.data.group:
+        # A place on a border goes with its first row, or it would be on both sides of a fold.
+        return training.groupby("place")["group"].transform("first").factorize()[0], None
+    lon, lat = training["lon"].to_numpy(), training["lat"].to_numpy()
+    size = settings.block_km or block_size(lon, lat, settings.folds)
+    return blocks(lon, lat, size), size
+
+
+def compute(context: Context, report: Report) -> Result:
+    sites, study, training = context.sites, context.study, context.sites.training
+    units, size = _spatial_units(context)
+    folds = {
+        "held_out": group_folds(sites.places[training], study.validation.folds, study.seed),
+        "spatial": group_folds(units, study.validation.folds, study.seed),
+    }
+    _check_folds(folds["spatial"], "block_km under [validation]" if size else "group under [data]")
+    arrays = {f"{scheme}_folds": found for scheme, found in folds.items()}
+    scores = {
+        model: scores_by_split(sites, fitted) for model, fitted in _baselines(context, training, slice(None)).items()
+    }
+    penalties = []
+    for scheme in SCHEMES:
+        predicted = {model: np.empty(len(training)) for model in (*MODELS, "linear", "mean")}
+        for fit, held in splits(folds[scheme]):
+            penalties.append(penalty_for(context, training[fit]))
+            found = {
+                m: refit(context, m, training[fit], penalties[-1]).predict(sites.X[training[held]]) for m in MODELS
+            }
+            for model, values in (found | _baselines(context, training[fit], training[held])).items():
+                predicted[model][held] = values
+            report(len(penalties) / (2 * study.validation.folds))
+        for model, values in predicted.items():
+            arrays[f"{scheme}_{model}"] = values
+            scores.setdefault(model, {})[scheme] = score(sites.observed[training], values)
+    spatial = {"block_km": size, "units": int(units.max()) + 1, "folds": int(folds["spatial"].max()) + 1}
+    return Result(arrays, facts={"penalties": penalties, "summary": {"scores": scores, "spatial_folds": spatial}})
+
+
+def _check_folds(folds: np.ndarray, setting: str) -> None:
+    if len(folds) - np.bincount(folds).max() < MIN_FITTED:
+        raise GeoXAIError(
+            f"One block or group holds nearly every training site, so none can be held out. Change {setting}."
+        )
+
+
+def held_out_predictions(context: Context, model: str) -> np.ndarray:
+    """Each site's prediction by a model that did not see it. The network needs the random folds for that."""
+    predicted = context.result(model).arrays["predicted"].copy()
+    if model == "network":
+        predicted[context.sites.training] = context.result("cross_validation").arrays["held_out_network"]
+    return predicted
+
+
+CROSS_VALIDATION = Analysis(
+    "cross_validation",
+    "Cross-validating",
+    compute,
+    needs=("forest", "network"),
+    settings=lambda context: [context.study.validation.folds, context.study.validation.block_km],
+)

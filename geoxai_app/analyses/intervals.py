@@ -1,0 +1,67 @@
+"""Each site's prediction interval, and how often intervals hold observations that did not calibrate them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
+from geoxai_app.analyses.cross_validation import SCHEMES
+from geoxai_app.threads import Report
+from geoxai_app.validation.folds import splits
+from geoxai_app.validation.intervals import HeldOut, calibrate, half_width
+from geoxai_app.validation.sphere import quadrants
+
+
+def _regions(context: Context) -> np.ndarray:
+    """Each site's region by the study's column, or else its quarter of the study."""
+    table = context.sites.table
+    if context.study.data.region or context.study.data.group:
+        return table["region"].to_numpy()
+    return quadrants(table["lon"].to_numpy(), table["lat"].to_numpy())
+
+
+def _one_model(context: Context, model: str) -> tuple[np.ndarray, dict[str, Any]]:
+    sites, training, level = context.sites, context.sites.training, context.study.validation.level
+    validated, index = context.result("cross_validation").arrays, context.result("applicability").arrays
+    near, far = (
+        HeldOut(np.abs(sites.observed[training] - validated[f"{scheme}_{model}"]), index[f"{scheme}_{model}"])
+        for scheme in SCHEMES
+    )
+    widths = half_width(calibrate(near, far, level), index[model])
+
+    errors, checked = np.abs(sites.observed - context.result(model).arrays["predicted"]), widths.copy()
+    errors[training] = near.errors
+    for fit, held in splits(validated["held_out_folds"]):
+        checked[training[held]] = half_width(
+            calibrate(near.subset(fit), far.subset(fit), level), near.dissimilarity[held]
+        )
+    covered = pd.DataFrame({"region": _regions(context), "covered": errors <= checked, "width": checked})
+    covered = covered.iloc[sites.assessed]
+    by_region = covered.groupby("region").agg(
+        sites=("covered", "size"), coverage=("covered", "mean"), half_width=("width", "mean")
+    )
+    return widths, {
+        "level": level,
+        "coverage": covered["covered"].mean(),
+        "half_width": covered["width"].mean(),
+        "regions": by_region.sort_values("sites", ascending=False, kind="stable").to_dict("index"),
+    }
+
+
+def compute(context: Context, _: Report) -> Result:
+    found = {model: _one_model(context, model) for model in MODELS}
+    return Result(
+        arrays={model: widths for model, (widths, _) in found.items()},
+        tables={"regions": pd.DataFrame({"region": _regions(context)})},
+        facts={"summary": {"intervals": {model: facts for model, (_, facts) in found.items()}}},
+    )
+
+
+INTERVALS = Analysis(
+    "intervals",
+    "Calibrating intervals",
+    compute,
+    needs=("applicability",),
+    settings=lambda context: context.study.validation.level,
+)

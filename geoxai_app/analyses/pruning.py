@@ -1,0 +1,79 @@
+"""Refitting without the least influential training sites (Stadtler et al. 2022, section 5.6)."""
+
+from typing import Any
+
+import numpy as np
+
+from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
+from geoxai_app.analyses.fitting import RANDOM_DRAWS, beside_chance, refit
+from geoxai_app.explain.coverage import lowest, proximity
+from geoxai_app.explain.leaf_weights import LeafIndex
+from geoxai_app.explain.similarity import nearest
+from geoxai_app.models.forest import Forest
+from geoxai_app.models.network import Network
+from geoxai_app.threads import Report, portion
+from geoxai_app.validation.folds import splits
+from geoxai_app.validation.scores import score
+
+SHARE = 0.1
+NEIGHBOURS = 100
+
+
+def _trials(context: Context) -> list[tuple[np.ndarray, np.ndarray, float]]:
+    """Rows to fit, rows to score and the penalty: the study's own split, or else each random fold."""
+    sites, training = context.sites, context.sites.training
+    if sites.has_split:
+        return [(training, sites.assessed, context.result("network").facts["penalty"])]
+    validated = context.result("cross_validation")
+    folds = splits(validated.arrays["held_out_folds"])
+    return [
+        (training[fit], training[held], penalty)
+        for (fit, held), penalty in zip(folds, validated.facts["penalties"], strict=False)
+    ]
+
+
+def _neighbours(model: Forest | Network, fitted_on: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    count = min(NEIGHBOURS, len(fitted_on))
+    if isinstance(model, Network):
+        return nearest(model.hidden(fitted_on), model.hidden(rows), None, count)[0]
+    leaves = model.leaves(rows)
+    index = LeafIndex.build(model, model.leaves(fitted_on))
+    return index.mates(model, leaves, np.ones(leaves.shape, bool), np.full(len(rows), -1), count).rows
+
+
+def _one_model(context: Context, name: str, report: Report) -> tuple[np.ndarray, dict[str, Any]]:
+    sites, seed, trials = context.sites, context.study.seed, _trials(context)
+    draws = max(1, RANDOM_DRAWS[context.effort] // len(trials))
+    points = np.zeros(len(sites))
+    predicted = np.empty((2 + draws, len(sites)))  # with every site, pruned, then each random draw
+    for trial, (fit, held, penalty) in enumerate(trials):
+        whole = refit(context, name, fit, penalty)
+        found = proximity(_neighbours(whole, sites.X[fit], sites.X[held]), len(fit))
+        points[fit] += found
+        predicted[0, held] = whole.predict(sites.X[held])
+        rankings = [found, *np.random.default_rng([seed, trial]).random((draws, len(fit)))]
+        for k, ranking in enumerate(rankings, 1):
+            predicted[k, held] = refit(context, name, fit[~lowest(ranking, SHARE, seed)], penalty).predict(
+                sites.X[held]
+            )
+            report((trial + k / len(rankings)) / len(trials))
+    everything, pruned, *random = (score(sites.observed[sites.assessed], row[sites.assessed]) for row in predicted)
+    unused = np.zeros(len(sites), bool)
+    unused[sites.training] = lowest(points[sites.training], SHARE, seed)
+    return unused, beside_chance(everything, pruned, random)
+
+
+def compute(context: Context, report: Report) -> Result:
+    arrays, summary = {}, {}
+    for k, model in enumerate(MODELS):
+        arrays[model], summary[model] = _one_model(context, model, portion(report, k, len(MODELS)))
+    return Result(arrays, facts={"summary": {"pruning": summary}})
+
+
+PRUNING = Analysis(
+    "pruning",
+    "Refitting without unused sites",
+    compute,
+    needs=("cross_validation",),
+    settings=lambda context: RANDOM_DRAWS[context.effort],
+)

@@ -1,0 +1,28 @@
+"""Positions on the globe. Straight-line order between unit vectors is great-circle order, anywhere."""
+
+import numpy as np
+
+EARTH_KM = 6371.0088
+
+
+def unit_vectors(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+    lon, lat = np.radians(lon), np.radians(lat)
+    return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+
+
+def great_circle_km(chord: np.ndarray) -> np.ndarray:
+    return 2 * EARTH_KM * np.arcsin(np.minimum(chord / 2, 1))
+
+
+def unwrapped(lon: np.ndarray) -> np.ndarray:
+    """Longitudes that run on past 180°, where that is the shorter way round."""
+    eastward = lon % 360
+    return eastward if np.ptp(eastward) < 180 < np.ptp(lon) else lon
+
+
+def quadrants(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+    """Each site's quarter of the study, about the median position."""
+    lon = unwrapped(lon)
+    return np.strings.add(
+        np.where(lat > np.median(lat), "North", "South"), np.where(lon > np.median(lon), "-east", "-west")
+    )

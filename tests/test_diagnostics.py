@@ -1,0 +1,107 @@
+"""The diagnostics of whole studies."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from geoxai_app import GeoXAIError
+from geoxai_app.analyses.base import MODELS
+from geoxai_app.service.catalogue import open_results
+from geoxai_app.service.reports import site_report, summary
+from geoxai_app.service.trust import flags
+from tests.support import synthetic_table, write_study
+
+
+def run(folder, table, only=None, **keys):
+    results = open_results(write_study(folder, table, **keys))
+    results.run(only)
+    return results
+
+
+def test_pruning_costs_the_ozone_forest_little(ozone):
+    found = summary(ozone)
+    pruning = found["pruning"]["forest"]
+    assert pruning["before"] == found["scores"]["forest"]["test"]
+    assert pruning["before"]["r2"] - pruning["chosen"]["r2"] <= 0.03
+    unused = flags(ozone)["non_influential"]
+    assert (unused["forest"] | unused["both"]).sum() == 335
+    assert set(ozone.sites.splits[unused["both"]]) == {"train"}
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_ozones_stated_coverage_is_that_of_the_intervals_shown(ozone, model):
+    test, widths = ozone.sites.rows("test"), ozone.result("intervals").arrays[model]
+    stated = summary(ozone)["intervals"][model]
+    assert stated["coverage"] == np.mean(np.abs(ozone.residuals(model)[test]) <= widths[test])
+    assert sum(region["sites"] for region in stated["regions"].values()) == len(test)
+    outside = ozone.result("applicability").arrays[f"{model}_outside"]
+    assert widths[outside].min() > widths[~outside].max()
+    errors = summary(ozone)["applicability"][model]["errors"]["test"]
+    assert errors["outside"]["rmse"] > errors["inside"]["rmse"]
+
+
+def test_ozones_candidates_are_validation_stations_and_are_checked(ozone):
+    siting = summary(ozone)["siting"]
+    assert {ozone.sites.splits[ozone.row_of(site)] for site in siting["picks"]} == {"validation"}
+    assert siting["check"]["test"]["forest"]["random"]["draws"] == 3
+
+
+def test_every_ozone_metric_can_be_the_target(ozone):
+    assert len(ozone.study.targets) == 15
+    for target in ozone.study.targets[1:]:
+        results = open_results("ozone", target.column)
+        results.run(["sites"])
+        assert np.nanmin(results.sites.observed) >= 0 and 0 < len(results.sites.rows("unmeasured")) <= 1130
+
+
+def test_intervals_cover_nine_in_ten_independent_sites(tmp_path):
+    table = synthetic_table(6000).assign(split=["train"] * 2000 + ["test"] * 4000)
+    found = summary(run(tmp_path, table, ["intervals"], data={"split": "split"}))["intervals"]
+    assert all(0.88 <= found[model]["coverage"] <= 0.92 for model in MODELS), found
+
+
+def test_no_test_observation_reaches_an_interval_or_a_ranking(tmp_path):
+    table = synthetic_table(300).assign(split=["train", "validation", "test"] * 100)
+    altered = table.assign(y=table.y.mask(table.split == "test", -table.y))
+    one, other = (run(tmp_path / name, t, data={"split": "split"}) for name, t in (("a", table), ("b", altered)))
+    for analysis in ("intervals", "applicability", "pruning", "siting"):
+        for name, array in one.result(analysis).arrays.items():
+            np.testing.assert_array_equal(array, other.result(analysis).arrays[name])
+    assert summary(one)["siting"]["picks"] == summary(other)["siting"]["picks"] != []
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_noise_has_no_held_out_skill(tmp_path, copies):
+    table = synthetic_table(200).assign(y=np.random.default_rng(1).normal(size=200))
+    table = pd.concat([table] * copies).assign(id=range(200 * copies))
+    found = summary(run(tmp_path, table, ["autocorrelation"], network={"hidden": [6, 3]}))
+    assert max(scores[split]["r2"] for scores in found["scores"].values() for split in ("held_out", "spatial")) < 0.1
+    assert abs(found["autocorrelation"]["forest"]["moran"]) < 0.1
+
+
+def test_spatial_folds_expose_a_model_that_only_interpolates(tmp_path):
+    rng = np.random.default_rng(0)
+    lon, lat = (rng.uniform(0, 10, (20, 2)).repeat(25, axis=0) + rng.normal(0, 0.1, (500, 2))).T
+    table = synthetic_table(500).assign(lon=lon, lat=lat, y=np.sin(lon) + np.cos(1.3 * lat) + rng.normal(0, 0.1, 500))
+    scores = summary(run(tmp_path, table, ["cross_validation"], predictors=["lon", "lat"]))["scores"]["forest"]
+    assert scores["held_out"]["r2"] > 0.9 and scores["spatial"]["r2"] < scores["held_out"]["r2"] - 0.3
+
+
+def test_a_group_column_sets_the_spatial_folds_and_regions(tmp_path):
+    table = synthetic_table().assign(country=["NA", "de", "DE", "fr"] * 30)
+    results = run(tmp_path, table, ["intervals"], data={"group": "country"})
+    folds = results.result("cross_validation").arrays["spatial_folds"]
+    assert pd.Series(folds).groupby(table.country.str.upper()).nunique().tolist() == [1, 1, 1]
+    assert len(set(folds)) == len(summary(results)["intervals"]["forest"]["regions"]) == 3
+    with pytest.raises(GeoXAIError, match="Change group under"):
+        run(tmp_path, table.assign(country="x"), data={"group": "country"})
+
+
+def test_unmeasured_places_get_a_verdict_and_are_ranked(tmp_path):
+    table = synthetic_table(150)
+    table.loc[140:, "y"], table.loc[147:, "a"] = np.nan, 9
+    results = run(tmp_path, table)
+    usual, strange = (site_report(results, site, "forest")["trust"] for site in ("0140", "0149"))
+    assert (usual["applicable"], strange["applicable"]) == (True, False)
+    assert strange["high"] - strange["low"] > usual["high"] - usual["low"]
+    assert summary(results)["siting"]["picks"][0] in ("0147", "0148", "0149")

@@ -1,0 +1,112 @@
+"""The methods behind the diagnostics, against closed forms and direct computation."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from pyproj import Geod
+from scipy.spatial.distance import cdist, pdist
+from sklearn import metrics
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+
+from geoxai_app.explain.coverage import best_additions, lowest, proximity
+from geoxai_app.explain.similarity import nearest, nearest_elsewhere
+from geoxai_app.models.linear import predict_linear
+from geoxai_app.validation.applicability import distance_across_folds, mean_distance, threshold
+from geoxai_app.validation.autocorrelation import autocorrelation, local_p_values
+from geoxai_app.validation.blocks import block_size, blocks
+from geoxai_app.validation.folds import group_folds
+from geoxai_app.validation.intervals import HeldOut, calibrate, half_width
+from geoxai_app.validation.scores import score
+from geoxai_app.validation.sphere import EARTH_KM, great_circle_km, unit_vectors
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def test_scores_and_the_linear_baseline_match_scikit_learn(rng):
+    X, y = rng.normal(size=(60, 3)), rng.normal(size=60)
+    X[::9, 0] = np.nan
+    predicted = make_pipeline(SimpleImputer(strategy="median"), LinearRegression()).fit(X[:40], y[:40]).predict(X)
+    np.testing.assert_allclose(predict_linear(X[:40], y[:40], X), predicted)
+    measures = (metrics.r2_score, metrics.root_mean_squared_error, metrics.mean_absolute_error)
+    assert list(score(y, predicted).values()) == pytest.approx([measure(y, predicted) for measure in measures])
+
+
+def test_distances_are_great_circle(rng):
+    lon, lat = np.r_[179.9, -179.9, rng.uniform(-180, 180, 20)], np.r_[0, 0, rng.uniform(-90, 90, 20)]
+    ours = great_circle_km(np.linalg.norm(np.diff(unit_vectors(lon, lat), axis=0), axis=1))
+    np.testing.assert_allclose(ours, Geod(a=EARTH_KM, b=EARTH_KM).line_lengths(lon, lat))
+
+
+def test_blocks_are_their_size_and_ignore_the_180th_meridian(rng):
+    lon, lat = rng.uniform(-10, 10, 2000), rng.uniform(50, 70, 2000)
+    across = (lon + 360) % 360 - 180
+    found = blocks(lon, lat, 200)
+    np.testing.assert_array_equal(found, blocks(across, lat, 200))
+    assert block_size(lon, lat, 5) == block_size(across, lat, 5)
+    widest = max(great_circle_km(pdist(unit_vectors(lon, lat)[found == block])).max(initial=0) for block in set(found))
+    assert 200 < widest < 200 * 1.6
+
+
+def test_folds_keep_groups_whole_and_balanced(rng):
+    groups = np.r_[np.zeros(150), rng.integers(1, 300, 850)]
+    folds = group_folds(groups, 5, seed=0)
+    assert all(len(set(folds[groups == group])) == 1 for group in set(groups))
+    assert np.ptp(np.bincount(folds)) < 15
+    assert not np.array_equal(folds, group_folds(groups, 5, seed=1))
+
+
+def test_dissimilarity_follows_its_definition(rng):
+    points, folds = rng.normal(size=(50, 3)), np.arange(50) % 5
+    between = np.where(folds[:, None] == folds, np.inf, cdist(points, points))
+    np.testing.assert_allclose(distance_across_folds(points, folds), between.min(axis=1))
+    np.testing.assert_allclose(nearest_elsewhere(points, np.arange(50), folds), between.min(axis=1))
+    assert mean_distance(points, 0) == pytest.approx(pdist(points).mean())
+    assert threshold(np.array([1, 2, 3, 4, 5, 6, 7, 13, 14.0])) == 13  # quartiles 3 and 7
+    assert threshold(np.r_[np.zeros(90), 1, 2, 3]) == 3
+
+
+def test_intervals_hold_both_near_and_far(rng):
+    def held_out(low, high):
+        index = rng.uniform(low, high, 20_000)
+        return HeldOut(np.abs(rng.normal(0, 1 + 2 * np.sqrt(index))), index)
+
+    coefficients = calibrate(held_out(0, 1), held_out(1, 4), 0.9)
+    np.testing.assert_allclose(coefficients, 1.645 * np.array([1, 2]), rtol=0.06)
+    for new in (held_out(0, 0.2), held_out(3, 6)):
+        assert np.mean(new.errors <= half_width(coefficients, new.dissimilarity)) == pytest.approx(0.9, abs=0.015)
+
+
+def test_morans_i_follows_its_formula_and_finds_a_planted_cluster(rng):
+    points, noise = rng.random((600, 2)), rng.normal(size=600)
+    neighbours, planted = nearest(points, points, np.arange(600), 8)[0], (points < 0.25).all(axis=1)
+    values = noise + 3 * planted
+    found, z = autocorrelation(values, neighbours, 0), values - values.mean()
+    assert found.moran == pytest.approx(z @ z[neighbours].mean(axis=1) / (z @ z))
+    assert np.mean(found.clusters[planted] == "high") > 0.8 > 0.03 > np.mean(found.clusters[~planted] != "none")
+    assert (autocorrelation(noise, neighbours, 0).clusters == "none").all()
+
+
+def test_local_p_values_match_full_enumeration(rng):
+    values, neighbours = rng.exponential(size=12), (np.arange(12)[:, None] + [1, 2, 3]) % 12
+    for place, found in enumerate(local_p_values(values, neighbours, 0)):
+        sums = np.array([sum(draw) for draw in combinations(np.delete(values, place), 3)])
+        gap = sums - values[neighbours[place]].sum()
+        assert found == pytest.approx(min(1, 2 * min(np.mean(gap > -1e-9), np.mean(gap < 1e-9))), abs=0.015)
+
+
+def test_the_least_used_rows_are_dropped():
+    points = proximity(np.array([[0, 1, 2], [0, 2, -1]]), 4)
+    assert points.tolist() == [6, 2, 3, 0]
+    assert lowest(points, 0.5, 0).tolist() == [False, True, False, True]
+
+
+def test_additions_cover_different_gaps():
+    needy, candidates = np.array([[10.0], [11.0], [-6.0]]), np.array([[10.4], [9.0], [-5.0], [0.0]])
+    chosen, gains, helped = best_additions(needy, np.abs(needy[:, 0]), candidates, most=4)
+    assert (chosen.tolist(), gains.tolist(), helped.tolist()) == ([0, 2], pytest.approx([20, 5]), [2, 1])
