@@ -46,6 +46,7 @@ geoxai.map = (() => {
   }
 
   const circles = () => (document.body.classList.contains("leaves") && overlay.circles) || {};
+  const kernel = () => circles().rows && overlay.kernel;
   const rings = (nested) => (nested[0] instanceof L.LatLng ? [nested] : nested.flatMap(rings));
   const position = (row) => L.latLng(Math.max(-85, Math.min(85, sites.lat[row])), sites.lon[row]);
 
@@ -74,10 +75,9 @@ geoxai.map = (() => {
   function drawSelection(pen) {
     const at = pixels();
     const { rows = [], radii, colours } = circles();
-    if (sites.areas && overlay.row !== undefined) {
-      const border = rings(sites.areas[overlay.row].getLatLngs()).map((ring) => ring.map((corner) => map.latLngToLayerPoint(corner)));
-      geoxai.markers.outline(pen, border);
-    }
+    const onScreen = (ring) => ring.map((corner) => map.latLngToLayerPoint(corner));
+    if (kernel()) geoxai.markers.spotlight(pen, onScreen(geoxai.greatCircle(position(kernel().centre), kernel().km)), selectionLayer._bounds);
+    if (sites.areas && overlay.row !== undefined) geoxai.markers.outline(pen, rings(sites.areas[overlay.row].getLatLngs()).map(onScreen));
     rows.forEach((row, k) => {
       geoxai.markers.circle(pen, at(row), Math.max(radii[k], 1.5), null, "white", 3.2);
       geoxai.markers.circle(pen, at(row), Math.max(radii[k], 1.5), colours[k], INK, 1);
@@ -91,7 +91,7 @@ geoxai.map = (() => {
       const style = paint.styles[paint.styleOfSite[row]];
       const faded = geoxai.picking.any() && !geoxai.picking.has(row);
       const opacity = faded ? 0.15 : paint.values ? 1 : 0.6; // a class's marker must show on its area
-      area.setStyle({ fillColor: style?.[0], fillOpacity: style ? opacity : 0, color: style ? "white" : "#c5ccd4" });
+      area.setStyle({ fillColor: style?.[0], fillOpacity: style ? opacity : 0, color: "#b9c2cb" });
     });
   }
 
@@ -171,6 +171,7 @@ geoxai.map = (() => {
       let sum = 0;
       rows = [overlay.row, ...near.filter(([, , share]) => (sum += share) - share < 0.85).map(([, row]) => row)];
     }
+    if (extent === "influence" && kernel()) rows = [overlay.row, ...kernel().rows];
     const bounds = L.latLngBounds([]);
     for (const row of rows) bounds.extend(sites.areas?.[row].getBounds() || position(row));
     if (extent === "all") areaLayer.eachLayer((area) => bounds.extend(area.getBounds()));
@@ -186,7 +187,7 @@ geoxai.map = (() => {
       return;
     }
     // At continental scale the whole study is too crowded to show one site's circles.
-    const close = circles().rows && sites.wholeZoom < 3;
+    const close = circles().rows && sites.wholeZoom < 2;
     fit(close ? "influence" : "all", false);
     placed = Boolean(overlay.site);
   }
@@ -242,7 +243,12 @@ geoxai.map = (() => {
       place();
     },
     async paint(given) {
-      if (!given) return;
+      if (!given) {
+        // Another target is being read: the old one's colours must not stand under its name.
+        if (paint) paint.styleOfSite.fill(HIDDEN), (paint.order = []);
+        return this.repaint();
+      }
+      if (latest?.credit !== given.credit) map.attributionControl.removeAttribution(latest?.credit).addAttribution(given.credit);
       latest = given;
       if (sites?.key !== given.geometry) {
         paint = undefined;
@@ -251,8 +257,9 @@ geoxai.map = (() => {
       }
       const styleOfSite = bytes(given.styleOfSite);
       const order = [...styleOfSite.keys()].filter((row) => styleOfSite[row] !== HIDDEN);
-      // Rare classes come later in a legend, and are drawn on top.
-      if (!given.values) order.sort((a, b) => styleOfSite[a] - styleOfSite[b]);
+      // Dots, which mark sites with nothing to show, lie underneath. Rare classes come later in a legend, and lie on top.
+      const height = given.styles.map(([, shape], style) => (shape === "dot" ? -1 : given.values ? 0 : style));
+      order.sort((a, b) => height[styleOfSite[a]] - height[styleOfSite[b]]);
       paint = { ...given, styleOfSite, order, values: given.values && new Float32Array(bytes(given.values).buffer) };
       show();
       this.repaint();

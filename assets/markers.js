@@ -47,6 +47,21 @@ geoxai.markers = {
     this.finish(pen, null, "#e8452c", 2.2);
   },
 
+  // Veils all that lies outside the ring.
+  spotlight(pen, ring, { min, max }) {
+    const trace = () => ring.forEach(({ x, y }, k) => pen[k ? "lineTo" : "moveTo"](x, y));
+    pen.beginPath();
+    pen.rect(min.x, min.y, max.x - min.x, max.y - min.y);
+    trace();
+    pen.fillStyle = "rgba(255, 255, 255, .45)";
+    pen.fill("evenodd");
+    pen.beginPath();
+    trace();
+    pen.setLineDash([6, 4]);
+    this.finish(pen, null, "#1b2430", 1.4);
+    pen.setLineDash([]);
+  },
+
   finish(pen, fill, stroke, width) {
     Object.assign(pen, { fillStyle: fill, strokeStyle: stroke, lineWidth: width });
     if (fill) pen.fill();

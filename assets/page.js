@@ -24,6 +24,8 @@ window.geoxai = window.geoxai || {};
     for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target) && !control;
     lastControl = control && detail === 0 && { set: control.dataset.set, within: control.closest("[id]").id };
     if (control) geoxai.view.set(JSON.parse(control.dataset.set));
+    // On a phone the map is out of sight.
+    if (control?.dataset.set.includes('"colour"')) document.querySelector(".map-frame").scrollIntoView({ block: "nearest" });
     if (control?.closest("#matches")) document.activeElement.blur();
     if (target.closest("[data-reload]")) location.reload();
   });

@@ -33,7 +33,8 @@ geoxai.picking = (() => {
       const stretch = ({ latlng }) => box.setBounds([event.latlng, latlng]);
       const finish = () => {
         this.off("mousemove", stretch).removeLayer(box);
-        pick(geoxai.map.within(box.getBounds()));
+        const bounds = box.getBounds();
+        if (bounds.getWest() < bounds.getEast()) pick(geoxai.map.within(bounds));
       };
       this.on("mousemove", stretch);
       addEventListener("mouseup", finish, { once: true });

@@ -3,9 +3,10 @@ window.geoxai = window.geoxai || {};
 
 geoxai.view = (() => {
   const HISTORY_KEYS = ["site", "tab", "target"]; // the Back button undoes these
-  const LEAF_TABS = ["map", "compare"]; // elsewhere the circles would hide the layer being discussed
+  const LEAF_TABS = ["map", "compare", "local"]; // elsewhere the circles would hide the layer being discussed
   const asked = {};
   let setup, state, ready, readyFor;
+  let visit = 0;
 
   function read() {
     const query = new URLSearchParams(location.search);
@@ -22,7 +23,8 @@ geoxai.view = (() => {
 
   function requestOf({ keys, needs }) {
     const request = Object.fromEntries(["study", "target", ...keys].map((key) => [key, state[key]]));
-    return { ...request, ready: (ready || []).filter((name) => !needs || needs.includes(name)) };
+    // `visit` has every part drawn again after Back or Forward, so that its controls follow the address.
+    return { ...request, visit, ready: (ready || []).filter((name) => !needs || needs.includes(name)) };
   }
 
   function showTab() {
@@ -57,19 +59,21 @@ geoxai.view = (() => {
 
   function restore() {
     read();
+    visit += 1;
     refresh();
     showChoices();
     geoxai.map.restore(state.map);
     geoxai.picking.restore();
   }
 
-  function set(changes) {
+  function set(changes, shown = false) {
+    if (changes.site && state.size === "paused") changes = { ...changes, size: setup.defaults.size };
     const keys = Object.keys(changes).filter((key) => state[key] !== changes[key]);
     if (!keys.length) return;
     Object.assign(state, changes);
     write(keys.some((key) => HISTORY_KEYS.includes(key)) ? "pushState" : "replaceState");
     refresh();
-    showChoices(keys);
+    if (!shown) showChoices(keys);
     if (keys.includes("tab")) document.querySelector(".panes").scrollTop = 0;
   }
 
@@ -90,7 +94,8 @@ geoxai.view = (() => {
     },
     chosen() {
       const { triggered, triggered_id: id } = dash_clientside.callback_context;
-      if (state && id && triggered.length === 1 && triggered[0].value) set({ [id.view]: triggered[0].value });
+      const value = triggered.length === 1 ? triggered[0].value : null;
+      if (state && id && (value || value === 0)) set({ [id.view]: String(value) }, true);
     },
     // Records what the page already shows, without asking any part again.
     note(changes) {

@@ -4,7 +4,11 @@ from importlib import import_module
 from typing import Any
 
 # Imported on first use, so that the command line starts without the scientific stack.
-_PUBLIC = {"GeoXAIError": "errors", "tree_shap": "explain.forest_shap"}
+_PUBLIC = {
+    "GeoXAIError": "errors",
+    "GeographicalRandomForest": "estimators.geographical_forest",
+    "tree_shap": "explain.forest_shap",
+}
 __all__ = list(_PUBLIC)
 
 

@@ -32,13 +32,14 @@ def map_threads(
 ) -> list[Output]:
     """`work` for each item, in order. Callers fix the items, so results never depend on the thread count."""
     outputs = []
-    pool = ThreadPoolExecutor(threads or core_count())
+    pool = ThreadPoolExecutor(threads or core_count()) if len(items) > 1 and threads != 1 else None
     try:
-        for output in (pool.map if len(items) > 1 and threads != 1 else map)(work, items):
+        for output in pool.map(work, items) if pool else map(work, items):
             outputs.append(output)
             report(len(outputs) / len(items))
     finally:
-        pool.shutdown(cancel_futures=True)
+        if pool:
+            pool.shutdown(cancel_futures=True)
     return outputs
 
 

@@ -49,6 +49,12 @@ def prenzlauer(environment):
     return computed("prenzlauer")
 
 
-@pytest.fixture(params=["ozone", "georgia", "prenzlauer"])
+@pytest.fixture(scope="session")
+def income(environment):
+    shared("mirror/income")
+    return computed("income")
+
+
+@pytest.fixture(params=["ozone", "income", "georgia", "prenzlauer"])
 def built_in(request):
     return request.getfixturevalue(request.param)

@@ -16,7 +16,7 @@ def test_leaf_mates_match_a_direct_count():
     leaves, usable = forest.leaves(X), forest.unseen(80, training)
     own = np.r_[training, np.full(20, -1)]
     index = LeafIndex.build(forest, leaves[training])
-    everyone, closest = (index.mates(forest, leaves, usable, own, most) for most in (None, 5))
+    everyone, closest = (index.mates(forest, leaves, usable, training, own, most) for most in (None, 5))
     for row in range(80):
         together = (leaves[training] == leaves[row])[:, usable[row]]
         bags = forest.in_bag.T[:, usable[row]] * together
@@ -31,22 +31,25 @@ def test_leaf_mates_match_a_direct_count():
 
 def test_distances_match_scipy():
     space = np.random.default_rng(0).normal(size=(30, 4))
-    neighbours, found = nearest(space, space, np.arange(30), 5)
+    neighbours, found = nearest(space, space, 5, np.arange(30), np.arange(30))
     np.testing.assert_array_equal(neighbours, cdist(space, space).argsort(axis=1)[:, 1:6])
     distances, spread = neighbour_distances(space, neighbours)
     np.testing.assert_allclose(distances, found)
     np.testing.assert_allclose(spread, [pdist(space[rows]).mean() for rows in neighbours])
 
 
-def test_identical_rows_are_never_their_own_neighbours():
+def test_rows_at_one_place_are_never_each_others_neighbours():
     space = np.zeros((20, 2))
-    neighbours, _ = nearest(space, space, np.arange(20), 3)
-    assert not (neighbours == np.arange(20)[:, None]).any()
+    places = np.arange(20) // 17 * np.arange(20)  # seventeen rows at one place
+    neighbours, _ = nearest(space, space, 3, places, places)
+    assert not (places[neighbours] == places[:, None]).any()
 
 
 def test_too_few_leaf_mates_are_made_up_with_the_nearest():
     line = np.arange(6.0)[:, None] ** 2
-    assert fill_with_nearest(np.array([[2, 5, -1, -1]]), line, line[:1], np.array([0])).tolist() == [[2, 5, 1, 3]]
+    assert fill_with_nearest(np.array([[2, 5, -1, -1]]), line, line[:1], np.arange(6), np.array([0])).tolist() == [
+        [2, 5, 1, 3]
+    ]
 
 
 def test_each_predictor_spreads_by_its_share_of_importance():

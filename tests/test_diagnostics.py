@@ -6,6 +6,7 @@ import pytest
 
 from geoxai_app import GeoXAIError
 from geoxai_app.analyses.base import MODELS
+from geoxai_app.figures.wording import no_skill
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.reports import site_report, summary
 from geoxai_app.service.trust import flags
@@ -105,3 +106,27 @@ def test_unmeasured_places_get_a_verdict_and_are_ranked(tmp_path):
     assert (usual["applicable"], strange["applicable"]) == (True, False)
     assert strange["high"] - strange["low"] > usual["high"] - usual["low"]
     assert summary(results)["siting"]["picks"][0] in ("0147", "0148", "0149")
+
+
+def test_a_place_is_never_both_trained_on_and_tested(tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.concat([synthetic_table(100).assign(y=rng.normal(size=100))] * 4)
+    table = table.assign(id=range(400), split=rng.choice(["train", "test"], 400, p=[0.7, 0.3]))
+    results = run(tmp_path, table, ["cases"], data={"split": "split"})
+    found, sites = summary(results), results.sites
+    assert found["scores"]["forest"]["test"]["r2"] < 0.1 and found["rows_moved"]
+    assert "No better than the mean" in no_skill(results, "forest")
+    for model in MODELS:
+        assert not (sites.places[results.result("cases").arrays[f"{model}_neighbours"]] == sites.places[:, None]).any()
+    as_given = run(tmp_path, table, ["sites"], data={"split": "split", "split_places": True})
+    assert as_given.sites.splits.tolist() == table.split.tolist()
+
+
+def test_an_interval_stops_at_the_minimum_and_no_predictors_means_no_trust(tmp_path):
+    table = synthetic_table().assign(y=lambda t: np.maximum(t.y - 22, 0))
+    table.loc[0, ["a", "b"]] = np.nan
+    results = run(
+        tmp_path, table, ["cases", "intervals"], predictors=["a", "b"], targets=[{"column": "y", "minimum": 0}]
+    )
+    trusts = [site_report(results, site, "forest")["trust"] for site in table.id]
+    assert min(trust["low"] for trust in trusts) == 0 and not trusts[0]["applicable"]

@@ -5,9 +5,9 @@ import plotly.graph_objects as go
 import pytest
 
 from geoxai_app.figures import drivers, errors, theme
-from geoxai_app.figures.colouring import CORE_LAYERS, predictor_layers, scale
-from geoxai_app.figures.diagnostic_layers import DIAGNOSTIC_LAYERS
+from geoxai_app.figures.colouring import scale
 from geoxai_app.figures.formats import number
+from geoxai_app.figures.layers import layers_of
 from geoxai_app.figures.leaf_map import leaf_map
 from geoxai_app.figures.network_diagram import network_diagram
 from geoxai_app.figures.scores import score_bars
@@ -44,21 +44,21 @@ def test_the_diagram_has_every_node_and_edge_with_its_value(ozone):
     activation, weights = (ElementTree.fromstring(network_diagram(ozone, 3, show)) for show in (False, True))
     for diagram in (activation, weights):
         assert (len(diagram.findall(f"{SVG}path")), len(diagram.findall(f"{SVG}g"))) == (725, 57)
-    weight, standardised = network.weights[0][2, 0], network.standardise(ozone.sites.X[3])[2]
+    weight, standardised = network.weights[0][2, 0], network.scaling.apply(ozone.sites.X[3])[2]
     for diagram, tip in ((weights, f"weight {weight:+.3f}"), (activation, f"signal {weight * standardised:+.3f}")):
         assert f"Altitude → Node 1.1 {tip}" in [edge.get("data-tip") for edge in diagram]
 
 
 def test_a_circles_area_is_its_weight(georgia):
-    mates, circles = influence(georgia, 5), leaf_map(georgia, 5).circles
+    mates, circles = influence(georgia, 5), leaf_map(georgia, influence(georgia, 5)).circles
     areas = np.square(circles["radii"])
     np.testing.assert_allclose(areas / areas.sum(), mates.weights[mates.weights > 0], atol=1e-3)
-    assert len(leaf_map(georgia, 5, by_count=True).circles["rows"]) == len(mates.rows)
+    assert len(leaf_map(georgia, influence(georgia, 5), by_count=True).circles["rows"]) == len(mates.rows)
 
 
 def test_every_colouring_styles_every_site(built_in):
-    for layer in (CORE_LAYERS | DIAGNOSTIC_LAYERS | predictor_layers(built_in)).values():
-        colouring = layer.colour(built_in, "network")
+    for layer in layers_of(built_in).values():
+        colouring = layer.colour(built_in, layer.models[-1] if layer.models else "")
         assert len(colouring.style_of_site) == len(built_in.sites)
         assert 0 <= colouring.style_of_site.min() <= colouring.style_of_site.max() < len(colouring.styles)
 

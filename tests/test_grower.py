@@ -7,6 +7,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from geoxai_app.models.forest import Forest
 from geoxai_app.models.grower import grow_forest
+from geoxai_app.models.importance import impurity_importance, permutation_importance
 
 
 def splits_of(forest, node=0):
@@ -65,3 +66,26 @@ def test_a_converted_forest_predicts_as_the_original():
     model = RandomForestRegressor(10, random_state=0).fit(X, y)
     X[::5, 0] = np.nan
     np.testing.assert_allclose(Forest.from_sklearn(model).predict(X), model.predict(X), atol=1e-12)
+
+
+def test_weights_are_the_bootstraps_chances():
+    X, y = make_friedman1(8, random_state=0)
+    weights = np.array([0, 1, 1, 2, 4, 0, 8, 0.0])
+    drawn = grow_forest(X, y, n_trees=5000, weights=weights).in_bag
+    assert (drawn.sum(axis=1) == 8).all() and not drawn[:, weights == 0].any()
+    np.testing.assert_allclose(drawn.mean(axis=0), 8 * weights / weights.sum(), atol=0.05)
+
+
+def test_impurity_importance_is_scikit_learns():
+    X, y = make_friedman1(200, random_state=0)
+    model = RandomForestRegressor(5, random_state=0).fit(X, y)
+    theirs = np.mean([200 * tree.tree_.compute_feature_importances(normalize=False) for tree in model], axis=0)
+    np.testing.assert_allclose(impurity_importance(Forest.from_sklearn(model), 1, 10)[0], theirs)
+
+
+def test_permutation_importance_has_its_closed_form():
+    """Shuffling a predictor with slope b raises the squared error by 2 b² times its variance."""
+    X = np.random.default_rng(0).uniform(size=(4000, 3))
+    y = X @ [2, 1, 0]
+    rises = permutation_importance(grow_forest(X, y, n_trees=20), X[None], y[None])[0].mean(axis=0)
+    np.testing.assert_allclose(rises, 2 * np.array([4, 1, 0]) / 12, atol=0.02)

@@ -13,14 +13,14 @@ from sklearn.pipeline import make_pipeline
 
 from geoxai_app.explain.coverage import best_additions, lowest, proximity
 from geoxai_app.explain.similarity import nearest, nearest_elsewhere
-from geoxai_app.models.linear import predict_linear
+from geoxai_app.models.linear import global_line
+from geoxai_app.sphere import EARTH_KM, great_circle_km, unit_vectors
 from geoxai_app.validation.applicability import distance_across_folds, mean_distance, threshold
 from geoxai_app.validation.autocorrelation import autocorrelation, local_p_values
 from geoxai_app.validation.blocks import block_size, blocks
 from geoxai_app.validation.folds import group_folds
 from geoxai_app.validation.intervals import HeldOut, calibrate, half_width
 from geoxai_app.validation.scores import score
-from geoxai_app.validation.sphere import EARTH_KM, great_circle_km, unit_vectors
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_scores_and_the_linear_baseline_match_scikit_learn(rng):
     X, y = rng.normal(size=(60, 3)), rng.normal(size=60)
     X[::9, 0] = np.nan
     predicted = make_pipeline(SimpleImputer(strategy="median"), LinearRegression()).fit(X[:40], y[:40]).predict(X)
-    np.testing.assert_allclose(predict_linear(X[:40], y[:40], X), predicted)
+    np.testing.assert_allclose(global_line(X[:40], y[:40], X).predicted, predicted)
     measures = (metrics.r2_score, metrics.root_mean_squared_error, metrics.mean_absolute_error)
     assert list(score(y, predicted).values()) == pytest.approx([measure(y, predicted) for measure in measures])
 
@@ -84,7 +84,7 @@ def test_intervals_hold_both_near_and_far(rng):
 
 def test_morans_i_follows_its_formula_and_finds_a_planted_cluster(rng):
     points, noise = rng.random((600, 2)), rng.normal(size=600)
-    neighbours, planted = nearest(points, points, np.arange(600), 8)[0], (points < 0.25).all(axis=1)
+    neighbours, planted = nearest(points, points, 8, np.arange(600), np.arange(600))[0], (points < 0.25).all(axis=1)
     values = noise + 3 * planted
     found, z = autocorrelation(values, neighbours, 0), values - values.mean()
     assert found.moran == pytest.approx(z @ z[neighbours].mean(axis=1) / (z @ z))

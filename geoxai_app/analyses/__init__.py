@@ -6,7 +6,10 @@ from geoxai_app.analyses.cases import CASE_LABELS
 from geoxai_app.analyses.contributions import FOREST_SHAP, NETWORK_SHAP
 from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
 from geoxai_app.analyses.forest import FOREST
+from geoxai_app.analyses.gwr import REGRESSION
 from geoxai_app.analyses.intervals import INTERVALS
+from geoxai_app.analyses.local_comparison import LOCAL_COMPARISON
+from geoxai_app.analyses.local_forests import GRF, GRF_WEIGHTED
 from geoxai_app.analyses.network import NETWORK
 from geoxai_app.analyses.pruning import PRUNING
 from geoxai_app.analyses.sites import SITES
@@ -25,6 +28,10 @@ ANALYSES = {
         CROSS_VALIDATION,
         APPLICABILITY,
         INTERVALS,
+        GRF,
+        GRF_WEIGHTED,
+        REGRESSION,
+        LOCAL_COMPARISON,
         AUTOCORRELATION,
         PRUNING,
         SITING,

@@ -31,20 +31,21 @@ def compute(context: Context, report: Report) -> Result:
     summary = {}
     for model in MODELS:
         space = training_space(context, model)
-        index = nearest_elsewhere(space, training, sites.places)
+        index = nearest_elsewhere(space, training, sites.own_places)
         across = {scheme: distance_across_folds(space[training], validated[f"{scheme}_folds"]) for scheme in SCHEMES}
         limit = threshold(across["spatial"])
+        outside = (index > limit) | (sites.gaps == len(sites.predictors.columns))
         residuals = sites.observed - context.result(model).arrays["predicted"]
         errors = {
-            split: _by_verdict(residuals[rows], index[rows] > limit)
+            split: _by_verdict(residuals[rows], outside[rows])
             for split in ("test", "validation")
             if len(rows := sites.rows(split))
         }
         for scheme, found in across.items():
             errors[scheme] = _by_verdict(sites.observed[training] - validated[f"{scheme}_{model}"], found > limit)
             arrays[f"{scheme}_{model}"] = found
-        arrays |= {model: index, f"{model}_outside": index > limit}
-        summary[model] = {"threshold": limit, "outside": int((index > limit).sum()), "errors": errors}
+        arrays |= {model: index, f"{model}_outside": outside}
+        summary[model] = {"threshold": limit, "outside": int(outside.sum()), "errors": errors}
         report(len(summary) / len(MODELS))
     return Result(arrays, facts={"summary": {"applicability": summary}})
 

@@ -1,14 +1,13 @@
 """Whether held-out residuals cluster in space."""
 
-import numpy as np
 import pandas as pd
 
 from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
 from geoxai_app.analyses.cross_validation import held_out_predictions
 from geoxai_app.explain.similarity import nearest
+from geoxai_app.sphere import unit_vectors
 from geoxai_app.threads import Report
 from geoxai_app.validation.autocorrelation import CLUSTERS, NEIGHBOURS, autocorrelation
-from geoxai_app.validation.sphere import unit_vectors
 
 
 def compute(context: Context, report: Report) -> Result:
@@ -17,7 +16,7 @@ def compute(context: Context, report: Report) -> Result:
     # Rows at one place count once: they would otherwise be each other's neighbours.
     places = sites.table[["lon", "lat", "place"]].assign(**residuals).dropna().groupby("place").mean()
     points = unit_vectors(places["lon"].to_numpy(), places["lat"].to_numpy())
-    neighbours, _ = nearest(points, points, np.arange(len(points)), NEIGHBOURS)
+    neighbours, _ = nearest(points, points, NEIGHBOURS, places.index.to_numpy(), places.index.to_numpy())
     tables, summary = {}, {}
     for model in MODELS:
         found = autocorrelation(places[model].to_numpy(), neighbours, context.study.seed)

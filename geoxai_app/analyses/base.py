@@ -13,6 +13,7 @@ from geoxai_app.study.sites import Sites
 from geoxai_app.threads import Report
 
 MODELS = ("forest", "network")
+LOCAL_FORESTS = ("grf", "grf_weighted")
 
 
 @dataclass(frozen=True)
@@ -46,3 +47,4 @@ class Analysis:
     needs: tuple[str, ...] = ()
     settings: Callable[[Context], Any] = lambda _: None
     version: int = 1
+    applies: Callable[[Study], bool] = lambda _: True

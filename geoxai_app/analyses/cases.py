@@ -18,13 +18,14 @@ def predictor_space(context: Context, model: str) -> np.ndarray:
 def neighbours_of(context: Context, model: str, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Each site's closest training sites, with the leaves they share or their distance in activations."""
     sites = context.sites
-    count = min(count, len(sites.training) - 1)
+    places = sites.places[sites.training]
+    count = min(count, len(places) - np.bincount(places).max())
     if model == "forest":
         mates, space = leaf_mates(context, slice(None), count), predictor_space(context, model)
-        found = fill_with_nearest(mates.rows, space[sites.training], space, sites.training_position)
+        found = fill_with_nearest(mates.rows, space[sites.training], space, places, sites.own_places)
         return sites.training[found], mates.shared
     hidden = Network.from_arrays(context.result("network").arrays).hidden(sites.X)
-    found, distances = nearest(hidden[sites.training], hidden, sites.training_position, count)
+    found, distances = nearest(hidden[sites.training], hidden, count, places, sites.own_places)
     return sites.training[found], distances
 
 

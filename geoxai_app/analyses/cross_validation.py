@@ -5,7 +5,7 @@ import numpy as np
 from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
 from geoxai_app.analyses.fitting import penalty_for, refit, scores_by_split
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.models.linear import predict_linear
+from geoxai_app.models.linear import global_line
 from geoxai_app.threads import Report
 from geoxai_app.validation.blocks import block_size, blocks
 from geoxai_app.validation.folds import group_folds, splits
@@ -17,27 +17,39 @@ MIN_FITTED = 5
 
 def _baselines(context: Context, fit: np.ndarray, asked: np.ndarray | slice) -> dict[str, np.ndarray]:
     X, y = context.sites.X, context.sites.observed
-    linear = predict_linear(X[fit], y[fit], X[asked])
+    linear = global_line(X[fit], y[fit], X[asked]).predicted
     return {"linear": linear, "mean": np.full(len(linear), y[fit].mean())}
+
+
+def _by_place(context: Context, column: str) -> np.ndarray:
+    """A column's levels as numbers. A place goes with its first row, or it would be on both sides of a fold."""
+    return context.sites.table.iloc[context.sites.training].groupby("place")[column].transform("first").factorize()[0]
 
 
 def _spatial_units(context: Context) -> tuple[np.ndarray, float | None]:
     """Each training site's group or block, and the blocks' size."""
     sites, settings = context.sites, context.study.validation
-    training = sites.table.iloc[sites.training]
     if context.study.data.group:
-        # A place on a border goes with its first row, or it would be on both sides of a fold.
-        return training.groupby("place")["group"].transform("first").factorize()[0], None
-    lon, lat = training["lon"].to_numpy(), training["lat"].to_numpy()
+        return _by_place(context, "group"), None
+    lon, lat = sites.coordinates[sites.training].T
     size = settings.block_km or block_size(lon, lat, settings.folds)
     return blocks(lon, lat, size), size
+
+
+def _random_folds(context: Context) -> np.ndarray:
+    sites, study = context.sites, context.study
+    if not study.data.folds:
+        return group_folds(sites.places[sites.training], study.validation.folds, study.seed)
+    folds = _by_place(context, "fold")
+    _check_folds(folds, "folds under [data]")
+    return folds
 
 
 def compute(context: Context, report: Report) -> Result:
     sites, study, training = context.sites, context.study, context.sites.training
     units, size = _spatial_units(context)
     folds = {
-        "held_out": group_folds(sites.places[training], study.validation.folds, study.seed),
+        "held_out": _random_folds(context),
         "spatial": group_folds(units, study.validation.folds, study.seed),
     }
     _check_folds(folds["spatial"], "block_km under [validation]" if size else "group under [data]")
@@ -55,7 +67,7 @@ def compute(context: Context, report: Report) -> Result:
             }
             for model, values in (found | _baselines(context, training[fit], training[held])).items():
                 predicted[model][held] = values
-            report(len(penalties) / (2 * study.validation.folds))
+            report(len(penalties) / sum(found.max() + 1 for found in folds.values()))
         for model, values in predicted.items():
             arrays[f"{scheme}_{model}"] = values
             scores.setdefault(model, {})[scheme] = score(sites.observed[training], values)
@@ -65,9 +77,7 @@ def compute(context: Context, report: Report) -> Result:
 
 def _check_folds(folds: np.ndarray, setting: str) -> None:
     if len(folds) - np.bincount(folds).max() < MIN_FITTED:
-        raise GeoXAIError(
-            f"One block or group holds nearly every training site, so none can be held out. Change {setting}."
-        )
+        raise GeoXAIError(f"One fold holds nearly every training site, so none can be held out. Change {setting}.")
 
 
 def held_out_predictions(context: Context, model: str) -> np.ndarray:

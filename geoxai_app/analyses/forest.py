@@ -35,7 +35,8 @@ def leaf_mates(context: Context, rows: slice | list[int], most: int | None = Non
         Forest.from_arrays(arrays),
         arrays["leaves"][rows],
         arrays["usable"][rows],
-        context.sites.training_position[rows],
+        context.sites.places[context.sites.training],
+        context.sites.own_places[rows],
         most,
     )
 

@@ -7,10 +7,10 @@ import pandas as pd
 
 from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
 from geoxai_app.analyses.cross_validation import SCHEMES
+from geoxai_app.sphere import quadrants
 from geoxai_app.threads import Report
 from geoxai_app.validation.folds import splits
 from geoxai_app.validation.intervals import HeldOut, calibrate, half_width
-from geoxai_app.validation.sphere import quadrants
 
 
 def _regions(context: Context) -> np.ndarray:

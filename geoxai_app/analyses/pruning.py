@@ -35,10 +35,10 @@ def _trials(context: Context) -> list[tuple[np.ndarray, np.ndarray, float]]:
 def _neighbours(model: Forest | Network, fitted_on: np.ndarray, rows: np.ndarray) -> np.ndarray:
     count = min(NEIGHBOURS, len(fitted_on))
     if isinstance(model, Network):
-        return nearest(model.hidden(fitted_on), model.hidden(rows), None, count)[0]
+        return nearest(model.hidden(fitted_on), model.hidden(rows), count)[0]
     leaves = model.leaves(rows)
     index = LeafIndex.build(model, model.leaves(fitted_on))
-    return index.mates(model, leaves, np.ones(leaves.shape, bool), np.full(len(rows), -1), count).rows
+    return index.mates(model, leaves, most=count).rows
 
 
 def _one_model(context: Context, name: str, report: Report) -> tuple[np.ndarray, dict[str, Any]]:

@@ -54,7 +54,7 @@ def compute(context: Context, report: Report) -> Result:
     candidates = needy if split == "train" else sites.rows(split)
 
     space = np.hstack([training_space(context, model) for model in MODELS])
-    gaps = nearest_elsewhere(space, sites.training, sites.places)[needy]
+    gaps = nearest_elsewhere(space, sites.training, sites.own_places)[needy]
     chosen, gains, helped = best_additions(space[needy], gaps, space[candidates], context.study.siting.count)
     picks = pd.DataFrame({"row": candidates[chosen], "gap_closed": gains / (gaps.sum() or 1), "sites_helped": helped})
     summary = {"candidates": split, "poorly_covered": len(needy), "picks": sites.ids[picks["row"]].tolist()}

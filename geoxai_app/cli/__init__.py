@@ -78,7 +78,12 @@ def run(study: str, only: str | None, target: str | None, effort: str | None, as
 @main.command()
 @click.argument("study")
 @click.argument("site")
-@click.option("--model", default="forest", show_default=True, help="The model to explain.")
+@click.option(
+    "--model",
+    default="forest",
+    show_default=True,
+    help="forest, network or linear; with local models also gwr, grf or grf_weighted.",
+)
 @target_option
 @effort_option
 @json_option
@@ -86,15 +91,15 @@ def explain(study: str, site: str, model: str, target: str | None, effort: str |
     """Explain the prediction at the site whose id is SITE."""
     from geoxai_app.cli.printing import print_explanation, progress_bars
     from geoxai_app.service.catalogue import open_results
-    from geoxai_app.service.explanation import NEEDS, check_model
+    from geoxai_app.service.models import needs_of
     from geoxai_app.service.reports import site_report
 
-    check_model(model)
     results = open_results(study, target, effort)
+    needs = needs_of(results, model)
     with progress_bars() as progress:
         results.run(["sites"], progress)
         row = results.row_of(site)
-        results.run(NEEDS, progress)
+        results.run(needs, progress)
     if as_json:
         click.echo(json.dumps(site_report(results, site, model), indent=2))
     else:

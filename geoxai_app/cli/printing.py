@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-import numpy as np
 from rich import box, progress
 from rich.console import Console
 from rich.table import Table
@@ -11,7 +10,9 @@ from rich.table import Table
 from geoxai_app.analyses import ANALYSES
 from geoxai_app.figures import wording
 from geoxai_app.figures.formats import Formats
-from geoxai_app.service.explanation import explain_site, influence
+from geoxai_app.figures.waterfall import waterfall_steps
+from geoxai_app.service.explanation import Explanation
+from geoxai_app.service.models import explain_by
 from geoxai_app.service.reports import summary
 from geoxai_app.service.results import Progress, StudyResults
 from geoxai_app.service.trust import trust_in
@@ -61,8 +62,7 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1
 def print_summary(results: StudyResults) -> None:
     found, formats = summary(results), Formats(results)
     _print(f"{results.study.title}: {formats.target_title} at {found['sites']:,} {results.study.sites_noun}")
-    if notice := wording.unlocated(found["rows_without_location"]):
-        _print(notice)
+    _print(*wording.data_notices(found))
     if found["scores"]:
         _print(
             _table(["Model", "Scored on", "R²", "RMSE", "MAE"], wording.score_rows(found["scores"], formats), left=2)
@@ -83,28 +83,24 @@ def print_summary(results: StudyResults) -> None:
 
 
 def print_explanation(results: StudyResults, row: int, model: str) -> None:
-    explanation, formats, sites = explain_site(results, row, model), Formats(results), results.sites
-    verdict = wording.verdict(results, explanation)
-    contributions = [
-        [results.study.predictors[j].label, formats.predictor(j, row), formats.change(explanation.contributions[j])]
-        for j in np.argsort(-np.abs(explanation.contributions))
-    ]
+    (found, mates), formats, sites = explain_by(results, row, model), Formats(results), results.sites
     _print(
         formats.site(row),
-        f"Observed {formats.quantity(explanation.observed)}. {wording.MODEL_NAMES[model]}: "
-        f"{formats.quantity(explanation.predicted)} ({verdict.basis}).",
-        f"{verdict.title}{f' ({explanation.case})' if explanation.case else ''}. {verdict.meaning}",
-        *verdict.evidence,
-        *(wording.trust_lines(results, trust) if (trust := trust_in(results, row, model)) else ()),
-        _table(
-            ["Predictor", "Value", formats.titled("SHAP")],
-            [["Base value", "", formats.value(explanation.base_value)], *contributions],
-        ),
+        f"Observed {formats.in_full(found.observed)}. {wording.MODEL_NAMES[model]}: "
+        f"{formats.in_full(found.predicted)} ({wording.basis(results, found)}).",
     )
-    if model == "forest":
-        mates = influence(results, row)
+    if isinstance(found, Explanation):
+        verdict, trust = wording.verdict(results, found), trust_in(results, row, model)
+        _print(f"{verdict.title}{f' ({found.case})' if found.case else ''}. {verdict.meaning}", *verdict.evidence)
+        _print(*wording.trust_lines(results, trust) if trust else (), *filter(None, [wording.no_skill(results, model)]))
+    start, steps = waterfall_steps(results, found, every_bar=True)
+    contributions = [[label, value, formats.change(step)] for label, value, step in steps]
+    base = ["Base value", "", formats.change(start, signed=False)]
+    _print(_table(["Predictor", "Value", formats.titled("SHAP")], [base, *contributions]))
+    if mates:
         rows = [
             [formats.site(other), f"{weight:.1%}", formats.value(sites.observed[other])]
             for other, weight in zip(mates.rows[:ROWS_SHOWN], mates.weights, strict=False)
+            if weight > 0
         ]
-        _print(_table([f"Heaviest of {len(mates.rows)} sharing a leaf", "Weight", formats.titled("Observed")], rows))
+        _print(_table([f"Heaviest of {(mates.weights > 0).sum()}", "Weight", formats.titled("Observed")], rows))

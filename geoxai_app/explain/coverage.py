@@ -29,7 +29,7 @@ def best_additions(
     picks: list[tuple[int, float, int]] = []
     if len(needy):
         count = min(CANDIDATES_PER_SITE, len(candidates))
-        near, distances = nearest(candidates, needy, None, count)
+        near, distances = nearest(candidates, needy, count)
         for _ in range(most):
             closed = np.maximum(gaps[:, None] - distances, 0)
             gains = np.bincount(near.ravel(), closed.ravel())

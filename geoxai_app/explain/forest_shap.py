@@ -61,6 +61,7 @@ def forest_shap(
     owners: np.ndarray | None = None,
     usable: np.ndarray | None = None,
     report: Report = ignore,
+    threads: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Contributions (rows × predictors) and each row's base value.
 
@@ -84,12 +85,12 @@ def forest_shap(
         )  # fmt: skip
         return sums
 
-    # With few rows, the trees are shared out as well.
-    parts = chunks(len(rows), ROWS_PER_TASK)
-    groups = chunks(forest.n_trees, -(-forest.n_trees * len(parts) // MIN_TASKS))
+    # With few rows, the trees are shared out as well, if there are enough nodes to be worth it.
+    parts, shares = chunks(len(rows), ROWS_PER_TASK), min(MIN_TASKS, 1 + len(forest.value) * (8 + len(rows)) // 100_000)
+    groups = chunks(forest.n_trees, -(-forest.n_trees * len(parts) // shares))
     tasks = [(part, trees) for part in parts for trees in groups]
     values = np.zeros((len(rows), n_predictors))
-    for (part, _), sums in zip(tasks, map_threads(explain, tasks, report), strict=True):
+    for (part, _), sums in zip(tasks, map_threads(explain, tasks, report, threads), strict=True):
         values[part] += sums
     base_values = forest.average(np.broadcast_to(forest.roots[:-1], mask.shape), mask)
     return values / mask.sum(axis=1, keepdims=True), base_values

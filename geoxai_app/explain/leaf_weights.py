@@ -32,17 +32,26 @@ class LeafIndex:
         return cls(starts, (np.argsort(nodes, kind="stable") // forest.n_trees).astype(np.int32))
 
     def mates(
-        self, forest: Forest, leaves: np.ndarray, usable: np.ndarray, own: np.ndarray, most: int | None = None
+        self,
+        forest: Forest,
+        leaves: np.ndarray,
+        usable: np.ndarray | None = None,
+        places: np.ndarray | None = None,
+        own: np.ndarray | None = None,
+        most: int | None = None,
     ) -> LeafMates:
         """The `most` closest leaf mates of each row, or all of them, whose weights then sum to 1.
 
-        `own` is each row's position among the training rows, or -1. A row is never its own mate.
+        A training row whose place is the row's `own` is never its mate.
         """
+        trees = np.ones(leaves.shape, bool) if usable is None else usable
+        barred = np.full(len(leaves), -1) if own is None else np.array(own)
+        homes = np.zeros(forest.in_bag.shape[1], np.int64) if places is None else np.array(places)
         shape = (len(leaves), most or forest.in_bag.shape[1])
         found = LeafMates(np.full(shape, -1, np.int64), np.zeros(shape, np.int64), np.zeros(shape))
         map_threads(
             lambda part: _collect(
-                self.starts, self.members, forest.in_bag, forest.cover, leaves[part], usable[part], own[part],
+                self.starts, self.members, forest.in_bag, forest.cover, leaves[part], trees[part], homes, barred[part],
                 found.rows[part], found.shared[part], found.weights[part],
             ),
             chunks(len(leaves), 1024),
@@ -58,6 +67,7 @@ def _collect(
     cover: np.ndarray,
     leaves: np.ndarray,
     usable: np.ndarray,
+    places: np.ndarray,
     own: np.ndarray,
     mates: np.ndarray,
     shared: np.ndarray,
@@ -76,7 +86,7 @@ def _collect(
             leaf = leaves[row, tree]
             for k in range(starts[leaf], starts[leaf + 1]):
                 mate = members[k]
-                if mate != own[row]:
+                if places[mate] != own[row]:
                     if count[mate] == 0:
                         met[n_met] = mate
                         n_met += 1

@@ -46,11 +46,11 @@ def network_shap(
         repeats = -(-orders // len(background))
         known, source, credit, ends = _sampled_coalitions(n_predictors, len(background), repeats, seed)
     known = known[:, owners]
-    filler = (network.standardise(background)[source] * ~known) @ network.weights[0] + network.biases[0]
+    filler = (network.scaling.apply(background)[source] * ~known) @ network.weights[0] + network.biases[0]
     weights = [layer.T.astype(np.float32) for layer in network.weights]
     biases = [layer[:, None].astype(np.float32) for layer in network.biases]
     offsets = filler[:, :, None].astype(np.float32)
-    inputs = network.standardise(X)
+    inputs = network.scaling.apply(X)
 
     def explain(part: slice) -> np.ndarray:
         rows = inputs[part].T.astype(np.float32)

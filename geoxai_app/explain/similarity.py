@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geoxai_app.models.network import column_statistics
+from geoxai_app.models.scaling import Scaling
 
 
 def weighted_space(X: np.ndarray, training: np.ndarray, owners: np.ndarray, importance: np.ndarray) -> np.ndarray:
@@ -10,45 +10,48 @@ def weighted_space(X: np.ndarray, training: np.ndarray, owners: np.ndarray, impo
 
     A category's columns are scaled together to a total variance of 1, so a rare level is no outlier.
     """
-    fill, centre, _ = column_statistics(X[training])
-    centred = np.where(np.isnan(X), fill, X) - centre
+    scaling = Scaling.fit(X[training])
+    centred = scaling.apply(X) * scaling.scale
     variance = np.bincount(owners, weights=centred[training].var(axis=0))
     share = importance / (importance.sum() or 1)
     return centred * (share / np.sqrt(np.where(variance > 0, variance, 1)))[owners]
 
 
 def nearest(
-    training: np.ndarray, rows: np.ndarray, own: np.ndarray | None, count: int
+    training: np.ndarray, rows: np.ndarray, count: int, places: np.ndarray | None = None, own: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's `count` nearest training rows and their distances. `own` (or -1) is never among them."""
+    """Each row's `count` nearest training rows and their distances, past those whose place is the row's `own`."""
     from sklearn.neighbors import NearestNeighbors
 
-    distances, found = NearestNeighbors(n_neighbors=count + (own is not None)).fit(training).kneighbors(rows)
-    if own is None:
-        return found, distances
-    others = np.argsort(found == own[:, None], axis=1, kind="stable")[:, :count]
-    return np.take_along_axis(found, others, axis=1), np.take_along_axis(distances, others, axis=1)
-
-
-def nearest_elsewhere(space: np.ndarray, training: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Each row's distance to the nearest training row. A training row looks past the rows of its own place."""
-    barred = np.full(len(space), -1)
-    barred[training] = places[training]
-    closest, pending, count = np.empty(len(space), int), np.arange(len(space)), 2
+    search = NearestNeighbors().fit(training)
+    if places is None or own is None:
+        return search.kneighbors(rows, count)[::-1]
+    found, distances = np.empty((len(rows), count), int), np.empty((len(rows), count))
+    pending, asked = np.arange(len(rows)), count + 1
     while len(pending):
-        found = training[nearest(space[training], space[pending], None, min(count, len(training)))[0]]
-        elsewhere = places[found] != barred[pending, None]
-        closest[pending] = found[np.arange(len(found)), elsewhere.argmax(axis=1)]
-        pending, count = pending[~elsewhere.any(axis=1)], 4 * count
+        far, near = search.kneighbors(rows[pending], min(asked, len(training)))
+        barred = places[near] == own[pending, None]
+        kept = np.argsort(barred, axis=1, kind="stable")[:, :count]
+        found[pending], distances[pending] = np.take_along_axis(near, kept, 1), np.take_along_axis(far, kept, 1)
+        pending = pending[((~barred).sum(axis=1) < count) & (asked < len(training))]
+        asked *= 4
+    return found, distances
+
+
+def nearest_elsewhere(space: np.ndarray, training: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Each row's distance to the nearest training row that is not at its `own` place."""
+    closest = training[nearest(space[training], space, 1, own[training], own)[0][:, 0]]
     return np.linalg.norm(space - space[closest], axis=1)
 
 
-def fill_with_nearest(found: np.ndarray, training: np.ndarray, rows: np.ndarray, own: np.ndarray) -> np.ndarray:
+def fill_with_nearest(
+    found: np.ndarray, training: np.ndarray, rows: np.ndarray, places: np.ndarray, own: np.ndarray
+) -> np.ndarray:
     """`found` with each -1 replaced by the nearest training row not yet listed."""
     filled = found.copy()
     short = np.flatnonzero(found[:, -1] < 0)
     if len(short):
-        spares, _ = nearest(training, rows[short], own[short], found.shape[1])
+        spares, _ = nearest(training, rows[short], found.shape[1], places, own[short])
         for row, spare in zip(short, spares, strict=True):
             listed = found[row][found[row] >= 0]
             filled[row] = np.concatenate([listed, spare[~np.isin(spare, listed)]])[: found.shape[1]]

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from geoxai_app.analyses.base import MODELS
+from geoxai_app.analyses.base import LOCAL_FORESTS, MODELS
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import MISSING, Formats, level_name, number, titled
 from geoxai_app.figures.wording import CASE_TITLES, MODEL_NAMES, SPLIT_NAMES
@@ -41,7 +41,7 @@ class Layer:
     label: str
     colour: Callable[[StudyResults, str], Colouring]
     needs: tuple[str, ...] = ()
-    by_model: bool = False
+    models: tuple[str, ...] = ()  # those that it can show, the default first
 
 
 def scale(
@@ -63,13 +63,13 @@ def scale(
         number((low + high) / 2),
         f"{'≥ ' * bool((values > high).any())}{number(high)}",
     ]
-    return Colouring(title, [*styles, Style(theme.FAINT, "circle-open", "No value")], steps, values, ticks, note)
+    return Colouring(title, [*styles, Style(theme.FAINT, "dot", "No value")], steps, values, ticks, note)
 
 
 def classes(title: str, labels: np.ndarray, styles: dict[str, Style], other: str = "", note: str = "") -> Colouring:
     """`other` names the sites whose label has no style."""
     found = pd.Index(list(styles)).get_indexer(labels)
-    listed = [*styles.values(), Style(theme.FAINT, "circle-open", other)]
+    listed = [*styles.values(), Style(theme.FAINT, "dot", other)]
     return Colouring(title, listed, np.where(found < 0, len(styles), found), note=note)
 
 
@@ -78,7 +78,7 @@ def observed(results: StudyResults, _: str = "") -> Colouring:
 
 
 def _fitted_note(results: StudyResults, model: str) -> str:
-    return f"Training {results.study.sites_noun} are {'out-of-bag' if model == 'forest' else 'in-sample'}."
+    return f"Training {results.study.sites_noun} are {'in-sample' if model == 'network' else 'held out'}."
 
 
 def _predicted(results: StudyResults, model: str) -> Colouring:
@@ -120,20 +120,22 @@ def _shap(position: int, results: StudyResults, model: str) -> Colouring:
     return scale(title, values, centred=True, note="Red raises the prediction, blue lowers it.")
 
 
-CORE_LAYERS = {
-    "observed": Layer("Observed", observed),
-    "predicted": Layer("Predicted", _predicted, MODELS, by_model=True),
-    "residual": Layer("Residual", _residual, MODELS, by_model=True),
-    "case": Layer("Case", _case, ("cases",), by_model=True),
-    "split": Layer("Split", _split),
-}
+def core_layers(results: StudyResults) -> dict[str, Layer]:
+    models = (*MODELS, *(model for model in (*LOCAL_FORESTS, "gwr") if model in results.keys))
+    return {
+        "observed": Layer("Observed", observed),
+        "predicted": Layer("Predicted", _predicted, models=models),
+        "residual": Layer("Residual", _residual, models=models),
+        "case": Layer("Case", _case, ("cases",), MODELS),
+        "split": Layer("Split", _split),
+    }
 
 
 def predictor_layers(results: StudyResults) -> dict[str, Layer]:
     predictors = list(enumerate(results.study.predictors))
     values = {f"value:{p.column}": Layer(p.label, partial(_value, j)) for j, p in predictors}
     shaps = {
-        f"shap:{p.column}": Layer(f"SHAP: {p.label}", partial(_shap, j), ("forest_shap", "network_shap"), by_model=True)
+        f"shap:{p.column}": Layer(f"SHAP: {p.label}", partial(_shap, j), ("forest_shap", "network_shap"), MODELS)
         for j, p in predictors
     }
     return values | shaps

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from geoxai_app.analyses.base import MODELS
 from geoxai_app.figures import theme
 from geoxai_app.figures.colouring import Colouring, Layer, Style, classes, scale
 from geoxai_app.figures.formats import Formats
-from geoxai_app.figures.wording import CLUSTER_NAMES, FLAG_NAMES, MODEL_NAMES
+from geoxai_app.figures.wording import CLUSTER_NAMES, FLAG_NAMES, MODEL_NAMES, assessed
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.trust import flags
 
@@ -20,7 +21,12 @@ def _flags(results: StudyResults, _: str) -> Colouring:
         for who, flagged in by_model.items():
             labels[flagged] = key = f"{flag} {who}"
             styles[key] = Style(AGREEMENT_COLOURS[who], FLAG_SHAPES[flag], who, FLAG_NAMES[flag])
-    return classes("Flags, by model", labels, {"": Style(BACKGROUND, "dot", "Not flagged")} | styles)
+    return classes(
+        "Flags, by model",
+        labels,
+        {"": Style(BACKGROUND, "dot")} | styles,
+        note=f"Misses are those among the {assessed(results)}.",
+    )
 
 
 def _applicability(results: StudyResults, model: str) -> Colouring:
@@ -67,10 +73,10 @@ def _siting(results: StudyResults, _: str) -> Colouring:
 
 DIAGNOSTIC_LAYERS = {
     "flags": Layer("Flags", _flags, ("cases", "pruning")),
-    "applicability": Layer("Area of applicability", _applicability, ("applicability",), by_model=True),
-    "dissimilarity": Layer("Dissimilarity", _dissimilarity, ("applicability",), by_model=True),
-    "interval": Layer("Interval width", _interval, ("intervals",), by_model=True),
-    "clusters": Layer("Residual clusters", _clusters, ("autocorrelation",), by_model=True),
+    "applicability": Layer("Area of applicability", _applicability, ("applicability",), MODELS),
+    "dissimilarity": Layer("Dissimilarity", _dissimilarity, ("applicability",), MODELS),
+    "interval": Layer("Interval width", _interval, ("intervals",), MODELS),
+    "clusters": Layer("Residual clusters", _clusters, ("autocorrelation",), MODELS),
     "folds": Layer("Spatial folds", _folds, ("cross_validation",)),
     "siting": Layer("Where to measure next", _siting, ("siting",)),
 }

@@ -10,7 +10,8 @@ MISSING = "missing"
 
 
 def fixed(value: float, decimals: int, signed: bool = False) -> str:
-    return f"{value:{'+' if signed else ''}z,.{decimals}f}".replace("-", "−")
+    digits = f",.{decimals}f" if decimals <= 6 and abs(value) < 1e10 else ".2e"
+    return f"{value:{'+' if signed else ''}z{digits}}".replace("-", "−")
 
 
 def number(value: float) -> str:
@@ -40,27 +41,42 @@ def capital(text: str) -> str:
 
 
 def shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+    """Cut in the middle, as long names and ids tend to differ at their end. Capitals count as wider."""
+    length -= sum(map(str.isupper, text[1:length])) // 4
+    return (
+        text if len(text) <= length else f"{text[: length // 2].rstrip()}…{text[length // 2 + 1 - length :].lstrip()}"
+    )
 
 
 class Formats:
     """One study's values, with as many decimals as the spread of its target deserves."""
 
     def __init__(self, results: StudyResults) -> None:
-        self._study, self._sites = results.study, results.sites
+        self._study, self._sites, self._target = results.study, results.sites, results.target
         self.unit = results.target.model_unit
         self.target_title = self.titled(results.target.label)
-        self.decimals = max(0, 1 - math.floor(math.log10(np.nanstd(self._sites.observed))))
+        self._decimals = 1 - math.floor(math.log10(np.nanstd(self._sites.observed)))
 
     def value(self, value: float, signed: bool = False) -> str:
-        return "not measured" if math.isnan(value) else fixed(value, self.decimals, signed)
+        return "not measured" if math.isnan(value) else fixed(value, max(self._decimals, 0), signed)
 
     def quantity(self, value: float, signed: bool = False) -> str:
         return with_unit(self.value(value, signed), "" if math.isnan(value) else self.unit)
 
+    def as_measured(self, value: float) -> str:
+        """A logged value on its original scale, or nothing."""
+        return (
+            with_unit(number(math.exp(min(value, 700))), self._target.unit)
+            if self._target.log and not math.isnan(value)
+            else ""
+        )
+
+    def in_full(self, value: float) -> str:
+        return " = ".join(filter(None, [self.quantity(value), self.as_measured(value)]))
+
     def change(self, value: float, signed: bool = True) -> str:
         """Contributions and errors are smaller than the target, so they get one more decimal."""
-        return fixed(value, self.decimals + 1, signed)
+        return fixed(value, max(self._decimals + 1, 0), signed)
 
     def titled(self, label: str) -> str:
         return titled(label, self.unit)

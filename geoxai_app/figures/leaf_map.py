@@ -6,7 +6,7 @@ import numpy as np
 
 from geoxai_app.figures.colouring import Colouring, observed
 from geoxai_app.figures.formats import Formats
-from geoxai_app.service.explanation import influence
+from geoxai_app.service.explanation import Influence
 from geoxai_app.service.results import StudyResults
 
 LARGEST_RADIUS = 17  # pixels
@@ -21,9 +21,9 @@ class LeafMap:
     key: list[tuple[float, str]]  # radius, and what it stands for
 
 
-def leaf_map(results: StudyResults, row: int, by_count: bool = False) -> LeafMap:
+def leaf_map(results: StudyResults, mates: Influence, by_count: bool = False) -> LeafMap:
     """A circle's area is its site's weight, or the paper's count of shared leaves."""
-    mates, scale, formats = influence(results, row), observed(results), Formats(results)
+    scale, formats = observed(results), Formats(results)
     sizes = mates.shared if by_count else mates.weights
     shown = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), MOST_CIRCLES)]
     rows, largest = mates.rows[shown], sizes.max()

@@ -26,6 +26,7 @@ def score_bars(scores: dict[str, Any]) -> Figure:
                     "text": ["" if value is None else fixed(value, 2) for value in r2],
                     "textposition": "outside",
                     "cliponaxis": False,
+                    "constraintext": "outside",
                     "marker": {"color": colour},
                     "hoverinfo": "name+text",
                 }

@@ -1,4 +1,4 @@
-"""Small maps as SVG: a study's thumbnail, and one site's leaf activation."""
+"""Small maps as SVG: a study's thumbnail, small multiples, and sites' leaf activation."""
 
 import json
 from functools import cache
@@ -8,100 +8,111 @@ from typing import Any
 import numpy as np
 
 from geoxai_app.figures import theme
-from geoxai_app.figures.colouring import observed
+from geoxai_app.figures.colouring import Colouring, observed
 from geoxai_app.figures.formats import Formats
 from geoxai_app.figures.leaf_map import leaf_map
+from geoxai_app.service.explanation import influence
 from geoxai_app.service.results import StudyResults
 from geoxai_app.settings import bundled
-from geoxai_app.validation.sphere import unwrapped
+from geoxai_app.sphere import unwrapped
 
-SIZE = np.array([480, 270])
+WIDE, SQUARE = np.array([480, 270]), np.array([330, 300])
 MOST_SITES = 3000
 WORLD = np.array([[-170.0, -58.0], [180.0, 80.0]])
 STAR = "0-10 2.6-3.6 9.5-3.1 4.3 1.4 5.9 8.1 0 4.5-5.9 8.1-4.3 1.4-9.5-3.1-2.6-3.6"
 
 
 class Sheet:
-    """An equirectangular map that holds the given points."""
+    """An equirectangular map that holds `extent`. It is projected once, and can be coloured many times."""
 
-    def __init__(self, points: np.ndarray) -> None:
-        low, high = points.min(axis=0), points.max(axis=0)
-        self._centre, self._turns = (low + high) / 2, (0, 360) if high[0] > 180 else (0,)
+    def __init__(self, results: StudyResults | None, extent: np.ndarray | None = None, size: np.ndarray = WIDE) -> None:
+        points = WORLD if results is None else _points(results)
+        held = points if extent is None else points[extent]
+        low, high = held.min(axis=0), held.max(axis=0)
+        self._size, self._centre, self._turns = size, (low + high) / 2, (0, 360) if high[0] > 180 else (0,)
         stretch = np.array([np.cos(np.radians(self._centre[1])), -1])
-        self._zoom = stretch * 0.84 * np.min(SIZE / np.maximum((high - low) * np.abs(stretch), 1e-6))
-        self.parts: list[str] = []
-        for country in _countries():
-            self.area(country, "#f8f8f5", "#cfd6dc")
+        self._zoom = stretch * 0.84 * np.min(size / np.maximum((high - low) * np.abs(stretch), 1e-6))
+        self.pixels = self._project(points)
+        facts = results.result("sites").facts if results else {"shapes": [], "outline": None}
+        self._land = "".join(map(self._outline, _countries()))
+        self._boundary = "".join(map(self._outline, facts["outline"] or []))
+        shapes = facts["shapes"]
+        self._areas = None if shapes is None or len(shapes) > MOST_SITES else list(map(self._outline, shapes))
+        self._credit = results.study.map_credit if results else ""
 
-    def project(self, degrees: np.ndarray) -> np.ndarray:
-        return ((degrees - self._centre) * self._zoom + SIZE / 2).round(1)
+    def _project(self, degrees: np.ndarray) -> np.ndarray:
+        return ((degrees - self._centre) * self._zoom + self._size / 2).round(1)
 
-    def area(self, shape: dict[str, Any], fill: str, stroke: str) -> None:
+    def _outline(self, shape: dict[str, Any]) -> str:
         polygons = [shape["coordinates"]] if shape["type"] == "Polygon" else shape["coordinates"]
-        rings = [
-            self.project(np.add(ring, [turn, 0])) for polygon in polygons for ring in polygon for turn in self._turns
-        ]
-        seen = [ring for ring in rings if (ring.max(axis=0) > 0).all() and (ring.min(axis=0) < SIZE).all()]
-        if outline := "".join(f"M{' '.join(map(str, ring.ravel().tolist()))}Z" for ring in seen):
-            self.parts.append(f'<path d="{outline}" fill="{fill}" stroke="{stroke}" stroke-width=".5"/>')
+        paths = []
+        for ring in (np.add(ring, [turn, 0]) for polygon in polygons for ring in polygon for turn in self._turns):
+            pixels = self._project(ring)
+            if (pixels.max(axis=0) > 0).all() and (pixels.min(axis=0) < self._size).all():
+                moved = np.diff(pixels.round(), axis=0, prepend=np.nan).any(axis=1)  # to another pixel
+                paths.append(f"M{' '.join(map(str, pixels[moved].ravel().tolist()))}Z")
+        return "".join(paths)
 
-    def sites(self, results: StudyResults, colours: list[str], radius: float) -> None:
-        facts, pixels = results.result("sites").facts, self.project(_points(results))
-        for shape in facts["outline"] or []:
-            self.area(shape, "white", theme.FAINT)
-        if facts["shapes"] and len(pixels) <= MOST_SITES:
-            for shape, colour in zip(facts["shapes"], colours, strict=True):
-                self.area(shape, colour, "white")
-            return
-        for row in theme.sample_of(np.arange(len(pixels)), MOST_SITES):
-            self.parts.append(
-                f'<circle cx="{pixels[row, 0]}" cy="{pixels[row, 1]}" r="{radius}" fill="{colours[row]}"/>'
-            )
-
-    def svg(self, label: str) -> str:
+    def svg(self, label: str, colours: list[str], radius: float, above: str = "") -> str:
+        if self._areas is None:
+            rows = theme.sample_of(np.arange(len(self.pixels)), MOST_SITES)
+            sites = [
+                f'<circle cx="{self.pixels[r, 0]}" cy="{self.pixels[r, 1]}" r="{radius}" fill="{colours[r]}"/>'
+                for r in rows
+            ]
+        else:
+            sites = [
+                f'<path d="{d}" fill="{fill}" stroke="#c3cad2"/>' for d, fill in zip(self._areas, colours, strict=True)
+            ]
+        width, height = self._size
         return (
-            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {SIZE[0]} {SIZE[1]}" fill-rule="evenodd" role="img" '
-            f'aria-label="{escape(label)}"><rect width="100%" height="100%" fill="#dfe9f1"/>{"".join(self.parts)}</svg>'
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" fill-rule="evenodd" '
+            f'stroke-width=".4" role="img" aria-label="{escape(label)}">'
+            f'<rect width="100%" height="100%" fill="#dfe9f1"/>'
+            f'<path d="{self._land}" fill="#f8f8f5" stroke="#cfd6dc"/>'
+            f'<path d="{self._boundary}" fill="white" stroke="{theme.FAINT}"/>{"".join(sites)}{above}'
+            f'<text x="{width - 4}" y="{height - 4}" text-anchor="end" font-size="10" font-family="{theme.FONT}" '
+            f'fill="{theme.MUTED}">{escape(self._credit)}</text></svg>'
         )
+
+    def coloured(self, colouring: Colouring) -> str:
+        colours = [colouring.styles[style].colour for style in colouring.style_of_site]
+        return self.svg(colouring.title, colours, 2 if len(colours) > 500 else 4)
 
 
 def _points(results: StudyResults) -> np.ndarray:
-    table = results.sites.table
-    return np.column_stack([unwrapped(table["lon"].to_numpy()), table["lat"]])
+    lon, lat = results.sites.coordinates.T
+    return np.column_stack([unwrapped(lon), lat])
 
 
 def thumbnail(results: StudyResults | None) -> str:
     """The sites by observed value; the bare world for a study whose data are not here yet."""
-    if results is None:
-        return Sheet(WORLD).svg("The world")
-    sheet, colouring = Sheet(_points(results)), observed(results)
-    colours = [colouring.styles[style].colour for style in colouring.style_of_site]
-    sheet.sites(results, colours, 2 if len(colours) > 500 else 4)
-    return sheet.svg("Observed values")
+    return Sheet(results).coloured(observed(results)) if results else Sheet(None).svg("The world", [], 0)
+
+
+def small_multiples(results: StudyResults, colourings: list[Colouring]) -> list[str]:
+    return list(map(Sheet(results, size=SQUARE).coloured, colourings))
 
 
 def leaf_maps(results: StudyResults, rows: list[int]) -> list[str]:
     """One map per site, all of one extent so that they can be compared."""
-    points, formats = _points(results), Formats(results)
-    circles = [leaf_map(results, row).circles for row in rows]
-    continental = np.ptp(points[:, 0]) > 40
-    extent = points[[*rows, *(other for found in circles for other in found["rows"])]] if continental else points
+    formats, circles = Formats(results), [leaf_map(results, influence(results, row)).circles for row in rows]
+    continental = np.ptp(_points(results)[:, 0]) > 90
+    sheet = Sheet(results, np.concatenate([rows, *(found["rows"] for found in circles)]) if continental else None)
     maps = []
     for row, found in zip(rows, circles, strict=True):
-        sheet = Sheet(extent)
-        sheet.sites(results, ["#cbd2da"] * len(points), 1.2)
-        pixels = sheet.project(points)
-        for other, radius, colour, tip in zip(
-            found["rows"], found["radii"], found["colours"], found["tips"], strict=True
-        ):
-            sheet.parts.append(
-                f'<circle cx="{pixels[other, 0]}" cy="{pixels[other, 1]}" r="{max(0.8 * radius, 1.2):.1f}" '
-                f'fill="{colour}" stroke="{theme.INK}" stroke-width=".6" '
-                f'data-tip="{escape(formats.site(other))}\n{escape(tip)}"/>'
+        marks = [
+            f'<circle cx="{sheet.pixels[other, 0]}" cy="{sheet.pixels[other, 1]}" r="{max(0.8 * radius, 1.2):.1f}" '
+            f'fill="{colour}" stroke="{theme.INK}" data-tip="{escape(formats.site(other))}\n{escape(tip)}"/>'
+            for other, radius, colour, tip in zip(
+                *(found[key] for key in ("rows", "radii", "colours", "tips")), strict=True
             )
-        at = f"translate({pixels[row, 0]} {pixels[row, 1]})"
-        sheet.parts.append(f'<path d="M{STAR}Z" transform="{at}" fill="#e8452c" stroke="white" stroke-width="1.2"/>')
-        maps.append(sheet.svg(f"Leaf activation of {formats.site(row)}"))
+        ]
+        at = f"translate({sheet.pixels[row, 0]} {sheet.pixels[row, 1]})"
+        marks.append(f'<path d="M{STAR}Z" transform="{at}" fill="#e8452c" stroke="white" stroke-width="1.2"/>')
+        maps.append(
+            sheet.svg(f"Leaf activation of {formats.site(row)}", ["#cbd2da"] * len(sheet.pixels), 1.2, "".join(marks))
+        )
     return maps
 
 

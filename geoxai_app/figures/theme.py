@@ -10,7 +10,14 @@ Figure = dict[str, Any]
 
 INK, MUTED, GRID, FAINT = "#1b2430", "#596575", "#e9edf1", "#b4bdc8"
 RAISES, LOWERS = "#c8442f", "#2b72b0"
-MODEL_COLOURS = {"forest": "#16806f", "network": "#8355b8"}
+MODEL_COLOURS = {
+    "forest": "#16806f",
+    "network": "#8355b8",
+    "grf": "#56b4e9",
+    "grf_weighted": "#0b4f82",
+    "gwr": "#b8730a",
+}
+LOCATION = "#e69f00"
 FONT = "Inter, system-ui, sans-serif"
 STEPS = 65  # odd, so that a diverging scale has a step for zero
 
@@ -80,6 +87,9 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
         "zerolinecolor": FAINT,
         "tickfont": {"size": 11, "color": MUTED},
         "automargin": True,
+        "exponentformat": "power",
+        "minexponent": 6,
+        "separatethousands": True,
     } | settings
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import Formats, shortened
 from geoxai_app.figures.theme import Figure, plain
-from geoxai_app.service.explanation import Explanation
+from geoxai_app.service.explanation import Attribution
 from geoxai_app.service.results import StudyResults
 
 BARS = 8
@@ -13,16 +13,37 @@ ROW_HEIGHT = 26
 LABEL_LENGTH = 24
 
 
-def waterfall(results: StudyResults, explanation: Explanation, every_bar: bool = False) -> Figure:
-    formats, predictors = Formats(results), results.study.predictors
-    order = np.argsort(-np.abs(explanation.contributions), kind="stable")
-    shown = order if every_bar or len(order) <= BARS else order[: BARS - 1]
-    named = [(predictors[j].label, formats.predictor(j, explanation.row)) for j in shown]
-    steps = explanation.contributions[shown].tolist()
+def waterfall_steps(
+    results: StudyResults, found: Attribution, every_bar: bool
+) -> tuple[float, list[tuple[str, str, float]]]:
+    """The starting value, then each step's label, predictor value and size."""
+    formats, predictors, start = Formats(results), results.study.predictors, found.base_value
+    order = np.argsort(-np.abs(found.contributions), kind="stable")
+    room = BARS - (found.global_base_value is not None)
+    shown = order if every_bar or len(order) <= room else order[: room - 1]
+    steps = [(predictors[j].label, formats.predictor(j, found.row), float(found.contributions[j])) for j in shown]
     if rest := len(order) - len(shown):
-        named.append((f"{rest} other predictors", ""))
-        steps.append(float(explanation.contributions[order[len(shown) :]].sum()))
-    ends = (explanation.base_value + np.cumsum([0, *steps])).tolist()
+        steps.append((f"{rest} other predictors", "", float(found.contributions[order[len(shown) :]].sum())))
+    if found.global_base_value is not None:
+        start = found.global_base_value
+        steps.insert(0, ("Location", "to the local base value", found.base_value - start))
+    return start, steps
+
+
+def on_one_scale(figures: list[Figure]) -> list[Figure]:
+    ends = [end for figure in figures for end in figure["layout"]["xaxis"]["range"]]
+    for figure in figures:
+        figure["layout"]["xaxis"]["range"] = [min(ends), max(ends)]
+    return figures
+
+
+def waterfall(results: StudyResults, explanation: Attribution, every_bar: bool = False) -> Figure:
+    formats, (start, found) = Formats(results), waterfall_steps(results, explanation, every_bar)
+    named, steps = [(label, value) for label, value, _ in found], [step for *_, step in found]
+    colours = [theme.RAISES if step > 0 else theme.LOWERS for step in steps]
+    if explanation.global_base_value is not None:
+        colours[0] = theme.LOCATION
+    ends = (start + np.cumsum([0, *steps])).tolist()
     last = len(steps) + 1
     changes = [formats.change(step) for step in steps]
 
@@ -33,11 +54,7 @@ def waterfall(results: StudyResults, explanation: Explanation, every_bar: bool =
         "base": ends[:-1],
         "x": steps,
         "width": 0.62,
-        "marker": {"color": [theme.RAISES if step > 0 else theme.LOWERS for step in steps]},
-        "text": changes,
-        "textposition": "outside",
-        "cliponaxis": False,
-        "constraintext": "none",
+        "marker": {"color": colours},
         "hovertext": [
             plain(f"{label}{f' = {value}' if value else ''}: {change} {formats.unit}")
             for (label, value), change in zip(named, changes, strict=True)
@@ -55,14 +72,12 @@ def waterfall(results: StudyResults, explanation: Explanation, every_bar: bool =
     }
     totals = {
         "type": "scatter",
-        "mode": "markers+text",
+        "mode": "markers",
+        "yaxis": "y2",
         "x": [ends[0], ends[-1]],
         "y": [0, last],
-        "text": [formats.change(ends[0], signed=False), f"<b>{formats.change(ends[-1], signed=False)}</b>"],
-        "textposition": "middle right",
-        "cliponaxis": False,
         "marker": {
-            "color": [theme.MUTED, theme.MODEL_COLOURS[explanation.model]],
+            "color": [theme.MUTED, theme.MODEL_COLOURS.get(explanation.model, theme.INK)],
             "size": [7, 11],
             "symbol": "diamond",
             "opacity": 1,
@@ -70,21 +85,27 @@ def waterfall(results: StudyResults, explanation: Explanation, every_bar: bool =
         "hoverinfo": "skip",
     }
     labels = ["Base value", *(_label(label, value) for label, value in named), "<b>Prediction</b>"]
-    room = (max(ends) - min(ends) or 1) * 0.055 * max(len(text) for text in (*changes, "+0.00"))
+    # In a column of their own, where no bar can push them off the chart.
+    numbers = [formats.change(ends[0], signed=False), *changes, formats.change(ends[-1], signed=False)]
+    right = 14 + 7 * max(map(len, numbers))
+    numbers[-1] = f"<b>{numbers[-1]}</b>"
+    room = (max(ends) - min(ends) or 1) * 0.07
     return theme.chart(
         [links, bars, totals],
         height=ROW_HEIGHT * max(len(labels), BARS + 2) + 40,
         xaxis=theme.axis(
-            shortened(formats.target_title, 42),
+            shortened(formats.target_title, 36),
             range=[min(ends) - room, max(ends) + room],
             zeroline=False,
             fixedrange=True,
             automargin=False,
-            nticks=5,
+            nticks=4,
+            tickangle=0,
         ),
         yaxis=theme.label_axis(labels, automargin=False),
+        yaxis2=theme.label_axis(numbers, automargin=False, overlaying="y", side="right"),
         # Fixed margins spare plotly a second layout pass on every click.
-        margin={"l": 148, "r": 10, "t": 2, "b": 38},
+        margin={"l": 148, "r": right, "t": 2, "b": 38},
     )
 
 

@@ -3,12 +3,24 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from geoxai_app.figures.formats import Formats, fixed, number, with_unit
-from geoxai_app.service.explanation import Explanation
+from geoxai_app.service.explanation import Attribution, Explanation
+from geoxai_app.service.local import LocalExplanation
+from geoxai_app.service.reports import scores_of
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.trust import Trust
 
-MODEL_NAMES = {"forest": "Forest", "network": "Network", "linear": "Linear", "mean": "Mean"}
+MODEL_NAMES = {
+    "forest": "Forest",
+    "network": "Network",
+    "gwr": "GWR",
+    "grf": "GRF",
+    "grf_weighted": "GRF-W",
+    "linear": "Linear",
+    "mean": "Mean",
+}
 SPLIT_NAMES = {"train": "Training", "validation": "Validation", "test": "Test", "unmeasured": "Unmeasured"}
 SCORED_ON = {
     "test": "Test split",
@@ -19,7 +31,7 @@ SCORED_ON = {
     "train": "Training, in-sample",
 }
 CASE_TITLES = {
-    "III-A": "Sound prediction",
+    "III-A": "Accurate",
     "III-B": "Right, perhaps by luck",
     "II-A": "Unexpected miss",
     "II-B": "Under-represented",
@@ -27,13 +39,14 @@ CASE_TITLES = {
     "I-B": "Poor fit, few like it",
 }
 CASE_MEANINGS = {
-    "III-A": "Accurate, and backed by similar training {sites}.",
+    "III-A": "It lies among the training {sites} that the model finds most like it.",
     "III-B": "Accurate, but the {sites} behind it are unlike this one.",
-    "II-A": "Similar {sites} fare well on average. Check the measurement, or seek a missing predictor.",
+    "II-A": "Similar {sites} share no such bias. Check the measurement, or seek a missing predictor.",
     "II-B": "A miss, and the {sites} behind it are unlike this one. More data like it would help.",
-    "I-A": "The model misses here and at similar {sites} too.",
-    "I-B": "The model misses here and at the {sites} behind it, which are unlike this one.",
+    "I-A": "The model misses here, and is biased at similar {sites} too.",
+    "I-B": "The model misses here, and is biased at the {sites} behind it, which are unlike this one.",
 }
+FEWEST_CHECKED = 20  # sites, for a coverage worth quoting
 FLAG_NAMES = {
     "untrustworthy": "Untrustworthy",
     "under_represented": "Under-represented",
@@ -56,29 +69,38 @@ class Verdict:
     evidence: list[str]
 
 
+def basis(results: StudyResults, found: Attribution) -> str:
+    """How the site relates to the data that made its prediction."""
+    if results.sites.splits[found.row] == "unmeasured":
+        return "never seen"
+    if not found.held_out:
+        return f"fitted on this {results.study.site_noun}"
+    if found.model == "forest" and results.sites.splits[found.row] == "train":
+        return f"{results.result('forest').arrays['usable'][found.row].sum()} out-of-bag trees"
+    return "held out"
+
+
 def verdict(results: StudyResults, explanation: Explanation) -> Verdict:
     formats, study, evidence = Formats(results), results.study, explanation.evidence
-    if results.sites.splits[explanation.row] != "train":
-        basis = "held out" if explanation.case else "never seen"
-    elif explanation.held_out:
-        basis = f"{results.result('forest').arrays['usable'][explanation.row].sum()} out-of-bag trees"
-    else:
-        basis = f"fitted on this {study.site_noun}"
-
     if evidence["spread"] > 0:
-        apart = f"{evidence['distance'] / evidence['spread']:.2f}× their own spread away"
+        ratio = evidence["distance"] / evidence["spread"]
+        apart = f"{ratio:.2f}× as far from it as from each other (B is over {study.cases.distance_factor:g}×)"
     else:
         apart = "identical, and differ from it" if evidence["far"] else "identical to it"
-    tolerance = with_unit(number(evidence["tolerance"]), formats.unit)
+    residuals = (
+        results.sites.observed[explanation.neighbours] - results.predicted(explanation.model)[explanation.neighbours]
+    )
     facts = [
-        f"Its {len(explanation.neighbours)} neighbours' mean residual is "
-        f"{formats.value(evidence['neighbour_residual'], signed=True)} (a miss is {tolerance} or more).",
-        f"They are {apart} (unlike is over {study.cases.distance_factor:g}×).",
+        f"Its {len(residuals)} neighbours' mean residual is {formats.value(evidence['neighbour_residual'], True)}; "
+        f"{np.sum(np.abs(residuals) >= evidence['tolerance'])} miss by {number(evidence['tolerance'])} or more.",
+        f"They are {apart}.",
     ]
     if not explanation.case:
-        return Verdict("No observation", "A case needs a measured value to compare with.", basis, facts)
+        return Verdict(
+            "No observation", "A case needs a measured value to compare with.", basis(results, explanation), facts
+        )
     meaning = CASE_MEANINGS[explanation.case].format(sites=study.sites_noun)
-    return Verdict(CASE_TITLES[explanation.case], meaning, basis, facts)
+    return Verdict(CASE_TITLES[explanation.case], meaning, basis(results, explanation), facts)
 
 
 def assessed(results: StudyResults) -> str:
@@ -95,14 +117,40 @@ def drawn(results: StudyResults, most: int) -> str:
 
 def trust_lines(results: StudyResults, trust: Trust) -> tuple[str, str]:
     """The interval with its measured coverage, and the applicability verdict."""
-    formats = Formats(results)
-    here = "" if trust.region_coverage is None else f", {trust.region_coverage:.0%} in {trust.region}"
-    return (
-        f"{trust.level:.0%} interval {formats.value(trust.low)} to {formats.value(trust.high)} "
-        f"(covers {trust.coverage:.0%} overall{here}).",
-        f"{'Inside' if trust.applicable else 'Outside'} the area of applicability "
-        f"(index {trust.dissimilarity:.2f}, limit {trust.threshold:.2f}).",
-    )
+    formats, sites = Formats(results), results.study.sites_noun
+    if results.target.log:
+        interval = with_unit(f"{number(np.exp(trust.low))} to {number(np.exp(trust.high))}", results.target.unit)
+    else:
+        interval = f"{formats.value(trust.low)} to {formats.value(trust.high)}"
+    covers = f"covers {trust.coverage:.1%}" if trust.checked >= FEWEST_CHECKED else f"too few {sites} to check"
+    if trust.region_checked >= FEWEST_CHECKED:
+        covers += f"; {trust.region_coverage:.0%} in {trust.region}"
+    if trust.gaps == len(results.study.predictors):
+        applies = "Every predictor is missing here, so nothing can be trusted."
+    else:
+        filled = f"; {trust.gaps} missing" if trust.gaps else ""
+        index = f"index {trust.dissimilarity:.3f}, limit {trust.threshold:.3f}{filled}"
+        applies = f"{'Inside' if trust.applicable else 'Outside'} the area of applicability ({index})."
+    return f"{trust.level:.0%} interval {interval} ({covers}).", applies
+
+
+def no_skill(results: StudyResults, model: str) -> str:
+    """A warning for a model that does no better than the mean, where no case or interval would show it."""
+    scores = scores_of(results, model)
+    split = next((split for split in SCORED_ON if split in scores and split != "train"), None)
+    r2 = scores[split]["r2"] if split else None
+    if split is None or r2 is None or r2 > 0:
+        return ""
+    return f"No better than the mean (R² {fixed(r2, 2)}, {SCORED_ON[split].lower()}). Do not rely on it."
+
+
+def bandwidth_unit(results: StudyResults) -> str:
+    return "km" if results.study.local and results.study.local.fixed else results.study.sites_noun
+
+
+def local_model(results: StudyResults, found: LocalExplanation) -> str:
+    share = f", {found.local_weight:.0%} local" if found.local_weight < 1 else ""
+    return f"{MODEL_NAMES[found.attribution.model]}, {number(found.bandwidth)} {bandwidth_unit(results)}{share}"
 
 
 def r2_text(r2: float | None) -> str:
@@ -124,8 +172,15 @@ def score_rows(scores: dict[str, Any], formats: Formats) -> list[list[str]]:
     ]
 
 
-def unlocated(rows: list[int]) -> str:
-    if not rows:
-        return ""
-    listed = ", ".join(map(str, rows[:20])) + (f" and {len(rows) - 20:,} more" if len(rows) > 20 else "")
-    return f"Left out for having no location: row{'s' * (len(rows) > 1)} {listed}."
+def data_notices(found: dict[str, Any]) -> list[str]:
+    """What was done to rows of the table, from the study's summary."""
+    notices = {
+        "rows_without_location": "Left out for having no location",
+        "rows_moved": "Moved to the split of their place's first row, so that no place is both trained on and tested",
+    }
+    return [f"{text}: {_rows(found[key])}." for key, text in notices.items() if found[key]]
+
+
+def _rows(rows: list[int]) -> str:
+    more = f" and {len(rows) - 20:,} more" if len(rows) > 20 else ""
+    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:20]))}{more}"

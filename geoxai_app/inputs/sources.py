@@ -25,6 +25,7 @@ class Source(BaseModel):
     package: str | None = Field(None, pattern=r"^\w+$")
     publisher: str = ""
     licence: str = ""
+    map_credit: str = ""
 
     @model_validator(mode="after")
     def _downloads_are_checked(self) -> "Source":

@@ -3,34 +3,63 @@
 import numpy as np
 from numba import njit
 
+GUIDES_PER_PLACE = 8
 
-def tree_seeds(seed: int, n_trees: int) -> np.ndarray:
-    """One stream per tree, drawn before any thread starts. Each row is a generator's state."""
-    return np.random.SeedSequence(seed).generate_state(n_trees, np.uint64).reshape(-1, 1)
+
+def tree_seeds(seed: int, n_trees: int, forests: np.ndarray) -> np.ndarray:
+    """Forests × trees: each tree's seed, fixed before any thread starts. `forests` numbers the forests."""
+    per_tree = np.random.SeedSequence(seed).generate_state(n_trees, np.uint64)
+    return per_tree + forests.astype(np.uint64)[:, None] * np.uint64(0xD1342543DE82EF95)
 
 
 @njit(inline="always")
-def uniform(state: np.ndarray) -> float:
-    """The next SplitMix64 number in [0, 1)."""
-    state[0] += np.uint64(0x9E3779B97F4A7C15)
-    bits = state[0]
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+def advance(state: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """SplitMix64: the next state, and 64 random bits."""
+    state += np.uint64(0x9E3779B97F4A7C15)
+    bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+    return state, bits ^ (bits >> np.uint64(31))
 
 
-def bootstrap(states: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Trees × rows: how often each row is drawn. Rows of one place are drawn, or left out, together."""
-    distinct, place_of_row = np.unique(places, return_inverse=True)
-    counts = np.zeros((len(states), len(distinct)), np.uint16)
-    _draw(states, counts)
-    return np.take(counts, place_of_row, axis=1)
+@njit(inline="always")
+def below(bits: np.uint64, count: int) -> np.int64:
+    return np.int64(((bits >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
+
+
+def bootstrap(seeds: np.ndarray, weights: np.ndarray, draws: np.ndarray, place_of_row: np.ndarray) -> np.ndarray:
+    """Forests × trees × rows: how often each row is drawn. Rows of one place are drawn, or left out, together.
+
+    Each forest draws `draws` places, with chances in proportion to `weights` (forests × places).
+    """
+    cumulative = np.cumsum(weights, axis=1, dtype=float)
+    counts = np.empty((*seeds.shape, place_of_row.shape[1]), np.uint32)
+    _draw(seeds, cumulative / cumulative[:, -1:], draws, place_of_row.astype(np.uint32), counts)
+    return counts
 
 
 @njit(nogil=True, cache=True)
-def _draw(states: np.ndarray, counts: np.ndarray) -> None:
-    n_trees, n_places = counts.shape
-    for tree in range(n_trees):
-        state = states[tree]
-        for _ in range(n_places):
-            counts[tree, int(uniform(state) * n_places)] += 1
+def _draw(
+    seeds: np.ndarray, cumulative: np.ndarray, draws: np.ndarray, place_of_row: np.ndarray, counts: np.ndarray
+) -> None:
+    n_guides = GUIDES_PER_PLACE * cumulative.shape[1]
+    guide = np.empty(n_guides, np.uint32)  # where to start looking for a number, which saves a search
+    drawn = np.empty(cumulative.shape[1], np.uint32)
+    for forest in range(len(seeds)):
+        place = np.uint64(0)
+        for k in range(n_guides):
+            while cumulative[forest, place] <= k / n_guides:
+                place += np.uint64(1)
+            guide[k] = place
+        for tree in range(seeds.shape[1]):
+            state = ~seeds[forest, tree]  # another stream than the one that grows the tree
+            for k in range(len(drawn)):
+                drawn[k] = 0
+            for _ in range(draws[forest]):
+                state, bits = advance(state)
+                number = np.int64(bits >> np.uint64(32)) * 2.0**-32
+                place = np.uint64(guide[np.uint64(below(bits, n_guides))])
+                while cumulative[forest, place] <= number:
+                    place += np.uint64(1)
+                drawn[place] += 1
+            for row in range(counts.shape[2]):
+                counts[forest, tree, row] = drawn[place_of_row[forest, row]]

@@ -43,6 +43,11 @@ class Forest:
         return cls(**{field.name: arrays[field.name] for field in fields(cls)})
 
     @classmethod
+    def joined(cls, parts: list["Forest"]) -> "Forest":
+        arrays = {field.name: np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)}
+        return cls(**arrays | {"roots": np.cumsum(np.concatenate([[0], *(np.diff(part.roots) for part in parts)]))})
+
+    @classmethod
     def from_sklearn(cls, model: Any) -> "Forest":
         from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
         from sklearn.tree import DecisionTreeRegressor
@@ -70,7 +75,7 @@ class Forest:
             missing_left=joined("missing_go_to_left", np.bool_),
             value=joined("value", np.float64),
             cover=joined("weighted_n_node_samples", np.float64),
-            in_bag=np.zeros((len(trees), 0), np.uint16),
+            in_bag=np.zeros((len(trees), 0), np.uint32),
         )
 
     def leaves(self, X: np.ndarray) -> np.ndarray:
@@ -82,6 +87,14 @@ class Forest:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.average(self.leaves(X))
+
+    def predict_each(self, X: np.ndarray, owners: np.ndarray, n_trees: int) -> np.ndarray:
+        """For forests of `n_trees` laid end to end: each row by the forest that owns it."""
+        rows, leaves = as_float32(X), np.empty((len(X), n_trees), np.int32)
+        for row, owner in enumerate(owners.tolist()):
+            roots = self.roots[owner * n_trees : (owner + 1) * n_trees + 1]
+            _find_leaves(roots, *self.splits[1:], rows[row : row + 1], leaves[row : row + 1])
+        return self.average(leaves)
 
     def average(self, nodes: np.ndarray, usable: np.ndarray | bool = True) -> np.ndarray:
         """Each row's mean node value over its usable trees."""

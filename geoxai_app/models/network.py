@@ -6,24 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from geoxai_app.models.scaling import Scaling
+
 ITERATIONS = 400
 
 
 @dataclass(frozen=True)
 class Network:
-    fill: np.ndarray  # training medians, which stand in for missing inputs
-    centre: np.ndarray
-    scale: np.ndarray
+    scaling: Scaling
     weights: list[np.ndarray]
     biases: list[np.ndarray]
     target: np.ndarray  # the target's training mean and standard deviation
 
-    def standardise(self, X: np.ndarray) -> np.ndarray:
-        return (np.where(np.isnan(X), self.fill, X) - self.centre) / self.scale
-
     def activations(self, X: np.ndarray) -> list[np.ndarray]:
         """One rows × nodes array a layer, from the standardised inputs to the standardised output."""
-        layers = [self.standardise(X)]
+        layers = [self.scaling.apply(X)]
         for weights, biases in zip(self.weights, self.biases, strict=True):
             signal = layers[-1] @ weights + biases
             layers.append(np.tanh(signal) if len(layers) < len(self.weights) else signal)
@@ -36,7 +33,7 @@ class Network:
         return np.hstack(self.activations(X)[1:-1])
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        arrays = {"fill": self.fill, "centre": self.centre, "scale": self.scale, "target": self.target}
+        arrays = vars(self.scaling) | {"target": self.target}
         for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
             arrays |= {f"weights_{layer}": weights, f"biases_{layer}": biases}
         return arrays
@@ -45,27 +42,18 @@ class Network:
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Network":
         layers = range(sum(name.startswith("weights_") for name in arrays))
         return cls(
-            fill=arrays["fill"],
-            centre=arrays["centre"],
-            scale=arrays["scale"],
+            scaling=Scaling(arrays["fill"], arrays["centre"], arrays["scale"]),
             weights=[arrays[f"weights_{layer}"] for layer in layers],
             biases=[arrays[f"biases_{layer}"] for layer in layers],
             target=arrays["target"],
         )
 
 
-def column_statistics(X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each column's median, then its mean and standard deviation once gaps hold the median."""
-    fill = np.nanmedian(np.where(np.isnan(X).all(axis=0), 0.0, X), axis=0)
-    filled = np.where(np.isnan(X), fill, X)
-    return fill, filled.mean(axis=0), np.where(np.ptp(filled, axis=0) > 0, filled.std(axis=0), 1.0)
-
-
 def fit_network(X: np.ndarray, y: np.ndarray, *, hidden: list[int], penalty: float, seed: int) -> Network:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.neural_network import MLPRegressor
 
-    fill, centre, scale = column_statistics(X)
+    scaling = Scaling.fit(X)
     target = np.array([y.mean(), y.std() or 1.0])
     model = MLPRegressor(
         hidden_layer_sizes=hidden,
@@ -75,10 +63,10 @@ def fit_network(X: np.ndarray, y: np.ndarray, *, hidden: list[int], penalty: flo
         max_iter=ITERATIONS,
         random_state=seed,
     )
-    inputs = Network(fill, centre, scale, [], [], target).standardise(X)
+    inputs = scaling.apply(X)
     # One BLAS thread is faster at this size, and gives the same network on any number of cores.
     with warnings.catch_warnings(), threadpool_limits(1, "blas"):
         warnings.simplefilter("ignore", ConvergenceWarning)
         model.fit(inputs, (y - target[0]) / target[1])
     model.coefs_[0][np.ptp(inputs, axis=0) == 0] = 0  # never trained, so still partly random
-    return Network(fill, centre, scale, model.coefs_, model.intercepts_, target)
+    return Network(scaling, model.coefs_, model.intercepts_, target)

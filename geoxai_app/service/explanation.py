@@ -1,13 +1,12 @@
-"""Everything that one model has to say about one site."""
+"""What the forest and the network have to say about one site."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from geoxai_app.analyses.base import MODELS
 from geoxai_app.analyses.forest import leaf_mates
-from geoxai_app.errors import GeoXAIError
+from geoxai_app.explain.leaf_weights import LeafMates
 from geoxai_app.models.network import Network
 from geoxai_app.service.results import StudyResults
 
@@ -22,9 +21,17 @@ class Influence:
     weights: np.ndarray
     shared: np.ndarray
 
+    @classmethod
+    def of(cls, mates: LeafMates, training: np.ndarray) -> "Influence":
+        found = np.flatnonzero(mates.rows[0] >= 0)
+        order = found[np.argsort(-mates.weights[0, found], kind="stable")]
+        return cls(training[mates.rows[0, order]], mates.weights[0, order], mates.shared[0, order])
+
 
 @dataclass(frozen=True)
-class Explanation:
+class Attribution:
+    """The base value and the contributions add up to the prediction."""
+
     row: int
     model: str
     observed: float
@@ -32,33 +39,40 @@ class Explanation:
     held_out: bool
     base_value: float
     contributions: np.ndarray
-    case: str  # empty where nothing was observed
-    evidence: dict[str, Any]
-    neighbours: np.ndarray
-    closeness: np.ndarray  # shared leaves, or distance between hidden activations
+    global_base_value: float | None  # for a local model, whose own base value belongs to the location
 
     @property
     def residual(self) -> float:
         return self.observed - self.predicted
 
 
-def check_model(model: str) -> str:
-    if model not in MODELS:
-        raise GeoXAIError(f"There is no model “{model}” in this study. Choose from: {', '.join(MODELS)}.")
-    return model
+@dataclass(frozen=True)
+class Explanation(Attribution):
+    case: str  # empty where nothing was observed
+    evidence: dict[str, Any]
+    neighbours: np.ndarray
+    closeness: np.ndarray  # shared leaves, or distance between hidden activations
 
 
-def explain_site(results: StudyResults, row: int, model: str) -> Explanation:
-    shap, cases = results.result(f"{check_model(model)}_shap"), results.result("cases")
-    evidence = cases.tables[model].iloc[row].to_dict()
-    return Explanation(
+def attribute(results: StudyResults, row: int, model: str) -> Attribution:
+    shap = results.result(f"{model}_shap").arrays
+    return Attribution(
         row=row,
         model=model,
         observed=float(results.sites.observed[row]),
         predicted=float(results.predicted(model)[row]),
         held_out=bool(model == "forest" or results.sites.splits[row] != "train"),
-        base_value=float(shap.arrays["base"][row]),
-        contributions=shap.arrays["values"][row],
+        base_value=float(shap["base"][row]),
+        contributions=shap["values"][row],
+        global_base_value=None,
+    )
+
+
+def explain_site(results: StudyResults, row: int, model: str) -> Explanation:
+    cases = results.result("cases")
+    evidence = cases.tables[model].iloc[row].to_dict()
+    return Explanation(
+        **vars(attribute(results, row, model)),
         case=evidence.pop("case"),
         evidence=evidence | {"tolerance": cases.facts["summary"]["tolerance"]},
         neighbours=cases.arrays[f"{model}_neighbours"][row],
@@ -67,10 +81,7 @@ def explain_site(results: StudyResults, row: int, model: str) -> Explanation:
 
 
 def influence(results: StudyResults, row: int) -> Influence:
-    mates = leaf_mates(results, [row])
-    found = np.flatnonzero(mates.rows[0] >= 0)
-    order = found[np.argsort(-mates.weights[0, found], kind="stable")]
-    return Influence(results.sites.training[mates.rows[0, order]], mates.weights[0, order], mates.shared[0, order])
+    return Influence.of(leaf_mates(results, [row]), results.sites.training)
 
 
 def network_of(results: StudyResults) -> Network:
@@ -90,10 +101,11 @@ def contrasting_row(results: StudyResults) -> int:
 
 
 def telling_row(results: StudyResults) -> int:
-    """The study's choice, or else the well-predicted site that the forest moved furthest from its base value."""
+    """The study's choice, or else the well-covered, well-predicted site that the forest moved furthest from its base value."""
     if results.study.first_site in results.sites.row_of_id:
         return results.row_of(str(results.study.first_site))
     rows = results.sites.assessed
-    sound = results.result("cases").tables["forest"]["case"].to_numpy()[rows] == "III-A"
+    cases = results.result("cases").tables["forest"].iloc[rows]
+    sound = ((cases["case"] == "III-A") & (cases["distance"] <= cases["distance"].quantile(0.75))).to_numpy()
     moved = np.abs(results.result("forest_shap").arrays["values"][rows].sum(axis=1))
     return int(rows[np.argmax(moved * sound)])

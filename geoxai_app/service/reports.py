@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from geoxai_app.service.explanation import activations, explain_site, influence
+from geoxai_app.service.explanation import Explanation, activations
+from geoxai_app.service.models import explain_by, models_of, needs_of
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.trust import trust_in
 
@@ -25,6 +26,16 @@ def summary(results: StudyResults) -> dict[str, Any]:
     return merged
 
 
+def scores_of(results: StudyResults, model: str) -> dict[str, Any]:
+    """One global model's part of the summary, quickly enough for a click."""
+    names = [model, *["cross_validation"] * results.has("cross_validation")]
+    return {
+        split: found
+        for name in names
+        for split, found in results.result(name).facts["summary"]["scores"][model].items()
+    }
+
+
 def _merge(into: dict[str, Any], added: dict[str, Any]) -> None:
     for key, value in added.items():
         if isinstance(value, dict):
@@ -35,9 +46,7 @@ def _merge(into: dict[str, Any], added: dict[str, Any]) -> None:
 
 def site_report(results: StudyResults, site: str, model: str) -> dict[str, Any]:
     sites, row = results.sites, results.row_of(site)
-    explanation = explain_site(results, row, model)
-    measured, residuals = not np.isnan(explanation.observed), results.residuals(model)
-    closeness = "shared_leaves" if model == "forest" else "activation_distance"
+    found, mates = explain_by(results, row, model)
     report = {
         "site": sites.ids[row],
         "name": sites.names[row],
@@ -45,27 +54,45 @@ def site_report(results: StudyResults, site: str, model: str) -> dict[str, Any]:
         "model": model,
         "target": results.target.column,
         "unit": results.target.model_unit,
-        "observed": explanation.observed if measured else None,
-        "predicted": explanation.predicted,
-        "held_out": explanation.held_out,
-        "base_value": explanation.base_value,
-        "contributions": dict(zip(sites.predictors.columns, explanation.contributions.tolist(), strict=True)),
-        "case": explanation.case or None,
-        "evidence": explanation.evidence,
-        "trust": asdict(trust) if (trust := trust_in(results, row, model)) else None,
+        "observed": None if np.isnan(found.observed) else found.observed,
+        "predicted": found.predicted,
+        "held_out": found.held_out,
+        "base_value": found.base_value,
+        "contributions": dict(zip(sites.predictors.columns, found.contributions.tolist(), strict=True)),
+        "case": None,
+    }
+    if found.global_base_value is not None:
+        report["location"] = found.base_value - found.global_base_value
+    if isinstance(found, Explanation):
+        report |= _case_report(results, found)
+    if model == "network":
+        report["activations"] = [layer.tolist() for layer in activations(results, row)]
+    if mates:
+        report["leaf_mates"] = len(mates.rows)
+        report["influential"] = [
+            {
+                "site": sites.ids[other],
+                "weight": weight,
+                "observed": sites.observed[other].item(),
+                "shared_leaves": shared,
+            }
+            for other, weight, shared in zip(mates.rows, mates.weights.tolist(), mates.shared.tolist(), strict=True)
+        ]
+    return report
+
+
+def _case_report(results: StudyResults, found: Explanation) -> dict[str, Any]:
+    residuals, trust = results.residuals(found.model), trust_in(results, found.row, found.model)
+    closeness = "shared_leaves" if found.model == "forest" else "activation_distance"
+    return {
+        "case": found.case or None,
+        "evidence": found.evidence,
+        "trust": asdict(trust) if trust else None,
         "neighbours": [
-            {"site": sites.ids[other], "residual": residuals[other].item(), closeness: close}
-            for other, close in zip(explanation.neighbours, explanation.closeness.tolist(), strict=True)
+            {"site": results.sites.ids[other], "residual": residuals[other].item(), closeness: close}
+            for other, close in zip(found.neighbours, found.closeness.tolist(), strict=True)
         ],
     }
-    if model == "network":
-        return report | {"activations": [layer.tolist() for layer in activations(results, row)]}
-    mates = influence(results, row)
-    influential = [
-        {"site": sites.ids[other], "weight": weight, "observed": sites.observed[other].item(), "shared_leaves": shared}
-        for other, weight, shared in zip(mates.rows, mates.weights.tolist(), mates.shared.tolist(), strict=True)
-    ]
-    return report | {"influential": influential, "leaf_mates": len(influential)}
 
 
 def computed_figures(results: StudyResults) -> list[float | None]:
@@ -75,7 +102,8 @@ def computed_figures(results: StudyResults) -> list[float | None]:
     for published in results.study.published:
         node: Any = found
         keys = published.figure
-        if keys[0] == "site" and len(keys) > 3 and results.has("cases") and keys[1] in results.sites.row_of_id:
+        at_site = keys[0] == "site" and len(keys) > 3 and keys[2] in models_of(results)
+        if at_site and results.has(*needs_of(results, keys[2])) and keys[1] in results.sites.row_of_id:
             node, keys = site_report(results, keys[1], keys[2]), keys[3:]
         for key in keys:
             node = node.get(key) if isinstance(node, dict) else None

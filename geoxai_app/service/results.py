@@ -30,7 +30,8 @@ class StudyResults:
         self._loaded: dict[str, Result] = {}
         self.keys: dict[str, str] = {}
         for analysis in ANALYSES.values():
-            self.keys[analysis.name] = self._key(analysis)
+            if analysis.applies(study):
+                self.keys[analysis.name] = self._key(analysis)
 
     def _key(self, analysis: Analysis) -> str:
         identity = [analysis.version, analysis.settings(self), [self.keys[need] for need in analysis.needs]]
@@ -40,7 +41,9 @@ class StudyResults:
         """The analyses named and all that they need, in running order."""
         wanted = set(names)
         if unknown := wanted - set(self.keys):
-            raise GeoXAIError(f"There is no analysis “{min(unknown)}”. Choose from: {', '.join(self.keys)}.")
+            raise GeoXAIError(
+                f"There is no analysis “{min(unknown)}” in this study. Choose from: {', '.join(self.keys)}."
+            )
         for name in reversed(self.keys):
             if name in wanted:
                 wanted.update(ANALYSES[name].needs)

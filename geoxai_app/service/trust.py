@@ -16,11 +16,14 @@ class Trust:
     low: float
     high: float
     coverage: float
+    checked: int  # the sites on which coverage was measured
     region: str
     region_coverage: float | None
+    region_checked: int
     applicable: bool
     dissimilarity: float
     threshold: float
+    gaps: int  # predictors with no value, which were filled in
 
 
 def trust_in(results: StudyResults, row: int, model: str) -> Trust | None:
@@ -31,13 +34,18 @@ def trust_in(results: StudyResults, row: int, model: str) -> Trust | None:
     measured = intervals.facts["summary"]["intervals"][model]
     predicted, half_width = float(results.predicted(model)[row]), float(intervals.arrays[model][row])
     region = intervals.tables["regions"]["region"].iat[row]
+    nearby, target, gaps = measured["regions"].get(region, {}), results.target, results.sites.gaps[row]
+    floor = -np.inf if target.minimum is None or target.log else target.minimum
     return Trust(
         level=measured["level"],
-        low=predicted - half_width,
-        high=predicted + half_width,
+        low=max(predicted - half_width, floor),
+        high=max(predicted + half_width, floor),
+        checked=len(results.sites.assessed),
+        gaps=int(gaps),
         coverage=measured["coverage"],
         region=region,
-        region_coverage=measured["regions"].get(region, {}).get("coverage"),
+        region_coverage=nearby.get("coverage"),
+        region_checked=nearby.get("sites", 0),
         applicable=not applicability.arrays[f"{model}_outside"][row],
         dissimilarity=float(applicability.arrays[model][row]),
         threshold=applicability.facts["summary"]["applicability"][model]["threshold"],

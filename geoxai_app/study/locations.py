@@ -13,6 +13,7 @@ from pyproj.exceptions import CRSError
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.numbers import to_numbers
 from geoxai_app.inputs.tables import read_layer
+from geoxai_app.sphere import coordinates_of
 from geoxai_app.study.schema import Data
 
 WGS84 = "EPSG:4326"
@@ -46,25 +47,14 @@ def locate(table: pd.DataFrame, data: Data) -> geopandas.GeoSeries:
 
 def centres(geometry: geopandas.GeoSeries) -> pd.DataFrame:
     """Each geometry's centroid in degrees, and a number that rows at one location share."""
-    shapes = geometry.to_numpy()
-    if geometry.crs.is_geographic:
-        shapes = _unwrapped(shapes)
-    points = geopandas.GeoSeries(shapely.centroid(shapes), crs=geometry.crs).to_crs(WGS84)
+    x, y = coordinates_of(geometry.to_numpy(), geometry.crs.is_geographic).T
+    points = geopandas.GeoSeries.from_xy(x, y, crs=geometry.crs).to_crs(WGS84)
     degrees = np.column_stack([points.x, points.y])
     if not np.isfinite(degrees).all():
         raise GeoXAIError(f"Some coordinates lie outside {geometry.crs.name}. Check crs under [data].")
     lon = np.where(degrees[:, 0] >= 180, degrees[:, 0] - 360, degrees[:, 0])
     place, _ = pd.factorize(lon + 1j * degrees[:, 1])
     return pd.DataFrame({"lon": lon, "lat": degrees[:, 1], "place": place}, index=geometry.index)
-
-
-def _unwrapped(shapes: np.ndarray) -> np.ndarray:
-    """Shapes cut at the 180th meridian, rejoined east of it so that their centroid lies within them."""
-    west, _, east, _ = shapely.bounds(shapes).T
-    cut = east - west > 180
-    joined = shapes.copy()
-    joined[cut] = shapely.transform(shapes[cut], lambda xy: np.column_stack([xy[:, 0] % 360, xy[:, 1]]))
-    return joined
 
 
 def drawn_shapes(geometry: geopandas.GeoSeries) -> list[dict[str, Any]] | None:

@@ -34,39 +34,46 @@ class Prepared:
     shapes: list[dict[str, Any]] | None
     outline: list[dict[str, Any]] | None
     unlocated_rows: list[int]
+    moved_rows: list[int]
 
 
 def prepare(study: Study, target: Target, files: dict[str, Path]) -> Prepared:
     data = study.data
-    roles = [data.id, data.name, data.x, data.y, data.split, data.group, data.region]
+    roles = [data.id, data.name, data.x, data.y, data.split, data.group, data.region, data.folds]
     needed = [*filter(None, roles), target.column, *(predictor.column for predictor in study.predictors)]
     table = run_recipe(data.recipe, files, needed) if data.recipe else read_table(files[str(data.file)], needed)
 
     ids = _text(table[data.id]) if data.id else pd.Series(np.arange(1, len(table) + 1), table.index).astype(str)
+    if unknown := set(data.exclude) - set(ids):
+        raise GeoXAIError(f"exclude under [data] names “{min(unknown)}”, which is no row's id.")
+    table, ids = table[~ids.isin(data.exclude)], ids[~ids.isin(data.exclude)]
     geometry = locate(table, data)
     located = geometry.notna()
     if not located.any():
         raise GeoXAIError("No row of the table has a location.")
     table, geometry = table[located], geometry[located]
     observed = _observed(table[target.column], target, data)
+    places, given = centres(geometry), _splits(table, data, observed.notna())
+    splits = given if data.split_places else _one_split_a_place(given, places["place"])
     sites = Sites(
-        table=centres(geometry)
-        .assign(
+        table=places.assign(
             id=_checked_ids(ids[located]),
             name=_text(table[data.name]) if data.name else "",
             group=_levels(table[data.group], data).fillna(UNSTATED) if data.group else "",
             region=_levels(table[region], data).fillna(UNSTATED) if (region := data.region or data.group) else "",
+            fold=_text(table[data.folds]) if data.folds else "",
             observed=observed,
-            split=_splits(table, data, observed.notna()),
-        )
-        .reset_index(drop=True),
+            split=splits,
+        ).reset_index(drop=True),
         predictors=pd.DataFrame({p.column: _predictor(table[p.column], p, data) for p in study.predictors}).reset_index(
             drop=True
         ),
     )
     _check_trainable(sites, target)
     outline = read_outline(files[data.outline]) if data.outline else None
-    return Prepared(sites, drawn_shapes(geometry), outline, located.index[~located].tolist())
+    return Prepared(
+        sites, drawn_shapes(geometry), outline, located.index[~located].tolist(), splits.index[splits != given].tolist()
+    )
 
 
 def _text(cells: pd.Series) -> pd.Series:
@@ -130,6 +137,12 @@ def _splits(table: pd.DataFrame, data: Data, measured: pd.Series) -> pd.Series:
         row = splits.isna().idxmax()
         raise GeoXAIError(f"Row {row} of “{data.split}” is “{given[row]}”. Use train, validation or test.")
     return splits
+
+
+def _one_split_a_place(splits: pd.Series, places: pd.Series) -> pd.Series:
+    """A test row at a training place would be scored on what the model has already seen."""
+    measured = splits != "unmeasured"
+    return splits.mask(measured, splits[measured].groupby(places).transform("first"))
 
 
 def _check_trainable(sites: Sites, target: Target) -> None:

@@ -34,6 +34,7 @@ class Predictor(Variable):
 
 class Target(Variable):
     log: bool = False
+    minimum: float | None = None
     tolerance: float | None = Field(None, gt=0)
 
     @property
@@ -51,8 +52,11 @@ class Data(Section):
     y: str | None = None
     crs: str | None = None
     split: str | None = None
+    split_places: bool = False
     group: str | None = None
     region: str | None = None
+    folds: str | None = None
+    exclude: tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...] = ()
     missing: tuple[float, ...] = ()
     outline: str | None = None
 
@@ -95,6 +99,18 @@ class SitingSettings(Section):
     count: int = Field(25, ge=1, le=1000)
 
 
+class LocalSettings(Section):
+    """The defaults are those of the R package SpatialML."""
+
+    bandwidth: float | None = Field(None, gt=0)
+    search: tuple[Annotated[float, Field(gt=0)], ...] = Field((), max_length=200)
+    fixed: bool = False
+    local_weight: float = Field(1.0, ge=0, le=1)
+    trees: int = Field(500, ge=1, le=2000)
+    columns_per_split: int | None = Field(None, ge=1)
+    min_node_size: int = Field(5, ge=1, le=100_000)
+
+
 class Published(Section):
     """A figure from a paper, and the keys that lead to ours in the study's summary."""
 
@@ -123,6 +139,7 @@ class Study(Section):
     cases: CaseSettings = CaseSettings()
     validation: ValidationSettings = ValidationSettings()
     siting: SitingSettings = SitingSettings()
+    local: LocalSettings | None = None
     published: tuple[Published, ...] = ()
 
     @field_validator("format")
@@ -146,6 +163,10 @@ class Study(Section):
         listed = {source.file for source in self.sources}
         named = (file for file in (self.data.file, self.data.outline) if file and file not in listed)
         return self.sources + tuple(Source(file=file) for file in named)
+
+    @property
+    def map_credit(self) -> str:
+        return "; ".join(dict.fromkeys(source.map_credit for source in self.sources if source.map_credit))
 
     def target(self, column: str | None) -> Target:
         for target in self.targets:

@@ -9,7 +9,9 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class Sites:
-    table: pd.DataFrame  # id, name, lon, lat, observed, split, group, region, place (equal for rows at one location)
+    table: (
+        pd.DataFrame
+    )  # id, name, lon, lat, observed, split, group, region, fold, place (equal for rows at one location)
     predictors: pd.DataFrame  # floats, or text for a category
 
     def __len__(self) -> int:
@@ -32,6 +34,10 @@ class Sites:
         return self.table["observed"].to_numpy()
 
     @cached_property
+    def coordinates(self) -> np.ndarray:
+        return self.table[["lon", "lat"]].to_numpy()
+
+    @cached_property
     def places(self) -> np.ndarray:
         return self.table["place"].to_numpy()
 
@@ -39,6 +45,11 @@ class Sites:
     def values(self) -> list[np.ndarray]:
         """Each predictor's column, for look-ups that are too frequent for pandas."""
         return [column.to_numpy() for _, column in self.predictors.items()]
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """How many predictors each site lacks."""
+        return self.predictors.isna().sum(axis=1).to_numpy()
 
     @cached_property
     def row_of_id(self) -> dict[str, int]:
@@ -52,11 +63,9 @@ class Sites:
         return self.rows("train")
 
     @cached_property
-    def training_position(self) -> np.ndarray:
-        """Each site's position among the training sites, or -1."""
-        position = np.full(len(self), -1)
-        position[self.training] = np.arange(len(self.training))
-        return position
+    def own_places(self) -> np.ndarray:
+        """The place whose rows may not explain a site: a training site's own, or else -1."""
+        return np.where(self.splits == "train", self.places, -1)
 
     @cached_property
     def assessed(self) -> np.ndarray:
@@ -88,6 +97,10 @@ class Sites:
     @cached_property
     def owners(self) -> np.ndarray:
         return np.array([owner for owner, _ in self.columns])
+
+    def by_predictor(self, values: np.ndarray) -> np.ndarray:
+        """Rows × model inputs, summed over each category's levels."""
+        return np.add.reduceat(values, np.unique(self.owners, return_index=True)[1], axis=1)
 
     @cached_property
     def X(self) -> np.ndarray:

@@ -5,13 +5,12 @@ from typing import Any
 
 import dash_leaflet as dl
 import numpy as np
-from dash import Dash, Input, Output, dcc, html
-from dash.exceptions import PreventUpdate
+from dash import Dash, Input, Output, dcc, html, no_update
 from markupsafe import escape
 
 from geoxai_app.analyses.base import MODELS
-from geoxai_app.figures.colouring import CORE_LAYERS, Colouring, predictor_layers
-from geoxai_app.figures.diagnostic_layers import DIAGNOSTIC_LAYERS
+from geoxai_app.figures.colouring import Colouring
+from geoxai_app.figures.layers import layers_of
 from geoxai_app.figures.wording import CASE_TITLES, SPLIT_NAMES
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.results import StudyResults
@@ -76,9 +75,7 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
     )
     def colour(request: dict[str, Any] | None) -> tuple[Any, ...]:
         results, view = opened(catalogue, request)
-        if not results.has("sites"):
-            raise PreventUpdate
-        return _colour(results, view)
+        return _colour(results, view) if results.has("sites") else (None, "", no_update, no_update)
 
     @app.callback(Output("tiles", "children"), Input("streets", "value"))
     def streets(switched_on: list[str] | None) -> Any:
@@ -95,16 +92,14 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
 
 
 def _colour(results: StudyResults, view: View) -> tuple[Any, ...]:
-    sites, model = results.sites, view.model if view.model in MODELS else MODELS[0]
-    layers = CORE_LAYERS | DIAGNOSTIC_LAYERS | predictor_layers(results)
-    layer, notices = layers.get(view.colour), []
-    if layer is None:
+    sites, layers, notices = results.sites, layers_of(results), []
+    if view.colour not in layers:
         notices.append(f"There is no colouring “{view.colour}”.")
-    elif not results.has(*layer.needs):
+    layer = layers.get(view.colour, layers["observed"])
+    if not results.has(*layer.needs, *(view.among(layer.models),) if layer.models else ()):
         notices.append(f"“{layer.label}” is still being computed.")
-    if layer is None or notices:
         layer = layers["observed"]
-    colouring = layer.colour(results, model)
+    colouring, model = layer.colour(results, view.among(layer.models or MODELS)), view.among(MODELS)
 
     visible = np.ones(len(sites), bool) if view.split == "all" else sites.splits == view.split
     if view.case != "all" and results.has("cases"):
@@ -116,7 +111,8 @@ def _colour(results: StudyResults, view: View) -> tuple[Any, ...]:
         notices.append(f"{visible.sum():,} of {len(sites):,} {results.study.sites_noun} shown{whose}.")
 
     counts = np.bincount(colouring.style_of_site[visible], minlength=len(colouring.styles))
-    legend = macro("legend", colouring, counts, notices, model if layer.by_model or view.case != "all" else "")
+    models = layer.models or (MODELS if view.case != "all" else ())
+    legend = macro("legend", colouring, counts, notices, models and view.among(models), models)
     splits = {"all": f"All {results.study.sites_noun}"}
     splits |= {split: name for split, name in SPLIT_NAMES.items() if len(sites.rows(split))}
     colours = as_options({key: entry.label for key, entry in layers.items()})
@@ -130,6 +126,7 @@ def _paint(results: StudyResults, colouring: Colouring, visible: np.ndarray) -> 
     return {
         "geometry": results.keys["sites"],
         "title": colouring.title,
+        "credit": escape(results.study.map_credit),
         "styles": [[style.colour, style.shape, style.label] for style in colouring.styles],
         "styleOfSite": packed(np.where(visible, colouring.style_of_site, HIDDEN), "u1"),
         "values": None if colouring.values is None else packed(colouring.values, "<f4"),

@@ -21,7 +21,7 @@ def add_routes(server: Flask, catalogue: Catalogue) -> None:
     cache = Cache(server, config={"CACHE_TYPE": "SimpleCache", "CACHE_THRESHOLD": 48, "CACHE_DEFAULT_TIMEOUT": 0})
 
     def cached(kind: str, results: StudyResults, build: Callable[[StudyResults], Any], mimetype: str) -> Response:
-        key = f"{kind}-{results.keys['sites']}"
+        key = repr((kind, results.keys["sites"], results.study.site_noun, results.study.map_credit))
         if (body := cache.get(key)) is None:
             cache.set(key, body := build(results))
         return Response(body, mimetype=mimetype)

@@ -1,5 +1,6 @@
 """The search box: matches appear as you type, and Enter takes the first."""
 
+import re
 from typing import Any
 
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
@@ -32,7 +33,7 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
         if not (text or "").strip() or not results.has("sites"):
             return "", no_update
         sites = results.sites
-        rows = search(sites, str(text))
+        rows = search(sites, re.sub(rf"(?i)^\s*{re.escape(results.study.site_noun)}\s+(?=\S)", "", str(text)))
         if len(rows) and "search.n_submit" in ctx.triggered_prop_ids:
             return "", {"site": sites.ids[rows[0]], "submits": submits}
         matches = [(row, sites.ids[row], sites.names[row]) for row in rows[:SHOWN]]

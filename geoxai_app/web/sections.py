@@ -1,15 +1,15 @@
 """Tabs, and the sections that they are made of."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dash import Dash, Input, Output, html
 from dash.exceptions import PreventUpdate
 
+from geoxai_app.analyses.base import MODELS
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.service.catalogue import Catalogue
-from geoxai_app.service.explanation import check_model
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.components import part
 from geoxai_app.web.view import FRESH, View, Watcher
@@ -23,6 +23,7 @@ class Section:
     keys: tuple[str, ...] = ()
     half: bool = False  # shares its row where there is room
     grows: bool = False  # is rebuilt as any further result arrives
+    models: tuple[str, ...] = MODELS  # those that it can show, the default first
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ class Tab:
     id: str
     label: str
     sections: tuple[Section, ...]
+
+    def suits(self, results: StudyResults) -> bool:
+        return all(need in results.keys for section in self.sections for need in section.needs)
 
     def watchers(self) -> list[Watcher]:
         return [Watcher(s.id, s.keys, None if s.grows else s.needs, self.id) for s in self.sections]
@@ -55,8 +59,10 @@ def opened(catalogue: Catalogue, request: dict[str, Any] | None) -> tuple[StudyR
 def _builder(section: Section, catalogue: Catalogue) -> Callable[[dict[str, Any] | None], Any]:
     def build(request: dict[str, Any] | None) -> Any:
         results, view = opened(catalogue, request)
+        if not set(section.needs) <= set(results.keys):
+            return part("problem", "This study does not have this analysis.", {"tab": "map"}, "Back to the map")
         try:
-            check_model(view.model)
+            view = replace(view, model=view.among(section.models))
             return section.build(results, view) if results.has(*section.needs) else part("waiting")
         except GeoXAIError as error:
             return part("problem", str(error), FRESH)

@@ -34,7 +34,7 @@ def add_study_page(app: Dash, catalogue: Catalogue) -> None:
     @app.callback(Output("header", "markup"), Input(HEADER.request, "data"))
     def header(request: dict[str, Any] | None) -> str:
         results, _ = opened(catalogue, request)
-        tabs = {"map": "Map"} | {tab.id: tab.label for tab in TABS}
+        tabs = {"map": "Map"} | {tab.id: tab.label for tab in TABS if tab.suits(results)}
         return render_template("header.html", results=results, studies=catalogue.titles(), tabs=tabs)
 
     for connect in (progress.connect, map_panel.connect, inspector.connect, *(tab.connect for tab in TABS)):

@@ -1,5 +1,6 @@
 """What a page shows. The browser keeps it in the address, and sends each part the keys that it watches."""
 
+import math
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
@@ -21,11 +22,24 @@ class View:
     diagram: str = "activation"
     bars: str = "top"
     predictor: str = ""
+    bandwidth: str = ""
+    share: str = ""
     map: str = ""
 
     @classmethod
     def of(cls, request: dict[str, Any]) -> "View":
         return cls(**{field.name: str(request[field.name]) for field in fields(cls) if request.get(field.name)})
+
+    def among(self, models: tuple[str, ...]) -> str:
+        """The model asked for, if it is one of these; otherwise their first."""
+        return self.model if self.model in models else models[0]
+
+    def number(self, key: str) -> float | None:
+        try:
+            value = float(getattr(self, key))
+        except ValueError:
+            return None
+        return value if math.isfinite(value) else None
 
 
 DEFAULTS = asdict(View())

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from geoxai_app.figures.formats import Formats
 from geoxai_app.figures.leaf_map import leaf_map
-from geoxai_app.service.explanation import explain_site
+from geoxai_app.service.explanation import explain_site, influence
 from tests.browser.actions import choose, click_point, click_site, position, query, shows, visit
 
 
@@ -30,7 +30,7 @@ def test_a_click_shows_four_things_at_once(page, address, built_in):
 
 
 def test_influential_sites_are_painted_in_their_colour(page, address, georgia):
-    circles = leaf_map(georgia, georgia.row_of("13121")).circles
+    circles = leaf_map(georgia, influence(georgia, georgia.row_of("13121"))).circles
     visit(page, f"{address}/study/georgia?site=13121")
     x, y = position(page, georgia.sites.ids[circles["rows"][0]])
     pixel = page.locator(".leaflet-selection-pane canvas").evaluate(

@@ -3,6 +3,7 @@
 from geoxai_app.web.tabs.compare import COMPARE
 from geoxai_app.web.tabs.diagnostics import DIAGNOSTICS
 from geoxai_app.web.tabs.drivers import DRIVERS
+from geoxai_app.web.tabs.local import LOCAL
 from geoxai_app.web.tabs.method import METHOD
 
-TABS = (COMPARE, DRIVERS, DIAGNOSTICS, METHOD)
+TABS = (COMPARE, DRIVERS, DIAGNOSTICS, LOCAL, METHOD)

@@ -11,7 +11,7 @@ from geoxai_app.figures.colouring import observed
 from geoxai_app.figures.formats import Formats
 from geoxai_app.figures.network_diagram import network_diagram
 from geoxai_app.figures.static_maps import leaf_maps
-from geoxai_app.figures.waterfall import waterfall
+from geoxai_app.figures.waterfall import on_one_scale, waterfall
 from geoxai_app.service.explanation import NEEDS, contrasting_row, explain_site, telling_row
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.components import Fragment, fragment, graph, macro, part
@@ -22,8 +22,10 @@ KEYS = ("site", "versus")
 
 
 def _rows(results: StudyResults, view: View) -> list[int]:
-    pinned = results.row_of(view.versus) if view.versus else contrasting_row(results)
-    return [pinned, results.row_of(view.site) if view.site else telling_row(results)]
+    """The pinned site and the selected one. While they would be the same, the study's own examples stand in."""
+    named = [results.row_of(site) for site in (view.versus, view.site) if site]
+    rows = list(dict.fromkeys([*named, telling_row(results), contrasting_row(results), 0, 1]))[:2]
+    return rows if view.versus else rows[::-1]
 
 
 def _pair(parts: list[Any]) -> html.Div:
@@ -55,11 +57,7 @@ def overview(results: StudyResults, view: View) -> Any:
 
 def waterfalls(results: StudyResults, view: View) -> Any:
     rows = _rows(results, view)
-    figures = [waterfall(results, explain_site(results, row, view.model)) for row in rows]
-    ends = [end for figure in figures for end in figure["layout"]["xaxis"]["range"]]
-    room = 0.12 * (max(ends) - min(ends))
-    for figure in figures:
-        figure["layout"]["xaxis"]["range"] = [min(ends) - room, max(ends) + room]
+    figures = on_one_scale([waterfall(results, explain_site(results, row, view.model)) for row in rows])
     caption = "Both on one scale. Red bars raise the prediction, blue bars lower it (SHAP)."
     heading = part("heading", "Why each prediction", caption, macro("model_switch", view.model))
     return [heading, _pair([_named(results, row, graph(figure)) for row, figure in zip(rows, figures, strict=True)])]

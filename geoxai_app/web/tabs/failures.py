@@ -61,7 +61,12 @@ def case_counts(results: StudyResults, _: View) -> Any:
     network = "Network" if results.sites.has_split else "Network, in-sample"
     caption = f"Among the {wording.assessed(results)}. Click a count to pick those out."
     return [
-        part("heading", "How many of each case", caption, on_map("case")),
+        part(
+            "heading",
+            "How many of each case",
+            caption,
+            on_map("case", results.sites.splits[assessed[0]] if results.sites.has_split else "all"),
+        ),
         part("table", ["Case", "Forest", network], rows),
     ]
 
@@ -73,6 +78,7 @@ def flagged(results: StudyResults, _: View) -> Any:
     ]
     caption = (
         f"Under-represented: a miss with unlike neighbours (I-B, II-B). Untrustworthy: an unexpected miss (II-A). "
+        f"Both are among the {wording.assessed(results)}. "
         f"Non-influential: the least used {pruning_analysis.SHARE:.0%} of training {results.study.sites_noun}."
     )
     headings = ["Flag", "Forest only", "Network only", "Both"]

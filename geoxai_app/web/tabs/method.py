@@ -5,6 +5,7 @@ from typing import Any
 
 from geoxai_app.figures import wording
 from geoxai_app.figures.formats import Formats, fixed
+from geoxai_app.models.gwr import MOST_SEARCHED
 from geoxai_app.service.reports import computed_figures, summary
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.components import fragment, part
@@ -13,7 +14,7 @@ from geoxai_app.web.view import View
 
 
 def about(results: StudyResults, _: View) -> Any:
-    return fragment("about.html", study=results.study, version=version("geoxai"))
+    return fragment("about.html", study=results.study, target=results.target, version=version("geoxai"))
 
 
 def scores(results: StudyResults, _: View) -> Any:
@@ -31,7 +32,7 @@ def published(results: StudyResults, _: View) -> Any:
         return None
     rows = []
     for figure, ours in zip(results.study.published, computed_figures(results), strict=True):
-        decimals = 3 if abs(figure.value) < 1 else 0 if isinstance(ours, int) else 2
+        decimals = 3 if abs(figure.value) < 1 else 0 if isinstance(ours, int) or abs(figure.value) >= 1000 else 2
         rows.append([figure.label, fixed(figure.value, decimals), "–" if ours is None else fixed(ours, decimals)])
     return [
         part("heading", "Published and computed", "The paper's figures beside those computed here."),
@@ -46,9 +47,10 @@ def methods(results: StudyResults, _: View) -> Any:
         study=results.study,
         target=results.target,
         formats=Formats(results),
+        most_searched=MOST_SEARCHED,
         effort=results.effort,
         splits={name.lower(): len(sites.rows(split)) for split, name in wording.SPLIT_NAMES.items()},
-        unlocated=wording.unlocated(found["rows_without_location"]),
+        notices=wording.data_notices(found),
         inputs=len(sites.columns),
         penalty=results.result("network").facts["penalty"],
         shap=results.result("network_shap").facts,

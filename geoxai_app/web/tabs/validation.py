@@ -47,7 +47,7 @@ def intervals(results: StudyResults, _: View) -> Any:
         f"data. Coverage is measured on the {wording.assessed(results)}, {checked}."
     )
     headings = ["Region", capital(results.study.sites_noun)]
-    headings += [text for model in MODELS for text in (f"{MODEL_NAMES[model]} covers", formats.titled("Mean width"))]
+    headings += [text for model in MODELS for text in (f"{MODEL_NAMES[model]} covers", formats.titled("Half-width"))]
     title = f"Do the {results.study.validation.level:.0%} intervals hold?"
     return [part("heading", title, caption, on_map("interval")), part("table", headings, rows, scroll=True)]
 
@@ -85,7 +85,8 @@ def autocorrelation(results: StudyResults, view: View) -> Any:
     morans = " and ".join(
         f"{fixed(facts['moran'], 2)} for the {model} ({_p(facts['p_value'])})" for model, facts in found.items()
     )
-    sample = f" A random {errors.MOST_SITES:,} are drawn." if len(results.sites) > errors.MOST_SITES else ""
+    measured = len(results.sites) - len(results.sites.rows("unmeasured"))
+    sample = f" A random {errors.MOST_SITES:,} are drawn." if measured > errors.MOST_SITES else ""
     caption = (
         f"Moran's I of held-out residuals is {morans}. Above zero, nearby places share errors, so the predictors leave "
         f"something spatial out. Nearby means the {NEIGHBOURS} nearest places; clusters are marked at a false "

@@ -26,3 +26,13 @@ def quadrants(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
     return np.strings.add(
         np.where(lat > np.median(lat), "North", "South"), np.where(lon > np.median(lon), "-east", "-west")
     )
+
+
+def coordinates_of(shapes: np.ndarray, degrees: bool) -> np.ndarray:
+    """Each shape's centroid, or NaN. One cut at the 180th meridian is rejoined first, so that it holds its centroid."""
+    import shapely
+
+    west, _, east, _ = shapely.bounds(shapes).T
+    cut, joined = degrees & (east - west > 180), shapes.copy()
+    joined[cut] = shapely.transform(shapes[cut], lambda xy: np.column_stack([xy[:, 0] % 360, xy[:, 1]]))
+    return shapely.bounds(shapely.centroid(joined))[:, :2]

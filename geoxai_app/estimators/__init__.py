@@ -1,0 +1,1 @@
+"""Estimators for use from Python, in scikit-learn's manner."""

@@ -1,0 +1,46 @@
+from playwright.sync_api import expect
+
+from geoxai_app.figures.formats import Formats
+from geoxai_app.service.local import explain_locally
+from tests.browser.actions import click_site, query, visit
+
+
+def test_a_click_explains_a_regions_own_forest_and_the_slider_regrows_it(page, address, income):
+    formats, row = Formats(income), income.row_of("ES42")
+    visit(page, f"{address}/study/income")
+    expect(page.locator(".leaflet-control-attribution")).to_contain_text("© EuroGeographics")
+    page.get_by_role("button", name="Local models").click()
+    click_site(page, "ES42")
+    predicted = [formats.quantity(income.predicted(model)[row]) for model in ("grf_weighted", "forest")]
+    expect(page.locator("#local-site h3")).to_have_text(
+        [f"GRF-W, 20 regions: {predicted[0]}", f"Global forest: {predicted[1]}"]
+    )
+    expect(page.locator("#local-site .ytick").nth(1)).to_contain_text("Location")
+    expect(page.locator("#leaf-legend")).to_contain_text("local prediction")
+
+    slider = page.get_by_role("group", name="Bandwidth").get_by_role("slider")
+    for _ in range(5):
+        slider.press("ArrowRight")
+    regrown = formats.quantity(explain_locally(income, row, "grf_weighted", 25).attribution.predicted)
+    expect(page.locator("#local-site h3").first).to_have_text(f"GRF-W, 25 regions: {regrown}")
+    assert query(page)["bandwidth"] == "25"
+    visit(page, page.url)
+    expect(slider).to_have_attribute("aria-valuenow", "25")
+
+
+def test_the_tab_compares_models_and_maps_them(page, address, income):
+    visit(page, f"{address}/study/income?tab=local&bandwidth=9999&share=x")
+    expect(page.locator("#local-site")).to_contain_text("271 regions")
+    expect(page.locator("#local-scores tbody tr").last).to_contain_text("(0.82)")
+    expect(page.locator("#pane-local .half .js-plotly-plot")).to_have_count(2)
+    expect(page.locator("#local-maps svg[role=img]")).to_have_count(8)
+    page.locator("#local-maps button", has_text="Leading predictor").click()
+    expect(page.locator("#map")).to_have_attribute("data-painted", "Leading predictor, GRF-W: 271")
+
+
+def test_the_inspector_takes_any_model_and_the_tab_needs_local_ones(page, address, georgia, prenzlauer):
+    for model, name in (("grf", "GRF, "), ("gwr", "GWR: "), ("linear", "Linear: ")):
+        visit(page, f"{address}/study/georgia?site=13121&model={model}")
+        expect(page.locator("#why strong")).to_contain_text(name)
+    visit(page, f"{address}/study/prenzlauer")
+    expect(page.locator("nav button")).to_have_text(["Map", "Compare", "Drivers", "Diagnostics", "Method & data"])
