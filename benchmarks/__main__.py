@@ -2,12 +2,13 @@ import os
 import sys
 import tempfile
 
-from benchmarks import explaining, page
+from benchmarks import explaining, local, page
 
 BENCHMARKS = {
     "forest": explaining.forest,
     "tree_shap": explaining.tree_shap,
     "network_shap": explaining.network_shap,
+    "local": local.forests,
     "run": page.run,
     "click": page.click,
 }

@@ -18,7 +18,7 @@ from geoxai_app.service.catalogue import open_results
 from tests.browser.actions import position, visit
 from tests.support import GEOXAI, serving
 
-STUDIES = ("ozone", "georgia", "prenzlauer")
+STUDIES = ("ozone", "income", "georgia", "prenzlauer")
 HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "gzip, deflate, br, zstd"}
 # From the mouse button's release to the frame after the waterfall, the last view to be drawn.
 CLICK_TO_PAINT = """() => { window.painted = new Promise((resolve) => {

@@ -17,7 +17,7 @@ def test_home_lists_the_studies_with_their_state(client):
     assert client.get("/health").json == {"status": "ok"}
     home = client.get("/").text
     assert "Education in Georgia" in home and "Global ozone" in home and "Ready" in home
-    assert client.get("/data/georgia/thumbnail.svg").text.count('stroke="white"') == 159
+    assert client.get("/data/georgia/thumbnail.svg").text.count("<path") == 2 + 159
 
 
 @pytest.mark.parametrize(

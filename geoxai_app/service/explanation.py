@@ -101,7 +101,7 @@ def contrasting_row(results: StudyResults) -> int:
 
 
 def telling_row(results: StudyResults) -> int:
-    """The study's choice, or else the well-covered, well-predicted site that the forest moved furthest from its base value."""
+    """The study's choice, or else the sound prediction that the forest moved furthest from its base value."""
     if results.study.first_site in results.sites.row_of_id:
         return results.row_of(str(results.study.first_site))
     rows = results.sites.assessed
