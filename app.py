@@ -8,8 +8,9 @@ if __name__ == "__main__":
 
     main(["serve", *sys.argv[1:]])
 else:
+    from geoxai_app.service.catalogue import Catalogue
     from geoxai_app.settings import Settings
     from geoxai_app.web.factory import create_server
 
     studies = [name.strip() for name in os.environ.get("GEOXAI_STUDIES", "").split(",") if name.strip()]
-    server = create_server(studies, Settings.from_environment())
+    server = create_server(Catalogue(studies, Settings.from_environment()))

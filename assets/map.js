@@ -4,6 +4,7 @@ window.geoxai = window.geoxai || {};
 geoxai.map = (() => {
   const HIDDEN = 255;
   const REACH = 9; // pixels within which a click finds a point
+  const CROWD = 12000; // more points than this in view have no room for shapes
   const INK = "#1b2430";
   const SCRIPT = document.currentScript.src;
   let map, sitesLayer, selectionLayer, areaLayer, areaRenderer;
@@ -58,6 +59,7 @@ geoxai.map = (() => {
     const rows = paint.order.filter((row) => inside(at(row)));
     const radius = Math.max(2.2, Math.min(5, 130 / Math.sqrt(rows.length)));
     const draw = (some, scale, opacity) => {
+      if (some.length > CROWD) return geoxai.markers.crowd(pen, view, some, at, paint, opacity);
       const stamps = [];
       pen.globalAlpha = opacity;
       for (const row of some) {
@@ -110,7 +112,10 @@ geoxai.map = (() => {
   function rowAt({ layerPoint, latlng }) {
     if (!sites || !paint) return undefined;
     const at = pixels();
-    const away = (row) => Math.hypot(at(row).x - layerPoint.x, at(row).y - layerPoint.y);
+    const away = (row) => {
+      const { x, y } = at(row);
+      return Math.sqrt((x - layerPoint.x) ** 2 + (y - layerPoint.y) ** 2);
+    };
     if (sites.areas) {
       const area = paint.order.find((row) => inArea(row, latlng));
       if (area !== undefined) return area;
@@ -212,7 +217,12 @@ geoxai.map = (() => {
     sites.wholeZoom = map.getBoundsZoom(L.latLngBounds(positions));
   }
 
-  const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  function bytes(text) {
+    const letters = atob(text);
+    const decoded = new Uint8Array(letters.length);
+    for (let k = 0; k < letters.length; k++) decoded[k] = letters.charCodeAt(k);
+    return decoded;
+  }
 
   function show() {
     if (!sites || !paint) return;
@@ -256,10 +266,11 @@ geoxai.map = (() => {
         if (latest !== given) return;
       }
       const styleOfSite = bytes(given.styleOfSite);
-      const order = [...styleOfSite.keys()].filter((row) => styleOfSite[row] !== HIDDEN);
       // Dots, which mark sites with nothing to show, lie underneath. Rare classes come later in a legend, and lie on top.
       const height = given.styles.map(([, shape], style) => (shape === "dot" ? -1 : given.values ? 0 : style));
-      order.sort((a, b) => height[styleOfSite[a]] - height[styleOfSite[b]]);
+      const layers = [];
+      styleOfSite.forEach((style, row) => style !== HIDDEN && (layers[height[style] + 1] ||= []).push(row));
+      const order = [].concat(...layers.filter(Boolean));
       paint = { ...given, styleOfSite, order, values: given.values && new Float32Array(bytes(given.values).buffer) };
       show();
       this.repaint();

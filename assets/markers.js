@@ -19,6 +19,23 @@ geoxai.markers = {
     return { image, size };
   },
 
+  // Writes each point as 3 × 3 pixels, which takes a twentieth of the time of stamping it.
+  crowd(pen, { min, max }, rows, at, { styles, styleOfSite }, opacity) {
+    const [width, height] = [Math.ceil(max.x - min.x), Math.ceil(max.y - min.y)];
+    const image = new ImageData(width, height);
+    const pixels = new Uint32Array(image.data.buffer);
+    const inks = new Uint32Array(Uint8Array.from(styles.flatMap(([hex]) => [1, 3, 5].map((k) => parseInt(hex.slice(k, k + 2), 16)).concat(255))).buffer);
+    for (const row of rows) {
+      const { x, y } = at(row);
+      const [middle, ink] = [Math.floor(y - min.y) * width + Math.floor(x - min.x), inks[styleOfSite[row]]];
+      for (let line = middle - width; line <= middle + width; line += width) pixels[line - 1] = pixels[line] = pixels[line + 1] = ink;
+    }
+    const sheet = new OffscreenCanvas(width, height);
+    sheet.getContext("2d").putImageData(image, 0, 0);
+    pen.globalAlpha = opacity;
+    pen.drawImage(sheet, min.x, min.y);
+  },
+
   circle(pen, { x, y }, radius, fill, stroke, width) {
     pen.beginPath();
     pen.arc(x, y, radius, 0, 2 * Math.PI);

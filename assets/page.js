@@ -27,6 +27,7 @@ window.geoxai = window.geoxai || {};
     // On a phone the map is out of sight.
     if (control?.dataset.set.includes('"colour"')) document.querySelector(".map-frame").scrollIntoView({ block: "nearest" });
     if (control?.closest("#matches")) document.activeElement.blur();
+    if (target.dataset?.post) fetch(target.dataset.post, { method: "POST" }).then((answer) => answer.text());
     if (target.closest("[data-reload]")) location.reload();
   });
 

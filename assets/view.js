@@ -46,6 +46,7 @@ geoxai.view = (() => {
       const data = requestOf(watcher);
       if (JSON.stringify(data) === asked[watcher.id]) continue;
       asked[watcher.id] = JSON.stringify(data);
+      for (const key of watcher.unwatched) data[key] = state[key];
       dash_clientside.set_props(watcher.request, { data });
     }
   }
@@ -68,6 +69,7 @@ geoxai.view = (() => {
 
   function set(changes, shown = false) {
     if (changes.site && state.size === "paused") changes = { ...changes, size: setup.defaults.size };
+    if (changes.site && changes.site !== state.site) changes = { whatif: "", ...changes };
     const keys = Object.keys(changes).filter((key) => state[key] !== changes[key]);
     if (!keys.length) return;
     Object.assign(state, changes);

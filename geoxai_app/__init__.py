@@ -7,7 +7,8 @@ from typing import Any
 _PUBLIC = {
     "GeoXAIError": "errors",
     "GeographicalRandomForest": "estimators.geographical_forest",
-    "tree_shap": "explain.forest_shap",
+    "explain": "notebook.frames",
+    "tree_shap": "explainers.forest_shap",
 }
 __all__ = list(_PUBLIC)
 

@@ -10,10 +10,14 @@ from geoxai_app.errors import GeoXAIError
 
 EFFORTS = ("quick", "standard", "paper")
 MIN_TRAINING_PLACES = 20
-MAX_FILE_BYTES = 500_000_000
+MAX_FILE_BYTES = 200_000_000
+MAX_UNPACKED_BYTES = 500_000_000
 MAX_SITES = 200_000
+MAX_COLUMNS = 1000
+MAX_CELLS = 20_000_000
 MAX_PREDICTORS = 500
 MAX_LEVELS = 60
+SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".geojson", ".json", ".gpkg", ".zip", ".shp")
 
 
 @dataclass(frozen=True)

@@ -36,3 +36,7 @@ def coordinates_of(shapes: np.ndarray, degrees: bool) -> np.ndarray:
     cut, joined = degrees & (east - west > 180), shapes.copy()
     joined[cut] = shapely.transform(shapes[cut], lambda xy: np.column_stack([xy[:, 0] % 360, xy[:, 1]]))
     return shapely.bounds(shapely.centroid(joined))[:, :2]
+
+
+def degrees(lon: float, lat: float) -> str:
+    return f"{abs(lat):.3f}° {'NS'[int(lat < 0)]}, {abs(lon):.3f}° {'EW'[int(lon < 0)]}"

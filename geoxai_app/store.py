@@ -52,6 +52,9 @@ class Store:
                     raise OSError(f"{path} could not be read back after writing")
             return result
 
+    def remove(self, key: str) -> None:
+        self._path(key).unlink(missing_ok=True)
+
     def _write(self, key: str, result: Result) -> None:
         unfinished = self._path(key).with_suffix(".part")
         contents = {"key": key, "arrays": list(result.arrays), "tables": list(result.tables), "facts": result.facts}

@@ -3,9 +3,9 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 from sklearn.datasets import make_friedman1
 
-from geoxai_app.explain.cases import classify, neighbour_distances
-from geoxai_app.explain.leaf_weights import LeafIndex
-from geoxai_app.explain.similarity import fill_with_nearest, nearest, weighted_space
+from geoxai_app.explainers.cases import classify, neighbour_distances
+from geoxai_app.explainers.leaf_weights import LeafIndex
+from geoxai_app.explainers.similarity import fill_with_nearest, nearest, weighting
 from geoxai_app.models.grower import grow_forest
 
 
@@ -55,7 +55,7 @@ def test_too_few_leaf_mates_are_made_up_with_the_nearest():
 def test_each_predictor_spreads_by_its_share_of_importance():
     rng = np.random.default_rng(0)
     X = np.c_[rng.normal(0, 50, 200), np.eye(3)[rng.integers(0, 3, 200)], np.ones(200)]
-    space = weighted_space(X, np.arange(150), np.array([0, 1, 1, 1, 2]), np.array([3.0, 1.0, 0.0]))
+    space = weighting(X[:150], np.array([0, 1, 1, 1, 2]), np.array([3.0, 1.0, 0.0])).apply(X)
     variance = space[:150].var(axis=0)
     np.testing.assert_allclose(np.sqrt([variance[0], variance[1:4].sum(), variance[4]]), [0.75, 0.25, 0])
 

@@ -118,7 +118,7 @@ def test_a_place_is_never_both_trained_on_and_tested(tmp_path):
     assert "No better than the mean" in no_skill(results, "forest")
     for model in MODELS:
         assert not (sites.places[results.result("cases").arrays[f"{model}_neighbours"]] == sites.places[:, None]).any()
-    as_given = run(tmp_path, table, ["sites"], data={"split": "split", "split_places": True})
+    as_given = run(tmp_path, table, ["sites"], data={"split": "split", "split_places": "keep"})
     assert as_given.sites.splits.tolist() == table.split.tolist()
 
 

@@ -11,7 +11,7 @@ from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier, Random
 from sklearn.tree import DecisionTreeRegressor
 
 from geoxai_app import GeoXAIError, tree_shap
-from geoxai_app.explain.forest_shap import forest_shap
+from geoxai_app.explainers.forest_shap import forest_shap
 from geoxai_app.models.forest import Forest
 from geoxai_app.models.grower import grow_forest
 

@@ -48,7 +48,7 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(tmp_path, variant):
     clean = read(path).sites
     (tmp_path / "sites.csv").write_bytes(VARIANTS[variant])
     found = read(path).sites
-    pd.testing.assert_frame_equal(found.table, clean.table)
+    pd.testing.assert_frame_equal(found.table.drop(columns="row"), clean.table.drop(columns="row"))
     pd.testing.assert_frame_equal(found.predictors, clean.predictors)
     assert (found.ids[1], found.names[1]) == ("0001", "Zürich Süd")
 
@@ -104,7 +104,8 @@ def test_gaps_are_kept_predicted_or_listed(tmp_path):
     table.loc[5, "lon"], table.loc[0, "id"] = None, "NA"
     results = open_results(write_study(tmp_path, table, data={"missing": [-999]}))
     results.run()
-    assert (summary(results)["sites"], summary(results)["rows_without_location"]) == (119, [7])
+    assert summary(results)["sites"] == 119
+    assert summary(results)["dropped"] == [{"row": 7, "id": "0005", "reason": "It has no location"}]
     report = site_report(results, "0003", "forest")
     assert (report["split"], report["observed"], report["case"]) == ("unmeasured", None, None)
     assert report["base_value"] + sum(report["contributions"].values()) == pytest.approx(report["predicted"])

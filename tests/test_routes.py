@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.settings import Settings
 from geoxai_app.web.factory import create_server
 from tests.support import ROOT, write_study
@@ -41,7 +42,7 @@ def test_a_foreign_host_header_gets_nothing(client, address):
 
 
 def test_a_public_dashboard_shows_only_the_named_studies(georgia):
-    client = create_server(["georgia"], replace(Settings.from_environment(), public=True)).test_client()
+    client = create_server(Catalogue(["georgia"], replace(Settings.from_environment(), public=True))).test_client()
     headers = {"Host": "lab.example"}
     assert len(client.get("/data/georgia/geometry", headers=headers).json["shapes"]) == 159
     assert client.get("/study/prenzlauer", headers=headers).status_code == 404
@@ -49,7 +50,7 @@ def test_a_public_dashboard_shows_only_the_named_studies(georgia):
 
 def test_a_study_broken_while_serving_says_so(tmp_path):
     path = write_study(tmp_path)
-    client = create_server([path], Settings.from_environment()).test_client()
+    client = create_server(Catalogue([path], Settings.from_environment())).test_client()
     path.write_text("title = 3")
     assert "Needs correcting" in client.get("/").text
     assert "targets is required" in client.get("/study/synthetic").text

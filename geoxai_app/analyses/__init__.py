@@ -11,6 +11,7 @@ from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.local_comparison import LOCAL_COMPARISON
 from geoxai_app.analyses.local_forests import GRF, GRF_WEIGHTED
 from geoxai_app.analyses.network import NETWORK
+from geoxai_app.analyses.own_model import OWN, OWN_SHAP
 from geoxai_app.analyses.pruning import PRUNING
 from geoxai_app.analyses.sites import SITES
 from geoxai_app.analyses.siting import SITING
@@ -20,6 +21,8 @@ ANALYSES = {
     analysis.name: analysis
     for analysis in (
         SITES,
+        OWN,
+        OWN_SHAP,
         FOREST,
         NETWORK,
         FOREST_SHAP,

@@ -1,20 +1,23 @@
 """Each site's dissimilarity from the training data, its verdict, and held-out error by verdict."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
 from geoxai_app.analyses.cross_validation import SCHEMES
-from geoxai_app.explain.similarity import nearest_elsewhere, weighted_space
+from geoxai_app.explainers.similarity import nearest_elsewhere, weighting
+from geoxai_app.models.scaling import Scaling
 from geoxai_app.threads import Report
 from geoxai_app.validation.applicability import distance_across_folds, mean_distance, threshold
 
 
-def training_space(context: Context, model: str) -> np.ndarray:
-    """The weighted predictor space in units of the dissimilarity index. No test site has a say in it."""
+def index_scaling(context: Context, model: str) -> Scaling:
+    """Puts predictors in units of the dissimilarity index. No test site has a say in it."""
     sites = context.sites
-    importance = np.abs(context.result(f"{model}_shap").arrays["values"][sites.training]).mean(axis=0)
-    space = weighted_space(sites.X, sites.training, sites.owners, importance)
-    return space / mean_distance(space[sites.training], context.study.seed)
+    importance = np.nanmean(np.abs(context.result(f"{model}_shap").arrays["values"][sites.training]), axis=0)
+    scaling = weighting(sites.X[sites.training], sites.owners, importance)
+    return replace(scaling, scale=scaling.scale * mean_distance(scaling.apply(sites.X[sites.core]), context.study.seed))
 
 
 def _by_verdict(residuals: np.ndarray, outside: np.ndarray) -> dict[str, dict[str, float | None]]:
@@ -30,9 +33,12 @@ def compute(context: Context, report: Report) -> Result:
     arrays: dict[str, np.ndarray] = {}
     summary = {}
     for model in MODELS:
-        space = training_space(context, model)
-        index = nearest_elsewhere(space, training, sites.own_places)
-        across = {scheme: distance_across_folds(space[training], validated[f"{scheme}_folds"]) for scheme in SCHEMES}
+        space = index_scaling(context, model).apply(sites.X)
+        index = nearest_elsewhere(space[sites.core], space, sites.places[sites.core], sites.own_places)
+        across = {
+            scheme: distance_across_folds(space[training], validated[f"{scheme}_folds"], sites.in_core[training])
+            for scheme in SCHEMES
+        }
         limit = threshold(across["spatial"])
         outside = (index > limit) | (sites.gaps == len(sites.predictors.columns))
         residuals = sites.observed - context.result(model).arrays["predicted"]

@@ -4,7 +4,7 @@ import pandas as pd
 
 from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
 from geoxai_app.analyses.cross_validation import held_out_predictions
-from geoxai_app.explain.similarity import nearest
+from geoxai_app.explainers.similarity import nearest
 from geoxai_app.sphere import unit_vectors
 from geoxai_app.threads import Report
 from geoxai_app.validation.autocorrelation import CLUSTERS, NEIGHBOURS, autocorrelation

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
+from geoxai_app.explainers.fitted_model import FittedModel
 from geoxai_app.inputs.sources import SourceFiles
 from geoxai_app.study.schema import Study, Target
 from geoxai_app.study.sites import Sites
@@ -31,6 +32,7 @@ class Context(Protocol):
     target: Target
     effort: str
     files: SourceFiles
+    own: FittedModel | None
 
     @property
     def sites(self) -> Sites: ...
@@ -47,4 +49,4 @@ class Analysis:
     needs: tuple[str, ...] = ()
     settings: Callable[[Context], Any] = lambda _: None
     version: int = 1
-    applies: Callable[[Study], bool] = lambda _: True
+    applies: Callable[[Context], bool] = lambda _: True

@@ -4,15 +4,17 @@ import numpy as np
 
 from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
 from geoxai_app.analyses.forest import leaf_mates
-from geoxai_app.explain.cases import CASES, classify, neighbour_distances
-from geoxai_app.explain.similarity import fill_with_nearest, nearest, weighted_space
+from geoxai_app.explainers.cases import CASES, classify, neighbour_distances
+from geoxai_app.explainers.similarity import fill_with_nearest, nearest, weighting
 from geoxai_app.models.network import Network
 from geoxai_app.threads import Report
 
 
 def predictor_space(context: Context, model: str) -> np.ndarray:
     sites = context.sites
-    return weighted_space(sites.X, sites.training, sites.owners, context.result(f"{model}_shap").arrays["importance"])
+    return weighting(sites.X[sites.training], sites.owners, context.result(f"{model}_shap").arrays["importance"]).apply(
+        sites.X
+    )
 
 
 def neighbours_of(context: Context, model: str, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -25,8 +27,8 @@ def neighbours_of(context: Context, model: str, count: int) -> tuple[np.ndarray,
         found = fill_with_nearest(mates.rows, space[sites.training], space, places, sites.own_places)
         return sites.training[found], mates.shared
     hidden = Network.from_arrays(context.result("network").arrays).hidden(sites.X)
-    found, distances = nearest(hidden[sites.training], hidden, count, places, sites.own_places)
-    return sites.training[found], distances
+    found, distances = nearest(hidden[sites.core], hidden, count, sites.places[sites.core], sites.own_places)
+    return sites.core[found], distances
 
 
 def compute(context: Context, report: Report) -> Result:

@@ -1,56 +1,73 @@
-"""SHAP values of every site for each model, and the global importance that follows."""
+"""SHAP values for each model, and the global importance that follows."""
 
 import numpy as np
 
 from geoxai_app.analyses.base import Analysis, Context, Result
-from geoxai_app.explain.forest_shap import forest_shap
-from geoxai_app.explain.network_shap import EXACT_UP_TO, network_shap, representative_rows
+from geoxai_app.explainers.coalitions import EXACT_UP_TO
+from geoxai_app.explainers.forest_shap import forest_shap
+from geoxai_app.explainers.network_shap import network_shap, representative_rows
 from geoxai_app.models.forest import Forest
 from geoxai_app.models.network import Network
-from geoxai_app.threads import Report
+from geoxai_app.threads import Report, ignore
 
 BACKGROUND_SITES = {"quick": 32, "standard": 200, "paper": 1000}
+FULL_BACKGROUND_UP_TO = 30  # predictors; beyond, fewer sites keep the number of coalitions the same
+FEWEST_BACKGROUND_SITES = 24
+
+
+def _background_size(context: Context) -> int:
+    most = BACKGROUND_SITES[context.effort]
+    scaled = most * FULL_BACKGROUND_UP_TO // len(context.study.predictors)
+    return min(most, max(scaled, FEWEST_BACKGROUND_SITES))
+
+
+def shap_of(
+    context: Context, model: str, rows: np.ndarray, X: np.ndarray, report: Report = ignore
+) -> tuple[np.ndarray, np.ndarray]:
+    """Contributions and base values for the sites `rows`, given their predictors X."""
+    sites, arrays = context.sites, context.result(model).arrays
+    if model == "forest":
+        return forest_shap(
+            Forest.from_arrays(arrays), X, owners=sites.owners, usable=arrays["usable"][rows], report=report
+        )
+    count = _background_size(context)
+    background = sites.X[sites.core[representative_rows(arrays["predicted"][sites.core], count)]]
+    network = Network.from_arrays(arrays)
+    values, base = network_shap(
+        network, X, background, owners=sites.owners, orders=count, seed=context.study.seed, report=report
+    )
+    return values, np.full(len(rows), base)
+
+
+def shap_result(
+    context: Context, model: str, rows: np.ndarray, found: tuple[np.ndarray, np.ndarray], **facts: object
+) -> Result:
+    """Sites other than `rows` hold NaN, and are explained when they are asked about."""
+    sites = context.sites
+    values, base = np.full(sites.predictors.shape, np.nan), np.full(len(sites), np.nan)
+    values[rows], base[rows] = found
+    charted = np.intersect1d(rows, sites.assessed)
+    importance = np.abs(values[charted]).mean(axis=0)
+    shares = dict(zip(sites.predictors.columns, 100 * importance / (importance.sum() or 1), strict=True))
+    return Result(
+        arrays={"values": values, "base": base, "importance": importance, "charted": charted},
+        facts=facts | {"summary": {"importance": {model: shares}, "explained": {model: len(rows)}}},
+    )
 
 
 def explain_forest(context: Context, report: Report) -> Result:
-    sites, arrays = context.sites, context.result("forest").arrays
-    values, base = forest_shap(
-        Forest.from_arrays(arrays), sites.X, owners=sites.owners, usable=arrays["usable"], report=report
-    )
-    return _result(context, "forest", values, base)
+    rows = context.sites.explained
+    return shap_result(context, "forest", rows, shap_of(context, "forest", rows, context.sites.X[rows], report))
 
 
 def explain_network(context: Context, report: Report) -> Result:
-    sites, arrays = context.sites, context.result("network").arrays
-    count = BACKGROUND_SITES[context.effort]
-    background = sites.training[representative_rows(arrays["predicted"][sites.training], count)]
-    values, base = network_shap(
-        Network.from_arrays(arrays),
-        sites.X,
-        sites.X[background],
-        owners=sites.owners,
-        orders=count,
-        seed=context.study.seed,
-        report=report,
-    )
-    exact = values.shape[1] <= EXACT_UP_TO
-    return _result(context, "network", values, np.full(len(sites), base), background=len(background), exact=exact)
-
-
-def _result(context: Context, model: str, values: np.ndarray, base: np.ndarray, **facts: object) -> Result:
-    importance = np.abs(values[context.sites.assessed]).mean(axis=0)
-    shares = dict(zip(context.sites.predictors.columns, 100 * importance / (importance.sum() or 1), strict=True))
-    return Result(
-        arrays={"values": values, "base": base, "importance": importance},
-        facts=facts | {"summary": {"importance": {model: shares}}},
-    )
+    sites, rows = context.sites, context.sites.explained
+    found = shap_of(context, "network", rows, sites.X[rows], report)
+    background, exact = min(_background_size(context), len(sites.core)), len(context.study.predictors) <= EXACT_UP_TO
+    return shap_result(context, "network", rows, found, background=background, exact=exact)
 
 
 FOREST_SHAP = Analysis("forest_shap", "Explaining the forest", explain_forest, needs=("forest",))
 NETWORK_SHAP = Analysis(
-    "network_shap",
-    "Explaining the network",
-    explain_network,
-    needs=("network",),
-    settings=lambda context: BACKGROUND_SITES[context.effort],
+    "network_shap", "Explaining the network", explain_network, needs=("network",), settings=_background_size
 )

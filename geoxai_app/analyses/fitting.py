@@ -9,13 +9,20 @@ from geoxai_app.analyses.base import Context
 from geoxai_app.models.forest import Forest
 from geoxai_app.models.grower import grow_forest
 from geoxai_app.models.network import Network, fit_network
-from geoxai_app.study.sites import Sites
+from geoxai_app.study.sites import Sites, sample_of
 from geoxai_app.threads import Report, ignore
 from geoxai_app.validation.folds import Split
 from geoxai_app.validation.scores import score
 from geoxai_app.validation.tuning import choose_penalty, inner_splits
 
+ROWS_PER_NODE_SIZE = 2500
+MOST_TUNED_ON = 3000
 RANDOM_DRAWS = {"quick": 1, "standard": 3, "paper": 20}
+
+
+def node_size(context: Context, n_rows: int) -> int:
+    """By default trees stop at a few thousand leaves, so that a site is explained within a click."""
+    return context.study.forest.min_node_size or max(1, n_rows // ROWS_PER_NODE_SIZE)
 
 
 def forest_on(context: Context, rows: np.ndarray, report: Report = ignore) -> Forest:
@@ -25,7 +32,7 @@ def forest_on(context: Context, rows: np.ndarray, report: Report = ignore) -> Fo
         sites.observed[rows],
         n_trees=settings.trees,
         columns_per_split=settings.columns_per_split,
-        min_node_size=settings.min_node_size,
+        min_node_size=node_size(context, len(rows)),
         places=sites.places[rows],
         seed=context.study.seed,
         report=report,
@@ -39,6 +46,7 @@ def penalty_for(
     sites, study = context.sites, context.study
     if study.network.penalty is not None:
         return study.network.penalty
+    rows = sample_of(rows, MOST_TUNED_ON)
     trials: list[Split] = [(rows[fit], rows[held]) for fit, held in inner_splits(sites.places[rows], study.seed)]
     if validation is not None and len(validation):
         trials = [(rows, validation)]
@@ -53,6 +61,7 @@ def network_on(context: Context, rows: np.ndarray, penalty: float) -> Network:
 
 
 def refit(context: Context, model: str, rows: np.ndarray, penalty: float) -> Forest | Network:
+    rows = rows[context.sites.in_core[rows] | (context.sites.splits[rows] != "train")]
     return forest_on(context, rows) if model == "forest" else network_on(context, rows, penalty)
 
 

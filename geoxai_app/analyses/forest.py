@@ -1,8 +1,10 @@
 """The random forest, its out-of-bag predictions and its leaves."""
 
+import numpy as np
+
 from geoxai_app.analyses.base import Analysis, Context, Result
 from geoxai_app.analyses.fitting import forest_on, scores_by_split
-from geoxai_app.explain.leaf_weights import LeafIndex, LeafMates
+from geoxai_app.explainers.leaf_weights import LeafIndex, LeafMates
 from geoxai_app.models.forest import Forest
 from geoxai_app.threads import Report
 from geoxai_app.validation.scores import score
@@ -29,11 +31,15 @@ def compute(context: Context, report: Report) -> Result:
     )
 
 
-def leaf_mates(context: Context, rows: slice | list[int], most: int | None = None) -> LeafMates:
+def leaf_mates(
+    context: Context, rows: slice | list[int], most: int | None = None, X: np.ndarray | None = None
+) -> LeafMates:
+    """`X` stands in for the sites' own predictors."""
     arrays = context.result("forest").arrays
+    forest = Forest.from_arrays(arrays)
     return LeafIndex(arrays["starts"], arrays["members"]).mates(
-        Forest.from_arrays(arrays),
-        arrays["leaves"][rows],
+        forest,
+        arrays["leaves"][rows] if X is None else forest.leaves(X),
         arrays["usable"][rows],
         context.sites.places[context.sites.training],
         context.sites.own_places[rows],

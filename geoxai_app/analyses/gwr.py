@@ -25,8 +25,6 @@ def compute(context: Context, report: Report) -> Result:
     return Result(
         arrays={
             "predicted": held_out.predicted,
-            "base": held_out.intercepts,
-            "values": sites.by_predictor(held_out.contributions),
             "coefficients": fitted.slopes / model.scaling.scale,
             "r2": r2,
         },
@@ -43,5 +41,5 @@ REGRESSION = Analysis(
     compute,
     needs=("sites",),
     settings=lambda context: context.study.seed,
-    applies=lambda study: bool(study.local),
+    applies=lambda context: bool(context.study.local),
 )

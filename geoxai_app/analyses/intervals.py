@@ -28,7 +28,8 @@ def _one_model(context: Context, model: str) -> tuple[np.ndarray, dict[str, Any]
         HeldOut(np.abs(sites.observed[training] - validated[f"{scheme}_{model}"]), index[f"{scheme}_{model}"])
         for scheme in SCHEMES
     )
-    widths = half_width(calibrate(near, far, level), index[model])
+    coefficients = calibrate(near, far, level)
+    widths = half_width(coefficients, index[model])
 
     errors, checked = np.abs(sites.observed - context.result(model).arrays["predicted"]), widths.copy()
     errors[training] = near.errors
@@ -43,6 +44,7 @@ def _one_model(context: Context, model: str) -> tuple[np.ndarray, dict[str, Any]
     )
     return widths, {
         "level": level,
+        "coefficients": coefficients,
         "coverage": covered["covered"].mean(),
         "half_width": covered["width"].mean(),
         "regions": by_region.sort_values("sites", ascending=False, kind="stable").to_dict("index"),

@@ -54,5 +54,5 @@ LOCAL_COMPARISON = Analysis(
     "Cross-validating local models",
     compute,
     needs=("cross_validation", "gwr", *LOCAL_FORESTS),
-    applies=lambda study: bool(study.local),
+    applies=lambda context: bool(context.study.local),
 )

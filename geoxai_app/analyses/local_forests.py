@@ -79,7 +79,12 @@ def _analysis(model: str, activity: str) -> Analysis:
         return _one_model(context, model, report)
 
     return Analysis(
-        model, activity, compute, needs=("forest",), settings=local_settings, applies=lambda study: bool(study.local)
+        model,
+        activity,
+        compute,
+        needs=("forest",),
+        settings=local_settings,
+        applies=lambda context: bool(context.study.local),
     )
 
 

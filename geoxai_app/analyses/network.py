@@ -7,8 +7,8 @@ from geoxai_app.threads import Report
 
 def compute(context: Context, report: Report) -> Result:
     sites = context.sites
-    penalty = penalty_for(context, sites.training, sites.rows("validation"), report)
-    network = network_on(context, sites.training, penalty)
+    penalty = penalty_for(context, sites.core, sites.rows("validation"), report)
+    network = network_on(context, sites.core, penalty)
     predicted = network.predict(sites.X)
     return Result(
         arrays=network.to_arrays() | {"predicted": predicted},

@@ -6,9 +6,9 @@ import numpy as np
 
 from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
 from geoxai_app.analyses.fitting import RANDOM_DRAWS, beside_chance, refit
-from geoxai_app.explain.coverage import lowest, proximity
-from geoxai_app.explain.leaf_weights import LeafIndex
-from geoxai_app.explain.similarity import nearest
+from geoxai_app.explainers.coverage import lowest, proximity
+from geoxai_app.explainers.leaf_weights import LeafIndex
+from geoxai_app.explainers.similarity import nearest
 from geoxai_app.models.forest import Forest
 from geoxai_app.models.network import Network
 from geoxai_app.threads import Report, portion
@@ -17,17 +17,19 @@ from geoxai_app.validation.scores import score
 
 SHARE = 0.1
 NEIGHBOURS = 100
+MOST_FOR_EVERY_FOLD = 5000  # training sites; beyond, one fold is precise enough
 
 
 def _trials(context: Context) -> list[tuple[np.ndarray, np.ndarray, float]]:
     """Rows to fit, rows to score and the penalty: the study's own split, or else each random fold."""
     sites, training = context.sites, context.sites.training
     if sites.has_split:
-        return [(training, sites.assessed, context.result("network").facts["penalty"])]
+        return [(sites.core, sites.assessed, context.result("network").facts["penalty"])]
     validated = context.result("cross_validation")
     folds = splits(validated.arrays["held_out_folds"])
+    folds = folds if len(training) <= MOST_FOR_EVERY_FOLD else folds[:1]
     return [
-        (training[fit], training[held], penalty)
+        (np.intersect1d(training[fit], sites.core), training[held], penalty)
         for (fit, held), penalty in zip(folds, validated.facts["penalties"], strict=False)
     ]
 
@@ -57,9 +59,10 @@ def _one_model(context: Context, name: str, report: Report) -> tuple[np.ndarray,
                 sites.X[held]
             )
             report((trial + k / len(rankings)) / len(trials))
-    everything, pruned, *random = (score(sites.observed[sites.assessed], row[sites.assessed]) for row in predicted)
+    scored, ranked = (np.unique(np.concatenate([trial[k] for trial in trials])) for k in (1, 0))
+    everything, pruned, *random = (score(sites.observed[scored], row[scored]) for row in predicted)
     unused = np.zeros(len(sites), bool)
-    unused[sites.training] = lowest(points[sites.training], SHARE, seed)
+    unused[ranked] = lowest(points[ranked], SHARE, seed)
     return unused, beside_chance(everything, pruned, random)
 
 

@@ -23,11 +23,7 @@ def compute(context: Context, report: Report) -> Result:
         facts={
             "shapes": prepared.shapes,
             "outline": prepared.outline,
-            "summary": {
-                "sites": len(prepared.sites),
-                "rows_without_location": prepared.unlocated_rows,
-                "rows_moved": prepared.moved_rows,
-            },
+            "summary": {"sites": len(prepared.sites)} | prepared.notices,
         },
     )
 

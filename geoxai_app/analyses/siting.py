@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geoxai_app.analyses.applicability import training_space
+from geoxai_app.analyses.applicability import index_scaling
 from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
 from geoxai_app.analyses.fitting import RANDOM_DRAWS, beside_chance, refit
-from geoxai_app.explain.coverage import best_additions
-from geoxai_app.explain.similarity import nearest_elsewhere
+from geoxai_app.explainers.coverage import best_additions
+from geoxai_app.explainers.similarity import nearest_elsewhere
 from geoxai_app.threads import Report
 from geoxai_app.validation.scores import score
 
@@ -53,12 +53,12 @@ def compute(context: Context, report: Report) -> Result:
     needy = needy[poor[needy]]
     candidates = needy if split == "train" else sites.rows(split)
 
-    space = np.hstack([training_space(context, model) for model in MODELS])
-    gaps = nearest_elsewhere(space, sites.training, sites.own_places)[needy]
+    space = np.hstack([index_scaling(context, model).apply(sites.X) for model in MODELS])
+    gaps = nearest_elsewhere(space[sites.core], space[needy], sites.places[sites.core], sites.own_places[needy])
     chosen, gains, helped = best_additions(space[needy], gaps, space[candidates], context.study.siting.count)
     picks = pd.DataFrame({"row": candidates[chosen], "gap_closed": gains / (gaps.sum() or 1), "sites_helped": helped})
     summary = {"candidates": split, "poorly_covered": len(needy), "picks": sites.ids[picks["row"]].tolist()}
-    if split == "validation" and len(picks) and len(sites.rows("test")):
+    if split == "validation" and len(picks) and len(sites.rows("test")) and len(sites.core) == len(sites.training):
         summary["check"] = _check(context, candidates[chosen], candidates, needy, report)
     return Result({"needy": needy}, {"picks": picks}, {"summary": {"siting": summary}})
 

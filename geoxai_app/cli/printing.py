@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 from rich import box, progress
 from rich.console import Console
@@ -16,6 +17,9 @@ from geoxai_app.service.models import explain_by
 from geoxai_app.service.reports import summary
 from geoxai_app.service.results import Progress, StudyResults
 from geoxai_app.service.trust import trust_in
+
+if TYPE_CHECKING:
+    from geoxai_app.study.drafting import Draft
 
 ROWS_SHOWN = 10
 
@@ -59,6 +63,16 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1
     return table
 
 
+def print_draft(draft: "Draft", notices: dict[str, Any]) -> None:
+    used = {predictor["column"]: predictor.get("kind", "") for predictor in draft.study["predictors"]}
+    roles = {name: "Category" if kind == "category" else "Predictor" for name, kind in used.items()}
+    reasons = (
+        {name: f"Left out. {reason}" for name, reason in draft.left_out().items()} | roles | {draft.target: "Target"}
+    )
+    rows = [[name, reasons.get(name, "Not chosen")] for name in draft.profile.columns]
+    _print(_table(["Column", "Role"], rows, left=2), *wording.data_notices(notices))
+
+
 def print_summary(results: StudyResults) -> None:
     found, formats = summary(results), Formats(results)
     _print(f"{results.study.title}: {formats.target_title} at {found['sites']:,} {results.study.sites_noun}")
@@ -90,7 +104,7 @@ def print_explanation(results: StudyResults, row: int, model: str) -> None:
         f"{formats.in_full(found.predicted)} ({wording.basis(results, found)}).",
     )
     if isinstance(found, Explanation):
-        verdict, trust = wording.verdict(results, found), trust_in(results, row, model)
+        verdict, trust = wording.verdict(results, found), trust_in(results, found)
         _print(f"{verdict.title}{f' ({found.case})' if found.case else ''}. {verdict.meaning}", *verdict.evidence)
         _print(*wording.trust_lines(results, trust) if trust else (), *filter(None, [wording.no_skill(results, model)]))
     start, steps = waterfall_steps(results, found, every_bar=True)

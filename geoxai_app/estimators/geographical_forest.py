@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.explain.forest_shap import forest_shap
-from geoxai_app.explain.local_shap import local_shap
+from geoxai_app.explainers.forest_shap import forest_shap
+from geoxai_app.explainers.local_shap import local_shap
 from geoxai_app.models.forest import Forest
 from geoxai_app.models.grower import grow_forest
 from geoxai_app.models.kernels import Kernel, Places

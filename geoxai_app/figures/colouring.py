@@ -11,6 +11,7 @@ from geoxai_app.analyses.base import LOCAL_FORESTS, MODELS
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import MISSING, Formats, level_name, number, titled
 from geoxai_app.figures.wording import CASE_TITLES, MODEL_NAMES, SPLIT_NAMES
+from geoxai_app.service.models import global_models
 from geoxai_app.service.results import StudyResults
 
 
@@ -78,7 +79,7 @@ def observed(results: StudyResults, _: str = "") -> Colouring:
 
 
 def _fitted_note(results: StudyResults, model: str) -> str:
-    return f"Training {results.study.sites_noun} are {'in-sample' if model == 'network' else 'held out'}."
+    return f"Training {results.study.sites_noun} are {'in-sample' if model in ('network', 'own') else 'held out'}."
 
 
 def _predicted(results: StudyResults, model: str) -> Colouring:
@@ -115,13 +116,14 @@ def _value(position: int, results: StudyResults, _: str) -> Colouring:
 
 
 def _shap(position: int, results: StudyResults, model: str) -> Colouring:
-    title = Formats(results).titled(f"{results.study.predictors[position].label}: {model} SHAP")
+    title = Formats(results).titled(f"{results.study.predictors[position].label}: {MODEL_NAMES[model].lower()} SHAP")
     values = results.result(f"{model}_shap").arrays["values"][:, position]
-    return scale(title, values, centred=True, note="Red raises the prediction, blue lowers it.")
+    sample = " Only a sample is explained in advance." * bool(np.isnan(values).any())
+    return scale(title, values, centred=True, note=f"Red raises the prediction, blue lowers it.{sample}")
 
 
 def core_layers(results: StudyResults) -> dict[str, Layer]:
-    models = (*MODELS, *(model for model in (*LOCAL_FORESTS, "gwr") if model in results.keys))
+    models = (*global_models(results), *(model for model in (*LOCAL_FORESTS, "gwr") if model in results.keys))
     return {
         "observed": Layer("Observed", observed),
         "predicted": Layer("Predicted", _predicted, models=models),
@@ -135,7 +137,9 @@ def predictor_layers(results: StudyResults) -> dict[str, Layer]:
     predictors = list(enumerate(results.study.predictors))
     values = {f"value:{p.column}": Layer(p.label, partial(_value, j)) for j, p in predictors}
     shaps = {
-        f"shap:{p.column}": Layer(f"SHAP: {p.label}", partial(_shap, j), ("forest_shap", "network_shap"), MODELS)
+        f"shap:{p.column}": Layer(
+            f"SHAP: {p.label}", partial(_shap, j), ("forest_shap", "network_shap"), global_models(results)
+        )
         for j, p in predictors
     }
     return values | shaps

@@ -1,15 +1,17 @@
 """Global SHAP charts: importance, beeswarm and dependence."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
-from geoxai_app.analyses.base import MODELS
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import MISSING, Formats, level_name, shortened, titled
 from geoxai_app.figures.theme import Figure, plain
 from geoxai_app.figures.wording import MODEL_NAMES
+from geoxai_app.service.models import global_models
 from geoxai_app.service.results import StudyResults
+from geoxai_app.study.sites import sample_of
 
 MOST_BARS = 20
 MOST_SWARMS = 10
@@ -17,9 +19,19 @@ SWARM_SITES = 500
 DEPENDENCE_SITES = 3000
 
 
-def ranked(results: StudyResults, models: Sequence[str] = MODELS) -> np.ndarray:
+def ranked(results: StudyResults, models: Sequence[str] = ()) -> np.ndarray:
     """Predictors' positions, most important first."""
-    return np.argsort(-sum(results.result(f"{model}_shap").arrays["importance"] for model in models), kind="stable")
+    return np.argsort(
+        -sum(results.result(f"{model}_shap").arrays["importance"] for model in models or global_models(results)),
+        kind="stable",
+    )
+
+
+def charted(results: StudyResults) -> np.ndarray:
+    """The assessed sites that every model has explained in advance."""
+    return reduce(
+        np.intersect1d, (results.result(f"{model}_shap").arrays["charted"] for model in global_models(results))
+    )
 
 
 def _labels(results: StudyResults, positions: np.ndarray) -> list[str]:
@@ -33,11 +45,12 @@ def chart_height(results: StudyResults) -> int:
 def importance(results: StudyResults) -> Figure:
     shown, formats = ranked(results)[:MOST_BARS], Formats(results)
     labels, bars = _labels(results, shown), []
-    for model in MODELS:
+    for model in global_models(results):
         mean = results.result(f"{model}_shap").arrays["importance"]
         shares = 100 * mean / (mean.sum() or 1)
         hover = [
-            f"{label}, {model}: {shares[j]:.1f}%<br>mean |SHAP| {formats.change(mean[j], False)} {plain(formats.unit)}"
+            f"{label}, {MODEL_NAMES[model].lower()}: {shares[j]:.1f}%<br>"
+            f"mean |SHAP| {formats.change(mean[j], False)} {plain(formats.unit)}"
             for label, j in zip(labels, shown, strict=True)
         ]
         bars.append(
@@ -66,7 +79,7 @@ def importance(results: StudyResults) -> Figure:
 
 def beeswarm(results: StudyResults, model: str) -> Figure:
     sites, formats = results.sites, Formats(results)
-    shown, rows = ranked(results, [model])[:MOST_SWARMS], theme.sample_of(sites.assessed, SWARM_SITES)
+    shown, rows = ranked(results, [model])[:MOST_SWARMS], sample_of(charted(results), SWARM_SITES)
     values = results.result(f"{model}_shap").arrays["values"][rows]
     width = (np.ptp(values[:, shown]) or 1) / 60
     names = [formats.site(row) for row in rows]
@@ -114,10 +127,10 @@ def _pile(values: np.ndarray, width: float) -> np.ndarray:
 
 
 def dependence(results: StudyResults, position: int, model: str) -> Figure:
-    """Both models' plots share a SHAP axis, so that they can be compared."""
+    """The models' plots share a SHAP axis, so that they can be compared."""
     sites, formats, predictor = results.sites, Formats(results), results.study.predictors[position]
-    rows = theme.sample_of(sites.assessed, DEPENDENCE_SITES)
-    shaps = {name: results.result(f"{name}_shap").arrays["values"][rows, position] for name in MODELS}
+    rows = sample_of(charted(results), DEPENDENCE_SITES)
+    shaps = {name: results.result(f"{name}_shap").arrays["values"][rows, position] for name in global_models(results)}
     low, high = min(v.min() for v in shaps.values()), max(v.max() for v in shaps.values())
     room = (high - low or 1) * 0.06
     x = sites.values[position][rows]

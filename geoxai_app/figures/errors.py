@@ -11,6 +11,7 @@ from geoxai_app.figures.formats import Formats
 from geoxai_app.figures.theme import Figure
 from geoxai_app.figures.wording import CASE_TITLES, CLUSTER_NAMES, MODEL_NAMES
 from geoxai_app.service.results import StudyResults
+from geoxai_app.study.sites import sample_of
 
 MOST_SITES = 3000
 MOST_MISSES = 300
@@ -41,7 +42,7 @@ def held_out_residuals(results: StudyResults) -> dict[str, np.ndarray]:
 
 
 def residual_pairs(results: StudyResults) -> Figure:
-    formats, rows = Formats(results), theme.sample_of(results.sites.assessed, MOST_SITES)
+    formats, rows = Formats(results), sample_of(results.sites.assessed, MOST_SITES)
     forest, network = (found[rows] for found in held_out_residuals(results).values())
     hover = [
         theme.lines(formats.site(row), f"Forest {formats.value(x, True)}, network {formats.value(y, True)}")
@@ -60,7 +61,7 @@ def residual_pairs(results: StudyResults) -> Figure:
 
 def case_scatter(results: StudyResults, model: str) -> Figure:
     formats, factor = Formats(results), results.study.cases.distance_factor
-    table = results.result("cases").tables[model].iloc[theme.sample_of(results.sites.assessed, MOST_SITES)]
+    table = results.result("cases").tables[model].iloc[sample_of(results.sites.assessed, MOST_SITES)]
     # Identical neighbours have no spread, so the ratio has no end.
     ratios = (table["distance"] / table["spread"]).fillna(0).clip(upper=4 * factor)
     traces = []
@@ -87,7 +88,7 @@ def misses(results: StudyResults, model: str) -> np.ndarray:
 def neighbour_distances(results: StudyResults, model: str) -> Figure:
     """A column of dots for each miss: its neighbours, larger the closer the model holds them."""
     formats, arrays, residuals = Formats(results), results.result("cases").arrays, results.residuals(model)
-    missed, traces = theme.sample_of(misses(results, model), MOST_MISSES), []
+    missed, traces = sample_of(misses(results, model), MOST_MISSES), []
     count = arrays[f"{model}_neighbours"].shape[1]
     for name, colour, shape, rows in (
         ("Predicted too low", theme.RAISES, "circle", missed[residuals[missed] > 0]),
@@ -117,7 +118,7 @@ def neighbour_distances(results: StudyResults, model: str) -> Figure:
 
 def moran_scatter(results: StudyResults, model: str) -> Figure:
     formats, table = Formats(results), results.result("autocorrelation").tables[model].dropna()
-    table = table.loc[theme.sample_of(table.index.to_numpy(), MOST_SITES)]
+    table = table.loc[sample_of(table.index.to_numpy(), MOST_SITES)]
     traces = []
     for cluster, label in CLUSTER_NAMES.items():
         found = table[table["cluster"] == cluster]

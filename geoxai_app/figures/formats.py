@@ -86,7 +86,9 @@ class Formats:
         return f"{capital(self._study.site_noun)} {self._sites.ids[row]}{f', {name}' if name else ''}"
 
     def predictor(self, position: int, row: int) -> str:
-        value = self._sites.values[position][row]
+        return self.predictor_value(position, self._sites.values[position][row])
+
+    def predictor_value(self, position: int, value: float | str) -> str:
         if isinstance(value, str):
             return level_name(value)
         return MISSING if math.isnan(value) else with_unit(number(value), self._study.predictors[position].unit)

@@ -7,4 +7,5 @@ from geoxai_app.service.results import StudyResults
 
 
 def layers_of(results: StudyResults) -> dict[str, Layer]:
-    return core_layers(results) | DIAGNOSTIC_LAYERS | local_layers(results) | predictor_layers(results)
+    layers = core_layers(results) | DIAGNOSTIC_LAYERS | local_layers(results) | predictor_layers(results)
+    return {key: layer for key, layer in layers.items() if results.offers(*layer.needs)}

@@ -10,6 +10,8 @@ from geoxai_app.figures.formats import Formats, fixed, level_name, shortened
 from geoxai_app.models.network import Network
 from geoxai_app.service.explanation import activations, network_of
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.subject import Subject, subject
+from geoxai_app.study.sites import sample_of
 
 WIDTH, LABEL_WIDTH, RIGHT_MARGIN, TOP, KEY_HEIGHT = 390, 150, 30, 24, 34
 HEIGHT = 490  # of a column of nodes
@@ -24,10 +26,10 @@ class Layer:
     shades: np.ndarray  # from -1 to 1
 
 
-def network_diagram(results: StudyResults, row: int, show_weights: bool = False) -> str:
-    network = network_of(results)
+def network_diagram(results: StudyResults, where: int | Subject, show_weights: bool = False) -> str:
+    network, asked = network_of(results), subject(results, where)
     names = _node_names(results, network)
-    layers, edges, limits = _parameters(network, names) if show_weights else _signals(results, network, names, row)
+    layers, edges, limits = _parameters(network, names) if show_weights else _signals(results, network, names, asked)
     # The same inputs in the same order at every site, so that two patterns can be compared.
     importance = results.result("network_shap").arrays["importance"][results.sites.owners]
     is_level = [level is not None for _, level in results.sites.columns]
@@ -59,7 +61,7 @@ def network_diagram(results: StudyResults, row: int, show_weights: bool = False)
     headings += [f"{len(layer.names)}{' nodes' if len(layers) < 6 else ''}" for layer in layers[1:-1]] + ["Output"]
     parts += [_note(x, 12, heading) for x, heading in zip(xs, headings, strict=True)]
     if not show_weights:
-        value = Formats(results).value(results.predicted("network")[row])
+        value = Formats(results).value(network.predict(asked.x)[0])
         parts.append(f'<text x="{xs[-1]}" y="{ys[-1][0] + 28}" text-anchor="middle" font-weight="700">{value}</text>')
     title = "The network's weights and biases" if show_weights else "The network's activations and signals"
     return (
@@ -77,22 +79,22 @@ def _node_names(results: StudyResults, network: Network) -> list[list[str]]:
 
 
 def _signals(
-    results: StudyResults, network: Network, names: list[list[str]], row: int
+    results: StudyResults, network: Network, names: list[list[str]], asked: Subject
 ) -> tuple[list[Layer], list[np.ndarray], list[float]]:
     """Scaled by what is large across the study, so that a quiet pattern looks quiet."""
     sites, formats = results.sites, Formats(results)
-    here = activations(results, row)
-    usual = [
-        np.quantile(np.abs(a), 0.95, axis=0) for a in network.activations(sites.X[theme.sample_of(sites.training, 200)])
-    ]
+    here = activations(results, asked)
+    usual = [np.quantile(np.abs(a), 0.95, axis=0) for a in network.activations(sites.X[sample_of(sites.training, 200)])]
     tips = [
         [f"{name}\nActivation {fixed(a, 3, True)}" for name, a in zip(n, layer, strict=True)]
         for n, layer in zip(names, here, strict=True)
     ]
     for k, (owner, level) in enumerate(sites.columns):
-        value = formats.predictor(owner, row) if level is None else "yes" if sites.X[row, k] else "no"
+        value = (
+            formats.predictor_value(owner, asked.values[owner]) if level is None else "yes" if asked.x[0, k] else "no"
+        )
         tips[0][k] = f"{names[0][k]} = {value}\n{fixed(here[0][k], 2, True)} standard deviations from the mean"
-    tips[-1][0] += f"\nPrediction {formats.quantity(results.predicted('network')[row])}"
+    tips[-1][0] += f"\nPrediction {formats.quantity(network.predict(asked.x)[0])}"
     layers = [Layer(n, t, a / (u.max() or 1)) for n, t, a, u in zip(names, tips, here, usual, strict=True)]
     edges = [a[:, None] * weights for a, weights in zip(here, network.weights, strict=False)]
     limits = [float(np.abs(u[:, None] * weights).max()) for u, weights in zip(usual, network.weights, strict=False)]

@@ -15,30 +15,42 @@ from geoxai_app.service.explanation import influence
 from geoxai_app.service.results import StudyResults
 from geoxai_app.settings import bundled
 from geoxai_app.sphere import unwrapped
+from geoxai_app.study.sites import sample_of
 
 WIDE, SQUARE = np.array([480, 270]), np.array([330, 300])
+Shapes = list[dict[str, Any]] | None
 MOST_SITES = 3000
-WORLD = np.array([[-170.0, -58.0], [180.0, 80.0]])
+WORLD = np.array([[-170.0, -58.0], [0.0, 0.0], [180.0, 80.0]])
 STAR = "0-10 2.6-3.6 9.5-3.1 4.3 1.4 5.9 8.1 0 4.5-5.9 8.1-4.3 1.4-9.5-3.1-2.6-3.6"
 
 
 class Sheet:
     """An equirectangular map that holds `extent`. It is projected once, and can be coloured many times."""
 
-    def __init__(self, results: StudyResults | None, extent: np.ndarray | None = None, size: np.ndarray = WIDE) -> None:
-        points = WORLD if results is None else _points(results)
+    def __init__(
+        self,
+        points: np.ndarray,
+        shapes: Shapes,
+        size: np.ndarray = WIDE,
+        extent: np.ndarray | None = None,
+        outline: Shapes = None,
+        credit: str = "",
+    ) -> None:
+        points = np.column_stack([unwrapped(points[:, 0]), points[:, 1]])
         held = points if extent is None else points[extent]
         low, high = held.min(axis=0), held.max(axis=0)
         self._size, self._centre, self._turns = size, (low + high) / 2, (0, 360) if high[0] > 180 else (0,)
         stretch = np.array([np.cos(np.radians(self._centre[1])), -1])
         self._zoom = stretch * 0.84 * np.min(size / np.maximum((high - low) * np.abs(stretch), 1e-6))
-        self.pixels = self._project(points)
-        facts = results.result("sites").facts if results else {"shapes": [], "outline": None}
-        self._land = "".join(map(self._outline, _countries()))
-        self._boundary = "".join(map(self._outline, facts["outline"] or []))
-        shapes = facts["shapes"]
+        self.pixels, self._credit = self._project(points), credit
+        self._land = "".join(self._outline(country["geometry"]) for country in _countries())
+        self._boundary = "".join(map(self._outline, outline or []))
         self._areas = None if shapes is None or len(shapes) > MOST_SITES else list(map(self._outline, shapes))
-        self._credit = results.study.map_credit if results else ""
+
+    @classmethod
+    def of(cls, results: StudyResults, size: np.ndarray = WIDE, extent: np.ndarray | None = None) -> "Sheet":
+        facts = results.result("sites").facts
+        return cls(results.sites.coordinates, facts["shapes"], size, extent, facts["outline"], results.study.map_credit)
 
     def _project(self, degrees: np.ndarray) -> np.ndarray:
         return ((degrees - self._centre) * self._zoom + self._size / 2).round(1)
@@ -55,7 +67,7 @@ class Sheet:
 
     def svg(self, label: str, colours: list[str], radius: float, above: str = "") -> str:
         if self._areas is None:
-            rows = theme.sample_of(np.arange(len(self.pixels)), MOST_SITES)
+            rows = sample_of(np.arange(len(self.pixels)), MOST_SITES)
             sites = [
                 f'<circle cx="{self.pixels[r, 0]}" cy="{self.pixels[r, 1]}" r="{radius}" fill="{colours[r]}"/>'
                 for r in rows
@@ -80,25 +92,38 @@ class Sheet:
         return self.svg(colouring.title, colours, 2 if len(colours) > 500 else 4)
 
 
-def _points(results: StudyResults) -> np.ndarray:
-    lon, lat = results.sites.coordinates.T
-    return np.column_stack([unwrapped(lon), lat])
+def preview_map(points: np.ndarray, shapes: Shapes) -> str:
+    """Names the country too, as a wrong CRS cannot be seen on a map of one town."""
+    import shapely
+
+    middle = shapely.Point(points[np.argsort(points[:, 1])[len(points) // 2]])
+    countries = [
+        c["properties"]["name"] for c in _countries() if shapely.geometry.shape(c["geometry"]).distance(middle) < 0.1
+    ]
+    label = " or ".join(countries) or "At sea, or on a small island"
+    caption = f'<text x="8" y="16" font-size="12" font-weight="600" font-family="{theme.FONT}">{escape(label)}</text>'
+    colours = [theme.MODEL_COLOURS["forest"]] * len(points)
+    return Sheet(points, shapes, np.array([480, 400])).svg(
+        "The rows' locations", colours, 2 if len(points) > 500 else 3.5, caption
+    )
 
 
 def thumbnail(results: StudyResults | None) -> str:
     """The sites by observed value; the bare world for a study whose data are not here yet."""
-    return Sheet(results).coloured(observed(results)) if results else Sheet(None).svg("The world", [], 0)
+    return Sheet.of(results).coloured(observed(results)) if results else Sheet(WORLD, []).svg("The world", [], 0)
 
 
 def small_multiples(results: StudyResults, colourings: list[Colouring]) -> list[str]:
-    return list(map(Sheet(results, size=SQUARE).coloured, colourings))
+    return list(map(Sheet.of(results, SQUARE).coloured, colourings))
 
 
 def leaf_maps(results: StudyResults, rows: list[int]) -> list[str]:
     """One map per site, all of one extent so that they can be compared."""
     formats, circles = Formats(results), [leaf_map(results, influence(results, row)).circles for row in rows]
-    continental = np.ptp(_points(results)[:, 0]) > 90
-    sheet = Sheet(results, np.concatenate([rows, *(found["rows"] for found in circles)]) if continental else None)
+    continental = np.ptp(unwrapped(results.sites.coordinates[:, 0])) > 90
+    sheet = Sheet.of(
+        results, WIDE, np.concatenate([rows, *(found["rows"] for found in circles)]) if continental else None
+    )
     maps = []
     for row, found in zip(rows, circles, strict=True):
         marks = [
@@ -119,4 +144,4 @@ def leaf_maps(results: StudyResults, rows: list[int]) -> list[str]:
 @cache
 def _countries() -> list[dict[str, Any]]:
     layer = json.loads((bundled("assets") / "basemap" / "countries_110m.geojson").read_bytes())
-    return [feature["geometry"] for feature in layer["features"]]
+    return layer["features"]

@@ -16,6 +16,7 @@ MODEL_COLOURS = {
     "grf": "#56b4e9",
     "grf_weighted": "#0b4f82",
     "gwr": "#b8730a",
+    "own": "#c2571a",
 }
 LOCATION = "#e69f00"
 FONT = "Inter, system-ui, sans-serif"
@@ -140,8 +141,3 @@ def site_points(rows: np.ndarray, x: Any, y: Any, hover: list[str], **trace: Any
         "hovertext": hover,
         "hoverinfo": "text",
     } | trace
-
-
-def sample_of(rows: np.ndarray, most: int) -> np.ndarray:
-    """A fixed random sample, for charts that would otherwise stall the browser."""
-    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))

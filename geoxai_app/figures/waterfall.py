@@ -21,7 +21,10 @@ def waterfall_steps(
     order = np.argsort(-np.abs(found.contributions), kind="stable")
     room = BARS - (found.global_base_value is not None)
     shown = order if every_bar or len(order) <= room else order[: room - 1]
-    steps = [(predictors[j].label, formats.predictor(j, found.row), float(found.contributions[j])) for j in shown]
+    steps = [
+        (predictors[j].label, formats.predictor_value(j, found.subject.values[j]), float(found.contributions[j]))
+        for j in shown
+    ]
     if rest := len(order) - len(shown):
         steps.append((f"{rest} other predictors", "", float(found.contributions[order[len(shown) :]].sum())))
     if found.global_base_value is not None:

@@ -13,6 +13,7 @@ from geoxai_app.service.results import StudyResults
 from geoxai_app.service.trust import Trust
 
 MODEL_NAMES = {
+    "own": "Your model",
     "forest": "Forest",
     "network": "Network",
     "gwr": "GWR",
@@ -172,15 +173,21 @@ def score_rows(scores: dict[str, Any], formats: Formats) -> list[list[str]]:
     ]
 
 
-def data_notices(found: dict[str, Any]) -> list[str]:
-    """What was done to rows of the table, from the study's summary."""
-    notices = {
-        "rows_without_location": "Left out for having no location",
-        "rows_moved": "Moved to the split of their place's first row, so that no place is both trained on and tested",
+def data_notices(found: dict[str, Any], most: int = 20) -> list[str]:
+    """What was done to the table, from the study's summary."""
+
+    def listed(items: list[Any]) -> str:
+        return ", ".join(map(str, items[:most])) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+    by_reason: dict[str, list[int]] = {}
+    for dropped in found["dropped"]:
+        by_reason.setdefault(dropped["reason"], []).append(dropped["row"])
+    notices = [f"Left out row{'s' * (len(rows) > 1)} {listed(rows)}. {reason}." for reason, rows in by_reason.items()]
+    if len(notices) > most:
+        notices[most:] = [f"Rows were left out for {len(notices) - most:,} more reasons."]
+    texts = {
+        "boundaries_without_row": "Boundaries that no row has the key of",
+        "rows_moved": "Rows moved to their place's split, so that no place is both trained on and tested",
+        "missing_codes": "Read as no value",
     }
-    return [f"{text}: {_rows(found[key])}." for key, text in notices.items() if found[key]]
-
-
-def _rows(rows: list[int]) -> str:
-    more = f" and {len(rows) - 20:,} more" if len(rows) > 20 else ""
-    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:20]))}{more}"
+    return notices + [f"{text}: {listed(found[key])}." for key, text in texts.items() if found.get(key)]

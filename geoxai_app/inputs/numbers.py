@@ -1,6 +1,6 @@
 """Numbers written with a decimal point or a decimal comma."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from geoxai_app.errors import GeoXAIError
 
 BLANKS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "-", "–", "—", ".")
+MISSING_CODES = (-99999, -9999, -9999.9, -999.99, -999.9, -999, -99.99, -99.9, -99, 9999, 99999, 999999)
 SPACES = "[ \u00a0\u202f'’]"
 
 
@@ -18,7 +19,9 @@ def _surely_decimal(mark: str, other: str) -> str:
 
 def decimal_mark(table: pd.DataFrame) -> str | None:
     """The mark that most of the table's unambiguous numbers use, or None if it has no such number."""
-    text = [cells for _, cells in table.head(2000).items() if pd.api.types.is_string_dtype(cells)]
+    text = [
+        cells for _, cells in table.head(200_000 // (table.shape[1] + 1)).items() if pd.api.types.is_string_dtype(cells)
+    ]
     points = sum(cells.str.fullmatch(_surely_decimal(".", ",")).sum() for cells in text)
     commas = sum(cells.str.fullmatch(_surely_decimal(",", ".")).sum() for cells in text)
     return None if points == commas == 0 else "," if commas > points else "."
@@ -31,13 +34,13 @@ def parse_numbers(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
     mark = cells.attrs.get("decimal")
     text = cells.astype(str).fillna("").str.strip().str.replace("−", "-")
     blank = text.str.lower().isin(BLANKS)
-    if mark:
+    if mark == "," or (mark and text.str.contains(f",|{SPACES}").any()):
         grouping = "." if mark == "," else ","
         grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}(([{grouping}]|{SPACES})\d{{3}})+([{mark}]\d+)?")
         text = text.mask(grouped, text[grouped].str.replace(rf"[{grouping}]|{SPACES}", "", regex=True))
         text = text.str.replace(mark, ".")
     valid = text.str.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-    return text.where(valid).astype(float), ~valid & ~blank
+    return text.where(valid).astype("float64[pyarrow]").astype(float), ~valid & ~blank
 
 
 def to_numbers(cells: pd.Series, missing: Sequence[float] = ()) -> pd.Series:
@@ -52,3 +55,27 @@ def to_numbers(cells: pd.Series, missing: Sequence[float] = ()) -> pd.Series:
             "Write it like 1234.5, or leave the cell empty."
         )
     return numbers
+
+
+def missing_codes(columns: Iterable[pd.Series]) -> list[float]:
+    """Customary codes for no value, where a column has one far outside all its other values, and none has it within."""
+    far, near = set[float](), set[float]()
+    for numbers in columns:
+        coded = numbers.isin(MISSING_CODES)
+        low, high = numbers[~coded].min(), numbers[~coded].max()
+        for code in numbers[coded].unique():
+            # A negative code among values that are never negative needs no distance to give it away.
+            apart = code < 0 <= low or not low - (high - low) <= code <= high + 2 * (high - low)
+            (far if apart else near).add(float(code))
+    return sorted(far - near)
+
+
+def to_text(cells: pd.Series) -> pd.Series:
+    if pd.api.types.is_float_dtype(cells):  # whole numbers often arrive as floats
+        cells = cells.convert_dtypes()
+    return cells.astype(str).fillna("").str.strip()
+
+
+def holds_words(cells: pd.Series) -> bool:
+    numbers, unreadable = parse_numbers(cells)
+    return bool(unreadable.sum() > numbers.notna().sum())

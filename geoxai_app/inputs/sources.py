@@ -10,7 +10,8 @@ from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.settings import MAX_FILE_BYTES, Settings
+from geoxai_app.inputs.limits import check_bytes
+from geoxai_app.settings import Settings
 
 SHAPEFILE_PARTS = (".shp", ".dbf", ".prj", ".cpg")
 TIMEOUT_SECONDS = 20
@@ -72,8 +73,7 @@ class SourceFiles:
         path = folder / source.file
         if not path.is_file():
             raise GeoXAIError(f"The data file {source.file} was not found. It was looked for at {path}.")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise GeoXAIError(f"{source.file} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
+        check_bytes(path)
         return path
 
     def _download(self, source: Source) -> Path:

@@ -28,7 +28,7 @@ def permutation_importance(forest: Forest, X: np.ndarray, y: np.ndarray, seed: i
     return rises.reshape(len(X), -1, X.shape[2])
 
 
-@njit(nogil=True, cache=True)
+@njit(nogil=True, cache=True, error_model="numpy")
 def _add_gains(
     roots: np.ndarray,
     left: np.ndarray,
@@ -42,11 +42,10 @@ def _add_gains(
     for tree in range(len(roots) - 1):
         root, forest = roots[tree], tree // per_forest
         for node in range(root, roots[tree + 1]):
-            if left[node] != LEAF:
-                a, b = root + left[node], root + right[node]
-                sums[forest, column[node]] += (
-                    cover[a] * (value[a] - value[node]) ** 2 + cover[b] * (value[b] - value[node]) ** 2
-                )
+            # A leaf points at the root and adds nothing, which is quicker than a branch on the data.
+            a, b = np.uint64(root + max(left[node], 0)), np.uint64(root + max(right[node], 0))
+            step = value[a] - value[b]
+            sums[forest, np.uint64(max(column[node], 0))] += step * step * cover[a] * cover[b] / cover[node]
 
 
 @njit(nogil=True, cache=True, error_model="numpy")

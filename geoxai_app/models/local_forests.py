@@ -18,7 +18,7 @@ from geoxai_app.models.importance import impurity_importance
 from geoxai_app.models.kernels import Kernel, Neighbourhoods, Places
 from geoxai_app.threads import Report, chunks, ignore, map_threads, portion
 
-DRAWS_PER_TASK = 120_000  # forests × trees × places
+DRAWS_PER_TASK = 300_000  # forests × trees × places
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from geoxai_app.analyses.contributions import shap_of
 from geoxai_app.analyses.forest import leaf_mates
-from geoxai_app.explain.leaf_weights import LeafMates
+from geoxai_app.explainers.leaf_weights import LeafMates
+from geoxai_app.models.forest import Forest
 from geoxai_app.models.network import Network
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.subject import Subject, subject
 
 NEEDS = ("cases",)
 
@@ -32,7 +35,7 @@ class Influence:
 class Attribution:
     """The base value and the contributions add up to the prediction."""
 
-    row: int
+    subject: Subject
     model: str
     observed: float
     predicted: float
@@ -40,6 +43,10 @@ class Attribution:
     base_value: float
     contributions: np.ndarray
     global_base_value: float | None  # for a local model, whose own base value belongs to the location
+
+    @property
+    def row(self) -> int:
+        return self.subject.row
 
     @property
     def residual(self) -> float:
@@ -54,22 +61,30 @@ class Explanation(Attribution):
     closeness: np.ndarray  # shared leaves, or distance between hidden activations
 
 
-def attribute(results: StudyResults, row: int, model: str) -> Attribution:
-    shap = results.result(f"{model}_shap").arrays
+def attribute(results: StudyResults, where: int | Subject, model: str) -> Attribution:
+    asked, stored = subject(results, where), results.result(f"{model}_shap").arrays
+    row = asked.row
+    values, base, predicted = stored["values"][row], stored["base"][row], results.predicted(model)[row]
+    if asked.changed or np.isnan(base):
+        [values], [base] = shap_of(results, model, np.array([row]), asked.x)
+        predicted = prediction(results, asked, model)
+    held_out = model == "forest" or not results.sites.in_core[row]
     return Attribution(
-        row=row,
-        model=model,
-        observed=float(results.sites.observed[row]),
-        predicted=float(results.predicted(model)[row]),
-        held_out=bool(model == "forest" or results.sites.splits[row] != "train"),
-        base_value=float(shap["base"][row]),
-        contributions=shap["values"][row],
-        global_base_value=None,
+        asked, model, float(results.sites.observed[row]), float(predicted), held_out, float(base), values, None
     )
 
 
-def explain_site(results: StudyResults, row: int, model: str) -> Explanation:
-    cases = results.result("cases")
+def prediction(results: StudyResults, asked: Subject, model: str) -> float:
+    """A changed training site keeps its out-of-bag trees, so that only its values make the difference."""
+    if model == "network":
+        return float(network_of(results).predict(asked.x)[0])
+    arrays = results.result("forest").arrays
+    forest = Forest.from_arrays(arrays)
+    return float(forest.average(forest.leaves(asked.x), arrays["usable"][[asked.row]])[0])
+
+
+def explain_site(results: StudyResults, where: int | Subject, model: str) -> Explanation:
+    cases, row = results.result("cases"), subject(results, where).row
     evidence = cases.tables[model].iloc[row].to_dict()
     return Explanation(
         **vars(attribute(results, row, model)),
@@ -80,16 +95,17 @@ def explain_site(results: StudyResults, row: int, model: str) -> Explanation:
     )
 
 
-def influence(results: StudyResults, row: int) -> Influence:
-    return Influence.of(leaf_mates(results, [row]), results.sites.training)
+def influence(results: StudyResults, where: int | Subject) -> Influence:
+    asked = subject(results, where)
+    return Influence.of(leaf_mates(results, [asked.row], X=asked.x), results.sites.training)
 
 
 def network_of(results: StudyResults) -> Network:
     return Network.from_arrays(results.result("network").arrays)
 
 
-def activations(results: StudyResults, row: int) -> list[np.ndarray]:
-    return [layer[0] for layer in network_of(results).activations(results.sites.X[[row]])]
+def activations(results: StudyResults, where: int | Subject) -> list[np.ndarray]:
+    return [layer[0] for layer in network_of(results).activations(subject(results, where).x)]
 
 
 def contrasting_row(results: StudyResults) -> int:
@@ -107,5 +123,5 @@ def telling_row(results: StudyResults) -> int:
     rows = results.sites.assessed
     cases = results.result("cases").tables["forest"].iloc[rows]
     sound = ((cases["case"] == "III-A") & (cases["distance"] <= cases["distance"].quantile(0.75))).to_numpy()
-    moved = np.abs(results.result("forest_shap").arrays["values"][rows].sum(axis=1))
+    moved = np.abs(results.predicted("forest")[rows] - np.nanmean(results.result("forest_shap").arrays["base"]))
     return int(rows[np.argmax(moved * sound)])

@@ -6,6 +6,8 @@ import logging
 import subprocess
 import sys
 import threading
+import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from geoxai_app.service.results import StudyResults
 
+CANCELLED = "You cancelled the computation. Finished steps are kept."
 INTERRUPTED = "The computation stopped unexpectedly. Finished steps are kept."
 
 
@@ -28,6 +31,7 @@ class Job:
         self._results = results
         name = hashlib.sha256(" ".join(results.keys.values()).encode()).hexdigest()[:32]
         self._state_path = results.settings.home / "jobs" / f"{name}.json"
+        self._cancel_path = self._state_path.with_suffix(".cancel")
 
     def state(self) -> JobState:
         try:
@@ -43,8 +47,21 @@ class Job:
     def start(self) -> None:
         """Computes whatever is missing, unless some process is already doing so."""
         if lock := self._try_lock():
+            self._cancel_path.unlink(missing_ok=True)
             self._record(JobState())
             threading.Thread(target=self._supervise, args=(lock,), daemon=True).start()
+
+    def cancel(self) -> None:
+        """Asks whichever process supervises the job to stop it, and waits a moment for that."""
+        if self.is_running():
+            self._cancel_path.touch()
+            with suppress(Timeout), FileLock(self._state_path.with_suffix(".lock"), timeout=3):
+                pass
+
+    def _stop_when_cancelled(self, worker: "subprocess.Popen[bytes]") -> None:
+        while worker.poll() is None and not self._cancel_path.exists():
+            time.sleep(0.1)
+        worker.kill()
 
     def _try_lock(self) -> BaseFileLock | None:
         self._state_path.parent.mkdir(parents=True, exist_ok=True)
@@ -71,6 +88,7 @@ class Job:
             with subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2]
             ) as worker:
+                threading.Thread(target=self._stop_when_cancelled, args=(worker,), daemon=True).start()
                 for line in worker.stdout or ():
                     self._record(state := JobState(**json.loads(line)))
         except (OSError, ValueError):
@@ -78,7 +96,9 @@ class Job:
         finally:
             try:
                 if not state.error and not results.has(*results.keys):
-                    self._record(JobState(state.analysis, error=INTERRUPTED))
+                    self._record(
+                        JobState(state.analysis, error=CANCELLED if self._cancel_path.exists() else INTERRUPTED)
+                    )
             finally:
                 lock.release()
 

@@ -5,13 +5,15 @@ from functools import lru_cache
 
 import numpy as np
 
+from geoxai_app.analyses.gwr import gwr_on
 from geoxai_app.analyses.local_forests import local_forests_on, local_settings
-from geoxai_app.explain.forest_shap import forest_shap
-from geoxai_app.explain.leaf_weights import LeafIndex
+from geoxai_app.explainers.forest_shap import forest_shap
+from geoxai_app.explainers.leaf_weights import LeafIndex
 from geoxai_app.models.linear import global_line
 from geoxai_app.models.local_forests import LocalForests, blend
 from geoxai_app.service.explanation import Attribution, Influence, attribute, influence
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.subject import Subject, subject
 
 MOST_PLACES = 500  # in a neighbourhood that is regrown on request
 
@@ -55,16 +57,22 @@ def within_range(
 
 
 def explain_locally(
-    results: StudyResults, row: int, model: str, bandwidth: float | None = None, local_weight: float | None = None
+    results: StudyResults,
+    where: int | Subject,
+    model: str,
+    bandwidth: float | None = None,
+    local_weight: float | None = None,
 ) -> LocalExplanation:
     bandwidth, share = within_range(results, model, bandwidth, local_weight)
     sites, forests = results.sites, forests_of(results, model).with_bandwidth(bandwidth)
-    x, held_out = sites.X[[row]], bool(sites.splits[row] == "train")
+    asked = subject(results, where)
+    row, x = asked.row, asked.x
+    held_out = bool(sites.splits[row] == "train")
     forest, around = forests.grow(forests.places.nearest(sites.coordinates[[row]]), held_out)
     members = sites.training[around.rows[0]]
 
     values, base = forest_shap(forest, x, owners=sites.owners, threads=1)
-    whole, leaves = attribute(results, row, "forest"), forest.leaves(x)
+    whole, leaves = attribute(results, asked, "forest"), forest.leaves(x)
     attribution = replace(
         whole,
         model=model,
@@ -79,7 +87,7 @@ def explain_locally(
         index.mates(forest, leaves, places=sites.places[members], own=sites.own_places[[row]]), members
     )
     if share < 1:
-        mates = _blended(mates, influence(results, row), share, len(sites))
+        mates = _blended(mates, influence(results, asked), share, len(sites))
     return LocalExplanation(attribution, mates, forests.kernel.bandwidth, share, members[0], around.radii[0], members)
 
 
@@ -92,16 +100,17 @@ def _blended(local: Influence, whole: Influence, share: float, n_sites: int) -> 
     return Influence(order, weights[order], shared[order])
 
 
-def attribute_linearly(results: StudyResults, row: int, model: str) -> Attribution:
+def attribute_linearly(results: StudyResults, asked: Subject, model: str) -> Attribution:
     """By the global line or by GWR, fitted without the site's place if it is a training site."""
-    sites, training = results.sites, results.sites.training
+    sites, training, row, overall = results.sites, results.sites.training, asked.row, None
     if model == "gwr":
-        arrays = results.result("gwr").arrays
-        base, values, overall = arrays["base"][row], arrays["values"][row], float(sites.observed[training].mean())
+        bandwidth = results.result("gwr").facts["summary"]["bandwidths"]["gwr"]
+        line = gwr_on(results, training).lines(
+            bandwidth, asked.x, sites.coordinates[[row]], sites.splits[row] == "train"
+        )
+        overall = float(sites.observed[training].mean())
     else:
-        others = training[sites.places[training] != sites.places[row]] if sites.splits[row] == "train" else training
-        line = global_line(sites.X[others], sites.observed[others], sites.X[[row]])
-        base, values, overall = line.intercepts[0], sites.by_predictor(line.contributions)[0], None
-    return Attribution(
-        row, model, float(sites.observed[row]), float(base + values.sum()), True, float(base), values, overall
-    )
+        others = training[sites.places[training] != sites.own_places[row]]
+        line = global_line(sites.X[others], sites.observed[others], asked.x)
+    base, values = float(line.intercepts[0]), sites.by_predictor(line.contributions)[0]
+    return Attribution(asked, model, float(sites.observed[row]), float(line.predicted[0]), True, base, values, overall)

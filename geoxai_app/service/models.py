@@ -4,29 +4,38 @@ from geoxai_app.analyses.base import LOCAL_FORESTS, MODELS
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.service import explanation, local
 from geoxai_app.service.explanation import Attribution, Influence
+from geoxai_app.service.own import attribute_own, own_influence
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.subject import Subject, subject
+
+
+def global_models(results: StudyResults) -> tuple[str, ...]:
+    """Those with SHAP values for the global charts. The first is shown by default."""
+    return ("own", *MODELS) if results.own else MODELS
 
 
 def models_of(results: StudyResults) -> tuple[str, ...]:
-    return (*MODELS, "linear", *(model for model in ("gwr", *LOCAL_FORESTS) if model in results.keys))
+    return (*global_models(results), "linear", *(model for model in ("gwr", *LOCAL_FORESTS) if model in results.keys))
 
 
 def needs_of(results: StudyResults, model: str) -> tuple[str, ...]:
     """The analyses without which this model cannot explain a site."""
     if model not in models_of(results):
         raise GeoXAIError(f"There is no model “{model}” in this study. Choose from: {', '.join(models_of(results))}.")
-    if model in MODELS:
-        return explanation.NEEDS
-    return ("sites",) if model == "linear" else (model, "forest_shap")
+    special = {"linear": ("sites",), "own": ("own_shap",), "gwr": ("gwr",)} | dict.fromkeys(MODELS, explanation.NEEDS)
+    return special.get(model, (model, "forest_shap"))
 
 
-def explain_by(results: StudyResults, row: int, model: str) -> tuple[Attribution, Influence | None]:
+def explain_by(results: StudyResults, where: int | Subject, model: str) -> tuple[Attribution, Influence | None]:
     """The site's contributions and, for a forest, the training sites behind them."""
+    asked = subject(results, where)
     if model in LOCAL_FORESTS:
-        found = local.explain_locally(results, row, model)
+        found = local.explain_locally(results, asked, model)
         return found.attribution, found.influence
+    if model == "own":
+        return attribute_own(results, asked), own_influence(results, asked)
     if model not in MODELS:
-        return local.attribute_linearly(results, row, model), None
-    return explanation.explain_site(results, row, model), explanation.influence(
-        results, row
-    ) if model == "forest" else None
+        return local.attribute_linearly(results, asked, model), None
+    # A case compares a prediction with an observation, which a changed site does not have.
+    attribution = (explanation.attribute if asked.changed else explanation.explain_site)(results, asked, model)
+    return attribution, explanation.influence(results, asked) if model == "forest" else None

@@ -8,6 +8,7 @@ import numpy as np
 from geoxai_app.service.explanation import Explanation, activations
 from geoxai_app.service.models import explain_by, models_of, needs_of
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.subject import out_of_range, subject
 from geoxai_app.service.trust import trust_in
 
 
@@ -27,7 +28,7 @@ def summary(results: StudyResults) -> dict[str, Any]:
 
 
 def scores_of(results: StudyResults, model: str) -> dict[str, Any]:
-    """One global model's part of the summary, quickly enough for a click."""
+    """The forest's or the network's part of the summary, quickly enough for a click."""
     names = [model, *["cross_validation"] * results.has("cross_validation")]
     return {
         split: found
@@ -44,9 +45,9 @@ def _merge(into: dict[str, Any], added: dict[str, Any]) -> None:
             into[key] = value
 
 
-def site_report(results: StudyResults, site: str, model: str) -> dict[str, Any]:
+def site_report(results: StudyResults, site: str, model: str, changes: dict[str, Any] | None = None) -> dict[str, Any]:
     sites, row = results.sites, results.row_of(site)
-    found, mates = explain_by(results, row, model)
+    found, mates = explain_by(results, subject(results, row, changes), model)
     report = {
         "site": sites.ids[row],
         "name": sites.names[row],
@@ -61,12 +62,14 @@ def site_report(results: StudyResults, site: str, model: str) -> dict[str, Any]:
         "contributions": dict(zip(sites.predictors.columns, found.contributions.tolist(), strict=True)),
         "case": None,
     }
+    if found.subject.changed:
+        report["out_of_range"] = [sites.predictors.columns[j] for j in out_of_range(results, found.subject)]
     if found.global_base_value is not None:
         report["location"] = found.base_value - found.global_base_value
     if isinstance(found, Explanation):
         report |= _case_report(results, found)
     if model == "network":
-        report["activations"] = [layer.tolist() for layer in activations(results, row)]
+        report["activations"] = [layer.tolist() for layer in activations(results, found.subject)]
     if mates:
         report["leaf_mates"] = len(mates.rows)
         report["influential"] = [
@@ -82,7 +85,7 @@ def site_report(results: StudyResults, site: str, model: str) -> dict[str, Any]:
 
 
 def _case_report(results: StudyResults, found: Explanation) -> dict[str, Any]:
-    residuals, trust = results.residuals(found.model), trust_in(results, found.row, found.model)
+    residuals, trust = results.residuals(found.model), trust_in(results, found)
     closeness = "shared_leaves" if found.model == "forest" else "activation_distance"
     return {
         "case": found.case or None,

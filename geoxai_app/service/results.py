@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from geoxai_app.analyses import ANALYSES
 from geoxai_app.analyses.base import Analysis, Result
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.explainers.fitted_model import FittedModel
 from geoxai_app.inputs.sources import SourceFiles
 from geoxai_app.settings import Settings
 from geoxai_app.store import Store
@@ -21,16 +22,19 @@ Progress = Callable[[str, float], None]  # an analysis's name, and how much of i
 
 
 class StudyResults:
-    def __init__(self, path: Path, study: Study, target: str | None, settings: Settings) -> None:
+    def __init__(
+        self, path: Path, study: Study, target: str | None, settings: Settings, own: FittedModel | None = None
+    ) -> None:
         self.path, self.name = path, path.stem
         self.study, self.target = study, study.target(target)
         self.settings, self.effort = settings, settings.effort
+        self.own = own
         self.files = SourceFiles(study.all_sources, path, settings)
         self._store = Store(settings.home / "results")
         self._loaded: dict[str, Result] = {}
         self.keys: dict[str, str] = {}
         for analysis in ANALYSES.values():
-            if analysis.applies(study):
+            if analysis.applies(self) and analysis.name not in study.skip and set(analysis.needs) <= set(self.keys):
                 self.keys[analysis.name] = self._key(analysis)
 
     def _key(self, analysis: Analysis) -> str:
@@ -53,8 +57,18 @@ class StudyResults:
         """Analyses that have an entry in the store. Quick, because no entry is opened."""
         return [name for name, key in self.keys.items() if self._store.has(key)]
 
+    def offers(self, *names: str) -> bool:
+        return all(name in self.keys for name in names)
+
+    def forget(self) -> None:
+        for key in self.keys.values():
+            self._store.remove(key)
+        self._loaded.clear()
+
     def has(self, *names: str) -> bool:
         """Whether these results, and those they need, are sound and now in memory."""
+        if not self.offers(*names):
+            return False
         for name in self.with_needs(names):
             if name not in self._loaded:
                 if not (result := self._store.read(self.keys[name])):

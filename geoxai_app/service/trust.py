@@ -1,11 +1,17 @@
 """How far a site's prediction can be trusted: its interval, its applicability and the paper's flags."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
+from geoxai_app.analyses.applicability import index_scaling
 from geoxai_app.analyses.base import MODELS
+from geoxai_app.models.scaling import Scaling
+from geoxai_app.service.explanation import Attribution
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.subject import Subject
+from geoxai_app.validation.intervals import half_width
 
 NEEDS = ("intervals",)
 
@@ -26,29 +32,57 @@ class Trust:
     gaps: int  # predictors with no value, which were filled in
 
 
-def trust_in(results: StudyResults, row: int, model: str) -> Trust | None:
+def _floor(results: StudyResults) -> float:
+    return -np.inf if results.target.minimum is None or results.target.log else results.target.minimum
+
+
+def interval_bounds(results: StudyResults, model: str) -> np.ndarray:
+    """Every site's lower bounds, and upper bounds."""
+    return np.maximum(
+        results.predicted(model) + np.outer([-1, 1], results.result("intervals").arrays[model]), _floor(results)
+    )
+
+
+@lru_cache(maxsize=4)
+def _reference(results: StudyResults, model: str) -> tuple[Scaling, np.ndarray]:
+    scaling = index_scaling(results, model)
+    return scaling, scaling.apply(results.sites.X[results.sites.core])
+
+
+def _dissimilarity(results: StudyResults, asked: Subject, model: str) -> float:
+    if not asked.changed:
+        return float(results.result("applicability").arrays[model][asked.row])
+    (scaling, training), sites = _reference(results, model), results.sites
+    distances = np.linalg.norm(training - scaling.apply(asked.x), axis=1)
+    return float(distances[sites.places[sites.core] != sites.own_places[asked.row]].min())
+
+
+def trust_in(results: StudyResults, found: Attribution) -> Trust | None:
     """None until the diagnostics, which never delay an explanation, are computed."""
     if not results.has(*NEEDS):
         return None
-    intervals, applicability = results.result("intervals"), results.result("applicability")
-    measured = intervals.facts["summary"]["intervals"][model]
-    predicted, half_width = float(results.predicted(model)[row]), float(intervals.arrays[model][row])
-    region = intervals.tables["regions"]["region"].iat[row]
-    nearby, target, gaps = measured["regions"].get(region, {}), results.target, results.sites.gaps[row]
-    floor = -np.inf if target.minimum is None or target.log else target.minimum
+    intervals, model, values = results.result("intervals"), found.model, found.subject.values
+    measured, region = (
+        intervals.facts["summary"]["intervals"][model],
+        intervals.tables["regions"]["region"].iat[found.row],
+    )
+    index, gaps = _dissimilarity(results, found.subject, model), sum(bool(value != value) for value in values)
+    threshold = results.result("applicability").facts["summary"]["applicability"][model]["threshold"]
+    [width] = half_width(np.array(measured["coefficients"]), np.array([index])).tolist()
+    nearby = measured["regions"].get(region, {})
     return Trust(
         level=measured["level"],
-        low=max(predicted - half_width, floor),
-        high=max(predicted + half_width, floor),
-        checked=len(results.sites.assessed),
-        gaps=int(gaps),
+        low=max(found.predicted - width, _floor(results)),
+        high=max(found.predicted + width, _floor(results)),
         coverage=measured["coverage"],
+        checked=len(results.sites.assessed),
         region=region,
         region_coverage=nearby.get("coverage"),
         region_checked=nearby.get("sites", 0),
-        applicable=not applicability.arrays[f"{model}_outside"][row],
-        dissimilarity=float(applicability.arrays[model][row]),
-        threshold=applicability.facts["summary"]["applicability"][model]["threshold"],
+        applicable=index <= threshold and gaps < len(values),
+        dissimilarity=index,
+        threshold=threshold,
+        gaps=gaps,
     )
 
 

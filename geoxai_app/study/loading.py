@@ -3,14 +3,15 @@
 import tomllib
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.settings import bundled
 from geoxai_app.study.schema import Study
 
+Schema = TypeVar("Schema", bound=BaseModel)
 PROBLEMS = {
     "missing": "is required",
     "extra_forbidden": "is not a known key here",
@@ -23,9 +24,14 @@ def built_in_studies() -> dict[str, Path]:
     return {path.stem: path for path in sorted((bundled("data") / "studies").glob("*.toml"))}
 
 
-def find_study(reference: str | Path) -> Path:
-    """A built-in study's name, or the path of a study file."""
-    built_in = built_in_studies()
+def saved_studies(home: Path) -> dict[str, Path]:
+    """Those made in the browser."""
+    return {path.stem: path for path in sorted(home.glob("studies/*/*.toml")) if path.stem == path.parent.name}
+
+
+def find_study(reference: str | Path, home: Path) -> Path:
+    """A built-in or saved study's name, or the path of a study file."""
+    built_in = built_in_studies() | saved_studies(home)
     if str(reference).lower() in built_in:
         return built_in[str(reference).lower()]
     if Path(reference).is_file():
@@ -37,18 +43,23 @@ def find_study(reference: str | Path) -> Path:
 
 def load_study(path: Path) -> Study:
     try:
-        return _parse(path.read_text(encoding="utf-8-sig"))
+        return _parse(path.read_text(encoding="utf-8-sig"), path.name)
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise GeoXAIError(f"{path.name} cannot be read as a study file (TOML, in UTF-8): {error}") from error
-    except ValidationError as error:
-        # A list whose only item is faulty is also reported as too short.
-        problems = [p for p in error.errors() if p["type"] != "too_short" or not p["input"]]
-        raise GeoXAIError(f"{path.name} needs correcting. " + " ".join(map(_describe, problems))) from error
 
 
 @lru_cache(maxsize=64)
-def _parse(text: str) -> Study:
-    return Study.model_validate(tomllib.loads(text))
+def _parse(text: str, name: str) -> Study:
+    return validated(Study, tomllib.loads(text), f"{name} needs")
+
+
+def validated(schema: type[Schema], contents: dict[str, Any], what_needs: str) -> Schema:
+    try:
+        return schema.model_validate(contents)
+    except ValidationError as error:
+        # A list whose only item is faulty is also reported as too short.
+        problems = [p for p in error.errors() if p["type"] != "too_short" or not p["input"]]
+        raise GeoXAIError(f"{what_needs} correcting. " + " ".join(map(_describe, problems))) from error
 
 
 def _describe(problem: Any) -> str:

@@ -11,8 +11,8 @@ from pyproj import CRS
 from pyproj.exceptions import CRSError
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs.numbers import to_numbers
-from geoxai_app.inputs.tables import read_layer
+from geoxai_app.inputs.numbers import missing_codes, to_numbers
+from geoxai_app.inputs.tables import read_table
 from geoxai_app.sphere import coordinates_of
 from geoxai_app.study.schema import Data
 
@@ -23,24 +23,30 @@ MAP_DETAIL = 1 / 4000  # of the layer's width: finer outlines only slow the map
 def locate(table: pd.DataFrame, data: Data) -> geopandas.GeoSeries:
     """Each row's geometry in its own CRS, or None where it has no location."""
     if data.x and data.y:
-        x, y = to_numbers(table[data.x], data.missing), to_numbers(table[data.y], data.missing)
-        geometry = geopandas.GeoSeries.from_xy(x, y, index=table.index).where(x.notna() & y.notna())
-    elif isinstance(table, geopandas.GeoDataFrame):
-        geometry = table.geometry.make_valid(method="structure")
-        geometry = geometry.where(~geometry.is_empty)
-    else:
-        raise GeoXAIError("The table has no geometry. Name its coordinate columns as x and y under [data].")
-    if not data.crs and not geometry.crs and not data.x:
-        raise GeoXAIError('The layer does not state its CRS. Give it under [data], as in crs = "EPSG:25833".')
+        x, y = to_numbers(table[data.x], data.missing or ()), to_numbers(table[data.y], data.missing or ())
+        # In metres a code could be a real coordinate, but it would lie far from the others.
+        known = (x.notna() & y.notna()) & ~x.isin(codes := missing_codes([x, y])) & ~y.isin(codes)
+        return checked_crs(geopandas.GeoSeries.from_xy(x, y, index=table.index).where(known), data.crs or WGS84)
+    if isinstance(table, geopandas.GeoDataFrame):
+        return checked_crs(table.geometry.make_valid(method="structure"), data.crs)
+    raise GeoXAIError("Where are the rows? Name the two coordinate columns (x and y), or give a boundary file.")
+
+
+def checked_crs(geometry: geopandas.GeoSeries, stated: str | None) -> geopandas.GeoSeries:
+    if not stated and not geometry.crs:
+        raise GeoXAIError("Which CRS is the layer in? It does not say. Give its crs as a code such as EPSG:25833.")
     try:
-        crs = CRS.from_user_input(data.crs or geometry.crs or WGS84)
+        crs = CRS.from_user_input(stated or geometry.crs)
     except CRSError as error:
-        raise GeoXAIError(f"“{data.crs}” is not a known CRS. Write it like EPSG:25833.") from error
+        raise GeoXAIError(f"“{stated}” is not a known CRS. Write it like EPSG:25833.") from error
+    if not (crs.is_geographic or crs.is_projected):
+        raise GeoXAIError(f"{crs.name} does not place anything on the globe. Give a crs such as EPSG:25833.")
     west, south, east, north = geometry.total_bounds if geometry.notna().any() else (0, 0, 0, 0)
     if crs.is_geographic and (west < -180.001 or east > 360 or south < -90 or north > 90):
         raise GeoXAIError(
-            f"The coordinates are not longitude and latitude: x runs from {west:g} to {east:g} and y from "
-            f"{south:g} to {north:g}. Swap x and y, or give their crs under [data]."
+            f"Which CRS are the coordinates in? They are not longitude and latitude: x runs from {west:,.0f} to "
+            f"{east:,.0f} and y from {south:,.0f} to {north:,.0f}. Give their crs as a code such as EPSG:25833, "
+            "or swap x and y."
         )
     return geometry.set_crs(crs, allow_override=True)
 
@@ -51,7 +57,7 @@ def centres(geometry: geopandas.GeoSeries) -> pd.DataFrame:
     points = geopandas.GeoSeries.from_xy(x, y, crs=geometry.crs).to_crs(WGS84)
     degrees = np.column_stack([points.x, points.y])
     if not np.isfinite(degrees).all():
-        raise GeoXAIError(f"Some coordinates lie outside {geometry.crs.name}. Check crs under [data].")
+        raise GeoXAIError(f"Some coordinates lie outside {geometry.crs.name}. Check the crs.")
     lon = np.where(degrees[:, 0] >= 180, degrees[:, 0] - 360, degrees[:, 0])
     place, _ = pd.factorize(lon + 1j * degrees[:, 1])
     return pd.DataFrame({"lon": lon, "lat": degrees[:, 1], "place": place}, index=geometry.index)
@@ -68,7 +74,7 @@ def drawn_shapes(geometry: geopandas.GeoSeries) -> list[dict[str, Any]] | None:
 
 
 def read_outline(path: Path) -> list[dict[str, Any]]:
-    layer = read_layer(path)
+    layer = read_table(path)
     shapes = drawn_shapes(layer.geometry.dropna()) if getattr(layer, "crs", None) else None
     if not shapes:
         raise GeoXAIError(f"The outline {path.name} must hold polygons and state its CRS.")

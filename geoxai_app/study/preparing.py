@@ -1,5 +1,6 @@
 """From a study's files to its validated table of sites."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs.numbers import parse_numbers, to_numbers
-from geoxai_app.inputs.recipes import run_recipe
-from geoxai_app.inputs.tables import read_table
-from geoxai_app.settings import MAX_LEVELS, MIN_TRAINING_PLACES
-from geoxai_app.study.locations import centres, drawn_shapes, locate, read_outline
+from geoxai_app.inputs.numbers import holds_words, missing_codes, parse_numbers, to_numbers, to_text
+from geoxai_app.settings import MAX_LEVELS, MAX_SITES, MIN_TRAINING_PLACES
+from geoxai_app.study.assembling import check_ids, extra_part, main_part
+from geoxai_app.study.locations import centres, drawn_shapes, read_outline
 from geoxai_app.study.schema import Data, Predictor, Study, Target
 from geoxai_app.study.sites import Sites
 
@@ -33,95 +33,78 @@ class Prepared:
     sites: Sites
     shapes: list[dict[str, Any]] | None
     outline: list[dict[str, Any]] | None
-    unlocated_rows: list[int]
-    moved_rows: list[int]
+    notices: dict[str, list[Any]]  # what was done to the table
 
 
 def prepare(study: Study, target: Target, files: dict[str, Path]) -> Prepared:
-    data = study.data
-    roles = [data.id, data.name, data.x, data.y, data.split, data.group, data.region, data.folds]
-    needed = [*filter(None, roles), target.column, *(predictor.column for predictor in study.predictors)]
-    table = run_recipe(data.recipe, files, needed) if data.recipe else read_table(files[str(data.file)], needed)
+    data, columns = study.data, [predictor.column for predictor in study.predictors]
+    main = main_part(data, files, [target.column, *columns])
+    parts = [main, *([extra_part(data, files, columns, main)] if data.predict_at or data.predict_sheet else [])]
+    ids, geometry = (
+        pd.concat([part.ids for part in parts]),
+        pd.concat([part.geometry for part in parts], ignore_index=True),
+    )
+    check_ids(ids.rename(data.id))
+    if len(ids) > MAX_SITES:
+        raise GeoXAIError(f"With the places to predict at there are more rows than the limit of {MAX_SITES:,}.")
 
-    ids = _text(table[data.id]) if data.id else pd.Series(np.arange(1, len(table) + 1), table.index).astype(str)
-    if unknown := set(data.exclude) - set(ids):
-        raise GeoXAIError(f"exclude under [data] names “{min(unknown)}”, which is no row's id.")
-    table, ids = table[~ids.isin(data.exclude)], ids[~ids.isin(data.exclude)]
-    geometry = locate(table, data)
-    located = geometry.notna()
-    if not located.any():
-        raise GeoXAIError("No row of the table has a location.")
-    table, geometry = table[located], geometry[located]
-    observed = _observed(table[target.column], target, data)
-    places, given = centres(geometry), _splits(table, data, observed.notna())
-    splits = given if data.split_places else _one_split_a_place(given, places["place"])
+    found = (
+        parse_numbers(part.table[name])[0] for part in parts for name in (target.column, *columns) if name in part.table
+    )
+    codes = missing_codes(found) if data.missing is None else list(data.missing)
+    places, table = centres(geometry), main.table
+    observed = _observed(table[target.column], target, codes)
+    given = _splits(table, data, observed.notna())
+    splits = _one_split_a_place(given, places["place"][: len(table)].set_axis(table.index), data.split_places)
+    measured = pd.DataFrame(
+        {
+            "name": to_text(table[data.name]) if data.name else "",
+            "group": _levels(table[data.group], codes).fillna(UNSTATED) if data.group else "",
+            "region": _levels(table[region], codes).fillna(UNSTATED) if (region := data.region or data.group) else "",
+            "fold": to_text(table[data.folds]) if data.folds else "",
+            "observed": observed,
+            "split": splits,
+        }
+    ).reset_index(drop=True)
+    unmeasured = {"name": "", "group": "", "region": UNSTATED, "fold": "", "split": "unmeasured"}
     sites = Sites(
-        table=places.assign(
-            id=_checked_ids(ids[located]),
-            name=_text(table[data.name]) if data.name else "",
-            group=_levels(table[data.group], data).fillna(UNSTATED) if data.group else "",
-            region=_levels(table[region], data).fillna(UNSTATED) if (region := data.region or data.group) else "",
-            fold=_text(table[data.folds]) if data.folds else "",
-            observed=observed,
-            split=splits,
-        ).reset_index(drop=True),
-        predictors=pd.DataFrame({p.column: _predictor(table[p.column], p, data) for p in study.predictors}).reset_index(
-            drop=True
+        table=places.join(measured).fillna(unmeasured).assign(id=ids.to_numpy(), row=ids.index),
+        predictors=pd.DataFrame(
+            {p.column: _predictor([part.table[p.column] for part in parts], p, codes) for p in study.predictors}
         ),
     )
     _check_trainable(sites, target)
-    outline = read_outline(files[data.outline]) if data.outline else None
-    return Prepared(
-        sites, drawn_shapes(geometry), outline, located.index[~located].tolist(), splits.index[splits != given].tolist()
-    )
+    notices = main.notices() | {
+        "dropped": [row for part in parts for row in part.notices()["dropped"]],
+        "rows_moved": splits.index[splits != given].tolist(),
+        "missing_codes": codes if data.missing is None else [],
+    }
+    return Prepared(sites, drawn_shapes(geometry), read_outline(files[data.outline]) if data.outline else None, notices)
 
 
-def _text(cells: pd.Series) -> pd.Series:
-    if pd.api.types.is_float_dtype(cells):  # a layer's whole numbers often arrive as floats
-        cells = cells.convert_dtypes()
-    return cells.astype(str).fillna("").str.strip()
-
-
-def _checked_ids(ids: pd.Series) -> pd.Series:
-    if (ids == "").any():
-        raise GeoXAIError(f"Row {(ids == '').idxmax()} has no value in the id column “{ids.name}”.")
-    if ids.duplicated().any():
-        twice = ids[ids.duplicated()].iloc[0]
-        first, second = ids.index[ids == twice][:2]
-        raise GeoXAIError(
-            f"Rows {first} and {second} have the same id, “{twice}”. Choose a column that differs in every row, "
-            "or leave id out to number the rows."
-        )
-    return ids
-
-
-def _holds_words(cells: pd.Series) -> bool:
-    numbers, unreadable = parse_numbers(cells)
-    return bool(unreadable.sum() > numbers.notna().sum())
-
-
-def _observed(cells: pd.Series, target: Target, data: Data) -> pd.Series:
-    if _holds_words(cells):
+def _observed(cells: pd.Series, target: Target, codes: Sequence[float]) -> pd.Series:
+    if holds_words(cells):
         raise GeoXAIError(f"The target “{target.column}” holds text. Only regression is supported: choose a number.")
-    values = to_numbers(cells, data.missing)
+    values = to_numbers(cells, codes)
     if target.log and (values <= 0).any():
         row = (values <= 0).idxmax()
-        raise GeoXAIError(f"Row {row} of “{target.column}” is {values[row]:g}, which has no logarithm. Remove log.")
+        raise GeoXAIError(f"Row {row} of “{target.column}” is {values[row]:g}, which has no logarithm. Switch log off.")
     return np.log(values) if target.log else values
 
 
-def _levels(cells: pd.Series, data: Data) -> pd.Series:
-    """Levels that differ only in letter case are one level, under its commonest spelling."""
-    text = _text(cells)
-    text = text.mask((text == "") | parse_numbers(cells)[0].isin(data.missing))
-    spellings = text.value_counts().index.to_series()
-    return text.str.lower().map(spellings.groupby(spellings.str.lower()).first()).astype(str)
+def _levels(cells: pd.Series, codes: Sequence[float]) -> pd.Series:
+    """Levels that differ only in letter case, or as 1 and 1.0 do, are one level, under its commonest spelling."""
+    text, numbers = to_text(cells), parse_numbers(cells)[0]
+    text = text.mask((text == "") | numbers.isin(codes))
+    same = text.str.lower().str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True)
+    spellings = pd.DataFrame({"same": same, "text": text}).value_counts().reset_index()
+    return same.map(spellings.groupby("same")["text"].first()).astype(str)
 
 
-def _predictor(cells: pd.Series, predictor: Predictor, data: Data) -> pd.Series:
-    if predictor.kind == "number" or (predictor.kind is None and not _holds_words(cells)):
-        return to_numbers(cells, data.missing)
-    levels = _levels(cells, data)
+def _predictor(parts: list[pd.Series], predictor: Predictor, codes: Sequence[float]) -> pd.Series:
+    if predictor.kind == "number" or (predictor.kind is None and not holds_words(parts[0])):
+        return pd.concat([to_numbers(cells, codes) for cells in parts], ignore_index=True)
+    levels = _levels(pd.concat(map(to_text, parts), ignore_index=True), codes)
     if levels.nunique() > MAX_LEVELS:
         raise GeoXAIError(
             f"The predictor “{predictor.column}” is read as a category with {levels.nunique():,} levels, such as "
@@ -131,7 +114,7 @@ def _predictor(cells: pd.Series, predictor: Predictor, data: Data) -> pd.Series:
 
 
 def _splits(table: pd.DataFrame, data: Data, measured: pd.Series) -> pd.Series:
-    given = _text(table[data.split]) if data.split else pd.Series("train", table.index)
+    given = to_text(table[data.split]) if data.split else pd.Series("train", table.index)
     splits = given.str.lower().map(SPLIT_SPELLINGS).where(measured, "unmeasured")
     if splits.isna().any():
         row = splits.isna().idxmax()
@@ -139,10 +122,14 @@ def _splits(table: pd.DataFrame, data: Data, measured: pd.Series) -> pd.Series:
     return splits
 
 
-def _one_split_a_place(splits: pd.Series, places: pd.Series) -> pd.Series:
+def _one_split_a_place(splits: pd.Series, places: pd.Series, rule: str) -> pd.Series:
     """A test row at a training place would be scored on what the model has already seen."""
-    measured = splits != "unmeasured"
-    return splits.mask(measured, splits[measured].groupby(places).transform("first"))
+    if rule == "keep":
+        return splits
+    measured = splits[splits != "unmeasured"]
+    if rule == "train":
+        measured = measured.sort_values(key=lambda split: split != "train", kind="stable")
+    return measured.groupby(places).transform("first").reindex(splits.index, fill_value="unmeasured")
 
 
 def _check_trainable(sites: Sites, target: Target) -> None:

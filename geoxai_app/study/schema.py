@@ -45,19 +45,25 @@ class Target(Variable):
 
 class Data(Section):
     file: str | None = None
+    sheet: str | None = None
     recipe: str | None = None
+    boundaries: str | None = None
+    key: str | None = None
+    boundary_key: str | None = None
+    predict_at: str | None = None
+    predict_sheet: str | None = None
     id: str | None = None
     name: str | None = None
     x: str | None = None
     y: str | None = None
     crs: str | None = None
     split: str | None = None
-    split_places: bool = False
+    split_places: Literal["first", "train", "keep"] = "first"
     group: str | None = None
     region: str | None = None
     folds: str | None = None
     exclude: tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...] = ()
-    missing: tuple[float, ...] = ()
+    missing: tuple[float, ...] | None = None
     outline: str | None = None
 
     @model_validator(mode="after")
@@ -68,6 +74,10 @@ class Data(Section):
             raise ValueError(f"recipe must be one of: {', '.join(RECIPES)}")
         if (self.x is None) != (self.y is None):
             raise ValueError("give both x and y, or neither")
+        if (self.boundaries is None) != (self.key is None):
+            raise ValueError("give both boundaries and key, or neither")
+        if self.recipe and self.predict_sheet and not self.predict_at:
+            raise ValueError("predict_sheet needs a file to look in")
         return self
 
 
@@ -75,7 +85,7 @@ class ForestSettings(Section):
     # With fewer trees, some training site would be in every tree's bag.
     trees: int = Field(100, ge=50, le=2000)
     columns_per_split: int | None = Field(None, ge=1)
-    min_node_size: int = Field(1, ge=1, le=100_000)
+    min_node_size: int | None = Field(None, ge=1, le=100_000)
 
 
 class NetworkSettings(Section):
@@ -129,6 +139,7 @@ class Study(Section):
     sites_noun: str = Field("sites", min_length=1)
     first_site: str | None = Field(None, coerce_numbers_to_str=True)
     second_site: str | None = Field(None, coerce_numbers_to_str=True)
+    skip: tuple[Literal["cross_validation", "autocorrelation", "pruning", "siting"], ...] = ()
     seed: int = Field(0, ge=0, lt=2**31)
     targets: tuple[Target, ...] = Field(min_length=1)
     predictors: tuple[Predictor, ...] = Field(min_length=1, max_length=MAX_PREDICTORS)
@@ -161,7 +172,8 @@ class Study(Section):
     def all_sources(self) -> tuple[Source, ...]:
         """The listed sources, and files that [data] names without listing."""
         listed = {source.file for source in self.sources}
-        named = (file for file in (self.data.file, self.data.outline) if file and file not in listed)
+        files = dict.fromkeys((self.data.file, self.data.boundaries, self.data.predict_at, self.data.outline))
+        named = (file for file in files if file and file not in listed)
         return self.sources + tuple(Source(file=file) for file in named)
 
     @property

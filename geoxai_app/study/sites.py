@@ -6,12 +6,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+MOST_EXPLAINED = 10_000  # beyond, a sample is explained in advance and any other site when it is asked about
+EXPLAINED_SAMPLE = 3000
+CORE_SITES = 25_000
+
+
+def sample_of(rows: np.ndarray, most: int) -> np.ndarray:
+    """A fixed random sample."""
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
 
 @dataclass(frozen=True)
 class Sites:
-    table: (
-        pd.DataFrame
-    )  # id, name, lon, lat, observed, split, group, region, fold, place (equal for rows at one location)
+    table: pd.DataFrame  # id, row (in its file), name, lon, lat, place, observed, split, group, region, fold
     predictors: pd.DataFrame  # floats, or text for a category
 
     def __len__(self) -> int:
@@ -61,6 +68,24 @@ class Sites:
     @cached_property
     def training(self) -> np.ndarray:
         return self.rows("train")
+
+    @cached_property
+    def core(self) -> np.ndarray:
+        """The training sites, or a sample of their places: what the network and the diagnostics are fitted to."""
+        places = self.places[self.training]
+        distinct = np.unique(places)
+        most = max(len(distinct) * CORE_SITES // len(places), min(len(distinct), 100))
+        return self.training[np.isin(places, sample_of(distinct, most))]
+
+    @cached_property
+    def in_core(self) -> np.ndarray:
+        return np.isin(np.arange(len(self)), self.core)
+
+    @cached_property
+    def explained(self) -> np.ndarray:
+        if len(self) <= MOST_EXPLAINED:
+            return np.arange(len(self))
+        return np.union1d(sample_of(self.assessed, EXPLAINED_SAMPLE), sample_of(self.training, EXPLAINED_SAMPLE))
 
     @cached_property
     def own_places(self) -> np.ndarray:

@@ -1,41 +1,46 @@
 """Builds the web application."""
 
 import threading
-from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from dash import Dash
 from flask import Flask, Response
 
+from geoxai_app import settings as limits
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.figures.wording import MODEL_NAMES
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.explanation import NEEDS, influence
 from geoxai_app.service.jobs import Job
-from geoxai_app.settings import Settings, bundled
+from geoxai_app.settings import bundled
+from geoxai_app.web.editor import add_editor
 from geoxai_app.web.routes import STUDY_PREFIX, add_routes
 from geoxai_app.web.study_page import add_study_page
 
+WARMED = 6
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 
 
-def create_server(studies: Sequence[str | Path], settings: Settings) -> Flask:
-    if settings.public and not studies:
+def create_server(catalogue: Catalogue) -> Flask:
+    settings = catalogue.settings
+    if settings.public and not catalogue.named:
         raise GeoXAIError("A public dashboard shows only the studies that you name. Name at least one.")
-    catalogue = Catalogue(studies, settings)
     server = Flask(__name__, static_folder=None)
     server.jinja_env.trim_blocks = server.jinja_env.lstrip_blocks = True
-    server.jinja_env.globals |= {"model_names": MODEL_NAMES, "studies_at": STUDY_PREFIX}
+    server.jinja_env.globals |= {"model_names": MODEL_NAMES, "studies_at": STUDY_PREFIX, "limits": limits}
+    server.jinja_env.globals |= {"public": settings.public, "suffixes": ",".join(limits.SUFFIXES[:-1])}
     # A foreign Host header on loopback is another site reading the dashboard through DNS rebinding.
     server.config["TRUSTED_HOSTS"] = None if settings.public else LOOPBACK_NAMES
     server.config["COMPRESS_MIN_SIZE"] = 2000
     add_routes(server, catalogue)
+    if not settings.public:
+        add_editor(server, catalogue)
     app = Dash(
         __name__,
         server=server,  # type: ignore[arg-type]
         url_base_pathname=STUDY_PREFIX,
         assets_folder=str(bundled("assets")),
+        assets_path_ignore=["plain"],
         pages_folder="",
         index_string=server.jinja_env.get_template("study.html").render(),
         update_title=None,
@@ -53,7 +58,7 @@ def create_server(studies: Sequence[str | Path], settings: Settings) -> Flask:
         response.headers["X-Content-Type-Options"] = "nosniff"
         return response
 
-    for name in catalogue.paths if studies else ():
+    for name in catalogue.named:
         results = catalogue.open(name)  # a faulty study stops the start, with its message
         if settings.public:
             Job(results).start()
@@ -63,7 +68,7 @@ def create_server(studies: Sequence[str | Path], settings: Settings) -> Flask:
 
 def _warm_up(catalogue: Catalogue) -> None:
     """Loads stored results and the click's kernel, so that the first click is as quick as the rest."""
-    for name in catalogue.paths:
+    for name in list(catalogue.named or catalogue.paths)[:WARMED]:
         with suppress(GeoXAIError):
             results = catalogue.open(name)
             if results.has(*NEEDS):

@@ -4,6 +4,7 @@ from typing import Any
 
 from dash import Dash, Input, Output, ctx, dcc, html
 from dash.exceptions import PreventUpdate
+from flask import url_for
 
 from geoxai_app.analyses import ANALYSES
 from geoxai_app.errors import GeoXAIError
@@ -59,11 +60,12 @@ def _status(catalogue: Catalogue, results: StudyResults, just_opened: bool) -> t
     step = next(name for name in results.keys if name not in ready)
     activity = "Downloading the data" if step == "sites" and results.files.to_download() else ANALYSES[step].activity
     done = (len(ready) + state.done * (state.analysis == step)) / len(results.keys)
-    return macro("progress", activity, len(ready) + 1, len(results.keys), done), ready, False
+    cancel_at = "" if catalogue.settings.public else url_for("cancel", name=results.name, target=results.target.column)
+    return macro("progress", activity, len(ready) + 1, len(results.keys), done, cancel_at), ready, False
 
 
 def _failure(catalogue: Catalogue, results: StudyResults, error: str) -> str:
     files = [(source, results.files.download_path(source)) for source in results.files.to_download()]
     if results.has("sites") or not files:
-        return macro("failure", error)
+        return macro("failure", error, edit_at=catalogue.is_saved(results.name) and url_for("edit", name=results.name))
     return macro("failure", error, files, catalogue.offline_examples())

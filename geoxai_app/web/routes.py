@@ -28,7 +28,12 @@ def add_routes(server: Flask, catalogue: Catalogue) -> None:
 
     @server.get("/")
     def home() -> str:
-        return render_template("home.html", cards=[_card(catalogue, name) for name in catalogue.paths])
+        return render_template(
+            "home.html",
+            cards=[_card(catalogue, name) for name in catalogue.paths],
+            unfinished=catalogue.unfinished(),
+            is_saved=catalogue.is_saved,
+        )
 
     @server.get("/health")
     def health() -> dict[str, str]:

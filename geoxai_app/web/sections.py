@@ -10,6 +10,7 @@ from dash.exceptions import PreventUpdate
 from geoxai_app.analyses.base import MODELS
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.service.models import global_models
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.components import part
 from geoxai_app.web.view import FRESH, View, Watcher
@@ -21,9 +22,10 @@ class Section:
     build: Callable[[StudyResults, View], Any]
     needs: tuple[str, ...]
     keys: tuple[str, ...] = ()
+    unwatched: tuple[str, ...] = ()  # keys of its own controls, which must not be redrawn while in use
     half: bool = False  # shares its row where there is room
     grows: bool = False  # is rebuilt as any further result arrives
-    models: tuple[str, ...] = MODELS  # those that it can show, the default first
+    models: tuple[str, ...] = MODELS  # those that it can show, the default first; none for all global ones
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,10 @@ class Tab:
     sections: tuple[Section, ...]
 
     def suits(self, results: StudyResults) -> bool:
-        return all(need in results.keys for section in self.sections for need in section.needs)
+        return any(results.offers(*section.needs) for section in self.sections)
 
     def watchers(self) -> list[Watcher]:
-        return [Watcher(s.id, s.keys, None if s.grows else s.needs, self.id) for s in self.sections]
+        return [Watcher(s.id, s.keys, None if s.grows else s.needs, self.id, s.unwatched) for s in self.sections]
 
     def pane(self) -> html.Div:
         sections = [html.Section(id=s.id, className="card half" if s.half else "card") for s in self.sections]
@@ -59,10 +61,10 @@ def opened(catalogue: Catalogue, request: dict[str, Any] | None) -> tuple[StudyR
 def _builder(section: Section, catalogue: Catalogue) -> Callable[[dict[str, Any] | None], Any]:
     def build(request: dict[str, Any] | None) -> Any:
         results, view = opened(catalogue, request)
-        if not set(section.needs) <= set(results.keys):
-            return part("problem", "This study does not have this analysis.", {"tab": "map"}, "Back to the map")
+        if not results.offers(*section.needs):
+            return None
         try:
-            view = replace(view, model=view.among(section.models))
+            view = replace(view, model=view.among(section.models or global_models(results)))
             return section.build(results, view) if results.has(*section.needs) else part("waiting")
         except GeoXAIError as error:
             return part("problem", str(error), FRESH)

@@ -7,7 +7,7 @@ from dash import ALL, Dash, Input, Output, dcc, html
 from flask import render_template
 
 from geoxai_app.service.catalogue import Catalogue
-from geoxai_app.web import inspector, map_panel, progress
+from geoxai_app.web import inspector, map_panel, progress, what_if
 from geoxai_app.web.components import Fragment
 from geoxai_app.web.sections import opened
 from geoxai_app.web.tabs import TABS
@@ -17,7 +17,7 @@ HEADER = Watcher("header", needs=())
 
 
 def add_study_page(app: Dash, catalogue: Catalogue) -> None:
-    watchers = [HEADER, progress.WATCHER, map_panel.WATCHER, inspector.WATCHER]
+    watchers = [HEADER, progress.WATCHER, map_panel.WATCHER, inspector.WATCHER, what_if.WATCHER]
     watchers += [watcher for tab in TABS for watcher in tab.watchers()]
     panes = html.Div([progress.bar(), inspector.pane(), *(tab.pane() for tab in TABS)], className="panes")
     setup = {"defaults": DEFAULTS, "watchers": [asdict(w) | {"request": w.request} for w in watchers]}
@@ -35,9 +35,21 @@ def add_study_page(app: Dash, catalogue: Catalogue) -> None:
     def header(request: dict[str, Any] | None) -> str:
         results, _ = opened(catalogue, request)
         tabs = {"map": "Map"} | {tab.id: tab.label for tab in TABS if tab.suits(results)}
-        return render_template("header.html", results=results, studies=catalogue.titles(), tabs=tabs)
+        return render_template(
+            "header.html",
+            results=results,
+            studies=catalogue.titles(),
+            tabs=tabs,
+            saved=catalogue.is_saved(results.name),
+        )
 
-    for connect in (progress.connect, map_panel.connect, inspector.connect, *(tab.connect for tab in TABS)):
+    for connect in (
+        progress.connect,
+        map_panel.connect,
+        inspector.connect,
+        what_if.connect,
+        *(tab.connect for tab in TABS),
+    ):
         connect(app, catalogue)
     app.clientside_callback(
         "setup => { geoxai.view.start(setup); }", Input("setup", "data"), prevent_initial_call=False

@@ -1,5 +1,6 @@
 """What a page shows. The browser keeps it in the address, and sends each part the keys that it watches."""
 
+import json
 import math
 from dataclasses import asdict, dataclass, fields
 from typing import Any
@@ -14,7 +15,7 @@ class View:
     tab: str = "map"
     site: str = ""
     versus: str = ""
-    model: str = "forest"
+    model: str = ""
     colour: str = "observed"
     split: str = "all"
     case: str = "all"
@@ -24,6 +25,8 @@ class View:
     predictor: str = ""
     bandwidth: str = ""
     share: str = ""
+    editing: str = ""
+    whatif: str = ""
     map: str = ""
 
     @classmethod
@@ -34,6 +37,14 @@ class View:
         """The model asked for, if it is one of these; otherwise their first."""
         return self.model if self.model in models else models[0]
 
+    @property
+    def changes(self) -> dict[str, Any]:
+        try:
+            changes = json.loads(self.whatif)
+        except (ValueError, RecursionError):
+            return {}
+        return changes if isinstance(changes, dict) else {}
+
     def number(self, key: str) -> float | None:
         try:
             value = float(getattr(self, key))
@@ -43,7 +54,9 @@ class View:
 
 
 DEFAULTS = asdict(View())
-FRESH = {key: DEFAULTS[key] for key in ("site", "versus", "model")}  # the way on from an address that is wrong
+FRESH = {
+    key: DEFAULTS[key] for key in ("site", "versus", "model", "editing", "whatif")
+}  # the way on from an address that is wrong
 
 
 @dataclass(frozen=True)
@@ -54,6 +67,7 @@ class Watcher:
     keys: tuple[str, ...] = ()
     needs: tuple[str, ...] | None = None  # None: every analysis
     tab: str | None = None  # asked only while this tab is open
+    unwatched: tuple[str, ...] = ()  # keys that it is told, but not asked again for
 
     @property
     def request(self) -> str:

@@ -122,7 +122,7 @@ def test_an_unknown_site_gets_a_message_and_a_way_on(page, address, georgia):
     page.goto(f"{address}/study/georgia?site=<i>0&colour=none&map=a,b&tab=none")
     expect(page.get_by_role("alert")).to_contain_text("has no county “<i>0”")
     expect(page.locator("#legend")).to_contain_text("There is no colouring “none”")
-    page.get_by_role("button", name="Show another").click()
+    page.get_by_role("button", name="Start again").click()
     shows(page)
 
 

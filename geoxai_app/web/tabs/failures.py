@@ -118,7 +118,7 @@ def _cells_note(formats: Formats, found: dict[str, Any]) -> str:
 
 def pruning(results: StudyResults, _: View) -> Any:
     formats, found = Formats(results), results.result("pruning").facts["summary"]["pruning"]
-    scored = f"the {wording.assessed(results)}" if results.sites.has_split else "each random fold's held-out part"
+    scored = f"the {wording.assessed(results)}" if results.sites.has_split else "a random fold's held-out part"
     caption = (
         f"Training {results.study.sites_noun} are ranked by how near the top they come among the "
         f"{pruning_analysis.NEIGHBOURS} closest neighbours of {scored}, which then score the refitted models. "

@@ -139,7 +139,7 @@ LOCAL = Tab(
     "local",
     "Local models",
     (
-        Section("local-controls", controls, FORESTS, ("model",), models=FORESTS),
+        Section("local-controls", controls, FORESTS, ("model",), ("bandwidth", "share"), models=FORESTS),
         Section("local-site", one_site, (*NEEDS, *FORESTS), ("model", "site", "bandwidth", "share"), models=FORESTS),
         Section("local-scores", comparison, ("local_comparison",)),
         Section("forest-curves", forest_curves, FORESTS, half=True),

@@ -3,6 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
+from geoxai_app.analyses.fitting import node_size
 from geoxai_app.figures import wording
 from geoxai_app.figures.formats import Formats, fixed
 from geoxai_app.models.gwr import MOST_SEARCHED
@@ -50,7 +51,12 @@ def methods(results: StudyResults, _: View) -> Any:
         most_searched=MOST_SEARCHED,
         effort=results.effort,
         splits={name.lower(): len(sites.rows(split)) for split, name in wording.SPLIT_NAMES.items()},
-        notices=wording.data_notices(found),
+        notices=wording.data_notices(found, most=5000),
+        own=results.own,
+        node_size=node_size(results, len(sites.training)),
+        explained=len(sites.explained),
+        core=len(sites.core),
+        total=len(sites),
         inputs=len(sites.columns),
         penalty=results.result("network").facts["penalty"],
         shap=results.result("network_shap").facts,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geoxai_app.explain.similarity import nearest
+from geoxai_app.explainers.similarity import nearest
 
 CANDIDATES_PER_SITE = 50
 

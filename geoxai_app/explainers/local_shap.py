@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geoxai_app.explain.forest_shap import forest_shap
+from geoxai_app.explainers.forest_shap import forest_shap
 from geoxai_app.models.local_forests import LocalForests, rows_by_centre
 from geoxai_app.threads import map_threads
 

@@ -5,16 +5,16 @@ import numpy as np
 from geoxai_app.models.scaling import Scaling
 
 
-def weighted_space(X: np.ndarray, training: np.ndarray, owners: np.ndarray, importance: np.ndarray) -> np.ndarray:
-    """Predictors standardised on the training rows, times their share of importance.
+def weighting(training: np.ndarray, owners: np.ndarray, importance: np.ndarray) -> Scaling:
+    """Standardises predictors on the training rows, and multiplies them by their share of importance.
 
     A category's columns are scaled together to a total variance of 1, so a rare level is no outlier.
     """
-    scaling = Scaling.fit(X[training])
-    centred = scaling.apply(X) * scaling.scale
-    variance = np.bincount(owners, weights=centred[training].var(axis=0))
+    plain = Scaling.fit(training)
+    variance = np.bincount(owners, weights=(plain.apply(training) * plain.scale).var(axis=0))
     share = importance / (importance.sum() or 1)
-    return centred * (share / np.sqrt(np.where(variance > 0, variance, 1)))[owners]
+    scale = np.divide(np.sqrt(variance), share, out=np.full(len(share), np.inf), where=share * variance > 0)
+    return Scaling(plain.fill, plain.centre, scale[owners])
 
 
 def nearest(
@@ -38,10 +38,12 @@ def nearest(
     return found, distances
 
 
-def nearest_elsewhere(space: np.ndarray, training: np.ndarray, own: np.ndarray) -> np.ndarray:
+def nearest_elsewhere(training: np.ndarray, rows: np.ndarray, places: np.ndarray, own: np.ndarray) -> np.ndarray:
     """Each row's distance to the nearest training row that is not at its `own` place."""
-    closest = training[nearest(space[training], space, 1, own[training], own)[0][:, 0]]
-    return np.linalg.norm(space - space[closest], axis=1)
+    if not len(rows):
+        return np.empty(0)
+    # Measured again, as the search's own arithmetic puts identical rows slightly apart.
+    return np.linalg.norm(rows - training[nearest(training, rows, 1, places, own)[0][:, 0]], axis=1)
 
 
 def fill_with_nearest(

@@ -40,14 +40,15 @@ class LeafIndex:
         own: np.ndarray | None = None,
         most: int | None = None,
     ) -> LeafMates:
-        """The `most` closest leaf mates of each row, or all of them, whose weights then sum to 1.
+        """The `most` closest leaf mates of each row, or all of them in no order, whose weights then sum to 1.
 
         A training row whose place is the row's `own` is never its mate.
         """
+        n_training = forest.in_bag.shape[1]
         trees = np.ones(leaves.shape, bool) if usable is None else usable
         barred = np.full(len(leaves), -1) if own is None else np.array(own)
-        homes = np.zeros(forest.in_bag.shape[1], np.int64) if places is None else np.array(places)
-        shape = (len(leaves), most or forest.in_bag.shape[1])
+        homes = np.zeros(n_training, np.int64) if places is None else np.array(places)
+        shape = (len(leaves), most or n_training + 1)
         found = LeafMates(np.full(shape, -1, np.int64), np.zeros(shape, np.int64), np.zeros(shape))
         map_threads(
             lambda part: _collect(
@@ -98,7 +99,11 @@ def _collect(
             count[mate], weight[mate] = 0, 0.0
             # Insertion into the short list. A weight is at most 1, so it only breaks ties between counts.
             slot = min(k, most)
-            while slot > 0 and shared[row, slot - 1] + weights[row, slot - 1] / 2 < times + share / 2:
+            while (
+                most <= n_training
+                and slot > 0
+                and shared[row, slot - 1] + weights[row, slot - 1] / 2 < times + share / 2
+            ):
                 if slot < most:
                     mates[row, slot], shared[row, slot] = mates[row, slot - 1], shared[row, slot - 1]
                     weights[row, slot] = weights[row, slot - 1]

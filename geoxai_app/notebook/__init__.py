@@ -1,0 +1,1 @@
+"""The Python way in: from a DataFrame to results and the dashboard."""

@@ -1,0 +1,125 @@
+"""What `explain` returns. Each result is computed when it is first asked for."""
+
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from geoxai_app.analyses.base import MODELS
+from geoxai_app.analyses.contributions import shap_of
+from geoxai_app.analyses.own_model import own_model, own_rows
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.explainers.fitted_model import FittedModel
+from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.service.models import global_models, needs_of
+from geoxai_app.service.reports import site_report, summary
+from geoxai_app.service.trust import interval_bounds
+from geoxai_app.settings import Settings
+
+if TYPE_CHECKING:
+    from shap import Explanation
+
+
+class Explained:
+    def __init__(
+        self, study_file: Path, index: pd.Index, left_out: dict[str, str], own: FittedModel | None, effort: str | None
+    ) -> None:
+        settings = Settings.from_environment()
+        self.study_file = study_file
+        self._catalogue = Catalogue(
+            [study_file], replace(settings, effort=effort or settings.effort, public=False), own
+        )
+        self._results = self._catalogue.open(study_file.stem)
+        self._results.run(["sites", *["own"] * bool(own)])
+        self._frame_index, self._index = index, index[self._results.sites.table["row"].to_numpy() - 1]
+        used = self._results.sites.predictors.columns
+        self.left_out = pd.Series(
+            {name: why for name, why in left_out.items() if name not in used}, name="reason", dtype=str
+        )
+
+    def __repr__(self) -> str:
+        sites = self._results.sites
+        return (
+            f"<Explained {self._results.target.column}: {len(sites):,} sites, {sites.predictors.shape[1]} predictors>"
+        )
+
+    def _summary(self, *needs: str) -> dict[str, Any]:
+        self._results.run(needs)
+        return summary(self._results)
+
+    @property
+    def dropped(self) -> pd.Series:
+        """The reason why each left-out row was left out."""
+        rows = self._summary("sites")["dropped"]
+        return pd.Series(
+            [row["reason"] for row in rows], self._frame_index[[row["row"] - 1 for row in rows]], str, "reason"
+        )
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """R², RMSE and MAE by model and split. `train` is in-sample."""
+        found = self._summary("cross_validation", *{"local_comparison"} & set(self._results.keys))["scores"]
+        rows = {(model, split): scores for model, splits in found.items() for split, scores in splits.items()}
+        return pd.DataFrame.from_dict(rows, orient="index", dtype=float).rename_axis(["model", "split"])
+
+    @property
+    def importance(self) -> pd.DataFrame:
+        """Each predictor's share of mean |SHAP|, in %, by model."""
+        return pd.DataFrame(self._summary(*(f"{model}_shap" for model in global_models(self._results)))["importance"])
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """A row per site, indexed as the frame is."""
+        results = self._results
+        results.run(["cases", "intervals"])
+        table = results.sites.table[["id", "lon", "lat", "split", "observed"]].copy()
+        for model in global_models(results):
+            table[model] = results.predicted(model)
+            if model in MODELS:
+                table[f"{model}_low"], table[f"{model}_high"] = interval_bounds(results, model)
+                table[f"{model}_case"] = results.result("cases").tables[model]["case"].replace("", None)
+                table[f"{model}_applicable"] = ~results.result("applicability").arrays[f"{model}_outside"]
+        return table.set_axis(self._index)
+
+    def shap(self, model: str | None = None) -> "Explanation":
+        """Every site's SHAP values, in the order of `predictions`. A category's `data` is its level's number."""
+        from shap import Explanation
+
+        results, sites, model = self._results, self._results.sites, model or global_models(self._results)[0]
+        if model not in global_models(results):
+            raise GeoXAIError(f"model must be one of {', '.join(global_models(results))}, not “{model}”.")
+        results.run([f"{model}_shap"])
+        values, base = (results.result(f"{model}_shap").arrays[name].copy() for name in ("values", "base"))
+        if len(rows := np.flatnonzero(np.isnan(base))):
+            rest = (
+                own_model(results).shap(own_rows(results, rows))
+                if model == "own"
+                else shap_of(results, model, rows, sites.X[rows])
+            )
+            values[rows], base[rows] = rest
+        coded = sites.predictors.assign(**{name: sites.predictors[name].rank(method="dense") for name in sites.levels})
+        names = list(sites.predictors.columns)
+        return Explanation(values, base, coded.to_numpy(float), sites.predictors.to_numpy(), feature_names=names)
+
+    def site(self, site: Any, model: str | None = None, what_if: dict[str, Any] | None = None) -> dict[str, Any]:
+        """What `geoxai explain --json` prints for the site with this id, optionally with changed predictors."""
+        model = model or global_models(self._results)[0]
+        self._results.run(needs_of(self._results, model))
+        return site_report(self._results, str(site), model, what_if)
+
+    def save(self, folder: str | Path) -> Path:
+        """Copies the study file and its data to a new folder, for `geoxai serve`. Your own model is not saved."""
+        return Path(shutil.copytree(self.study_file.parent, folder)) / self.study_file.name
+
+    def serve(self, port: int = 0, browser: bool = True, block: bool | None = None) -> str:
+        """Opens the dashboard and returns its address. A script waits here; a notebook or prompt carries on."""
+        from geoxai_app.web.serving import serve
+
+        if self._results.own:
+            self._results.run(["own_shap"])  # the job's process does not have the model
+        wait = not (hasattr(sys, "ps1") or "ipykernel" in sys.modules) if block is None else block
+        return serve(self._catalogue, host="127.0.0.1", port=port, browser=browser, block=wait)

@@ -1,0 +1,100 @@
+"""A study's rows with their ids and geometry: its table, joined to boundaries and followed by places to predict."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import geopandas
+import numpy as np
+import pandas as pd
+
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.joining import join
+from geoxai_app.inputs.numbers import to_text
+from geoxai_app.inputs.recipes import run_recipe
+from geoxai_app.inputs.tables import read_table
+from geoxai_app.study.locations import checked_crs, locate
+from geoxai_app.study.schema import Data
+
+
+@dataclass(frozen=True)
+class Part:
+    """The rows of one file that have a location."""
+
+    table: pd.DataFrame
+    ids: pd.Series
+    geometry: geopandas.GeoSeries
+    dropped: list[tuple[int, str, str]]  # row, id and reason
+    unused_boundaries: list[str] = field(default_factory=list)
+
+    def notices(self) -> dict[str, list[Any]]:
+        dropped = [{"row": row, "id": site, "reason": reason} for row, site, reason in self.dropped]
+        return {"dropped": dropped, "boundaries_without_row": self.unused_boundaries}
+
+
+def main_part(data: Data, files: dict[str, Path], columns: list[str]) -> Part:
+    roles = [data.id, data.name, data.x, data.y, data.key, data.split, data.group, data.region, data.folds]
+    needed = [*filter(None, roles), *columns]
+    table = (
+        run_recipe(data.recipe, files, needed) if data.recipe else read_table(files[str(data.file)], needed, data.sheet)
+    )
+    return located(table, data, files)
+
+
+def located(table: pd.DataFrame, data: Data, files: dict[str, Path], prefix: str = "") -> Part:
+    reasons = pd.Series("", table.index)
+    # A note under the table fills one cell of its row.
+    reasons[((table != "") & table.notna()).sum(axis=1) <= (table.shape[1] > 2)] = "It is not a row of data"
+    numbers = (reasons == "").cumsum().astype(str)
+    ids = prefix + (to_text(table[data.id]) if data.id in table else numbers.where(reasons == "", ""))
+    if unknown := set(data.exclude) - set(ids):
+        raise GeoXAIError(f"exclude under [data] names “{min(unknown)}”, which is no row's id.")
+    reasons[ids.isin(data.exclude)] = "The study excludes it"
+
+    rows, unused, absent = table[reasons == ""], [], pd.Series("It has no location", table.index)
+    if data.boundaries and data.key in rows:
+        key = data.boundary_key or str(data.key)
+        joined = join(rows[data.key], read_boundaries(files[data.boundaries], [key]), key)
+        geometry, unused = checked_crs(joined.geometry, data.crs), joined.without_row
+        absent = "No boundary has its key, “" + to_text(rows[data.key]) + "”"
+    else:
+        geometry = locate(rows, data)
+    nowhere = geometry.index[geometry.isna() | geometry.is_empty]
+    reasons[nowhere] = absent[nowhere]
+    kept = reasons == ""
+    if not kept.any():
+        raise GeoXAIError("No row of the table has a location.")
+    dropped = list(zip(table.index[~kept].tolist(), ids[~kept], reasons[~kept], strict=True))
+    return Part(table[kept], ids[kept].rename(data.id), geometry[table.index[kept]], dropped, unused)
+
+
+def read_boundaries(path: Path, needed: list[str]) -> geopandas.GeoDataFrame:
+    boundaries = read_table(path, needed)
+    if not isinstance(boundaries, geopandas.GeoDataFrame):
+        raise GeoXAIError(f"{path.name} has no shapes. Boundaries must be GeoJSON, a GeoPackage or a shapefile.")
+    return boundaries
+
+
+def extra_part(data: Data, files: dict[str, Path], predictors: list[str], main: Part) -> Part:
+    """Places to predict at. They are numbered, and located as the main table is unless they have geometry."""
+    path = files[str(data.predict_at or data.file)]
+    table = read_table(path, predictors, data.predict_sheet)
+    own_shapes = isinstance(table, geopandas.GeoDataFrame)
+    if not own_shapes:
+        table = read_table(path, [*predictors, *filter(None, (data.x, data.y, data.key))], data.predict_sheet)
+    placed = {"x": None, "y": None, "key": None, "crs": None if table.crs else data.crs} if own_shapes else {}
+    part = located(table, data.model_copy(update={"id": None, "exclude": ()} | placed), files, prefix="new-")
+    dropped = [(row, site, f"{reason} (places to predict at)") for row, site, reason in part.dropped]
+    return Part(part.table, part.ids, part.geometry.to_crs(main.geometry.crs), dropped)
+
+
+def check_ids(ids: pd.Series) -> None:
+    if (ids == "").any():
+        raise GeoXAIError(f"Row {(ids == '').idxmax()} has no value in the id column “{ids.name}”.")
+    if ids.duplicated().any():
+        twice = ids[ids.duplicated()].iloc[0]
+        first, second = np.asarray(ids.index[ids == twice])[:2]
+        raise GeoXAIError(
+            f"Rows {first} and {second} have the same id, “{twice}”. Choose a column that differs in every row, "
+            "or leave id out to number the rows."
+        )

@@ -1,0 +1,87 @@
+"""From the form of the study editor to a draft's keys. Keys that the form does not show are left as they are."""
+
+import math
+from typing import Any
+
+from werkzeug.datastructures import MultiDict
+
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.study.drafting import COLUMN_ROLES, Draft
+
+OPTIONAL_ANALYSES = {
+    "cross_validation": "Random and spatial cross-validation, with intervals and the area of applicability",
+    "autocorrelation": "Clusters of error (Moran's I)",
+    "pruning": "Refit without the least influential sites",
+    "siting": "Where to measure next",
+}
+
+
+def apply_form(draft: Draft, form: MultiDict[str, str], files: dict[str, str]) -> None:
+    """`files` are new uploads by role. No file name and no free-form CRS is ever taken from the form."""
+    study, data = draft.study, draft.data
+    study["title"] = form.get("title", "").strip() or study.get("title")
+    if form.get("sheet", data.get("sheet", "")) != data.get("sheet", "") or "target" not in form:
+        draft.study = {"title": study["title"], "data": {"file": data["file"], "sheet": form.get("sheet", "")}}
+        return
+
+    before = {*draft.complete().left_out(), draft.target}
+    for role in (*COLUMN_ROLES, "boundary_key", "predict_sheet"):
+        if role in form:
+            data[role] = form[role]
+    for role in ("boundaries", "predict_at"):
+        if role in files or role in form.getlist("remove"):
+            data[role] = files.get(role, "")
+            for key in ("x", "y", "key", "boundary_key") if role == "boundaries" else ("predict_sheet",):
+                data.pop(key, None)
+    unchanged = study["targets"][0] if form["target"] == draft.target else {}
+    described = {
+        "column": form["target"],
+        "label": form.get("label", ""),
+        "unit": form.get("unit", ""),
+        "log": "log" in form,
+    }
+    others = [target for target in study.get("targets", [])[1:] if target["column"] != form["target"]]
+    study["targets"] = [_filled(unchanged | described), *others] if form["target"] else []
+    study["skip"] = [name for name in OPTIONAL_ANALYSES if name not in form.getlist("analysis")]
+    local = study.pop("local", {})
+    study |= {"local": local} if "local" in form.getlist("analysis") else {}
+
+    study["predictors"] = ticked = [_predictor(draft, column, form) for column in form.getlist("predictor")]
+    after = {*draft.complete().left_out(), draft.target}
+    # A choice stands until the reason for or against its column changes.
+    chosen = {predictor["column"]: predictor for predictor in ticked if predictor["column"] not in after - before}
+    chosen |= {column: draft.predictor(column) for column in before - after if column and column not in chosen}
+    study["predictors"] = [chosen[name] for name in draft.profile.columns if name in chosen and name != draft.target]
+    data["crs"], data["missing"] = _crs(form.get("crs", ""), data.get("crs")), _codes(form.get("missing", ""))
+
+
+def _filled(keys: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if value != "" and value is not False}
+
+
+def _predictor(draft: Draft, column: str, form: MultiDict[str, str]) -> dict[str, Any]:
+    described = {key: form.get(f"{key}:{column}", "").strip() for key in ("label", "unit")}
+    return _filled({"column": column} | described | {"kind": "category" * (column in form.getlist("category"))})
+
+
+def _crs(typed: str, current: str | None) -> str:
+    """Only a code: PROJ's longer forms can name files and addresses."""
+    if typed.strip() in ("", current):
+        return typed.strip()
+    authority, _, code = typed.upper().replace(" ", "").removeprefix("EPSG").rpartition(":")
+    if authority not in ("", "ESRI") or not code.isdecimal():
+        raise GeoXAIError(f"“{typed}” is not a CRS code. Write it like EPSG:28992.")
+    return f"{authority or 'EPSG'}:{code}"
+
+
+def _codes(typed: str) -> list[float]:
+    try:
+        codes = [
+            float(code)
+            for code in typed.replace("−", "-").replace(", ", " ").replace(",-", " -").replace(";", " ").split()
+        ]
+        return [int(code) if code == math.floor(code) else code for code in codes]
+    except (ValueError, OverflowError):
+        raise GeoXAIError(
+            f"“{typed}” is not a list of numbers that mean no value. Write it like -999, -99.9."
+        ) from None

@@ -1,0 +1,41 @@
+"""The inspector's editor of predictor values. It is drawn once per site, so typing in it is never interrupted."""
+
+from typing import Any
+
+import numpy as np
+from dash import Dash, Input, Output
+from flask import render_template
+
+from geoxai_app.figures.formats import level_name
+from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.service.explanation import NEEDS, telling_row
+from geoxai_app.service.results import StudyResults
+from geoxai_app.web.sections import opened
+from geoxai_app.web.view import View, Watcher
+
+WATCHER = Watcher("what-if", ("site", "editing"), NEEDS, unwatched=("whatif",))
+
+
+def connect(app: Dash, catalogue: Catalogue) -> None:
+    @app.callback(Output(WATCHER.id, "markup"), Input(WATCHER.request, "data"))
+    def editor(request: dict[str, Any] | None) -> str:
+        results, view = opened(catalogue, request)
+        if not view.editing or not results.has(*NEEDS) or (view.site and view.site not in results.sites.row_of_id):
+            return ""
+        return render_template("what_if.html", fields=_fields(results, view))
+
+
+def _fields(results: StudyResults, view: View) -> list[dict[str, Any]]:
+    sites, row = results.sites, results.row_of(view.site) if view.site else telling_row(results)
+    fields = []
+    for position in np.argsort(-results.result("forest_shap").arrays["importance"], kind="stable"):
+        predictor, value = results.study.predictors[position], sites.values[position][row]
+        own = "" if value != value else value if isinstance(value, str) else f"{value:.7g}"
+        field = {"predictor": predictor, "own": own, "value": view.changes.get(predictor.column, own)}
+        if levels := sites.levels.get(predictor.column):
+            field["levels"] = {level: level_name(level) for level in levels}
+        else:
+            seen = sites.values[position][sites.training]
+            field |= {"low": np.nanmin(seen), "high": np.nanmax(seen)}
+        fields.append(field)
+    return fields

@@ -1,0 +1,160 @@
+"""From a file to a clicked explanation."""
+
+import re
+import tomllib
+
+import pytest
+from filelock import FileLock
+from playwright.sync_api import expect
+from sklearn.linear_model import LinearRegression
+
+from geoxai_app import explain
+from geoxai_app.figures.formats import Formats
+from geoxai_app.service.catalogue import open_results
+from geoxai_app.service.reports import site_report
+from tests.browser.actions import click_site, shows, visit
+from tests.support import serving, shared, synthetic_table, write_study
+
+
+def upload(page, address, path):
+    page.goto(address)
+    page.get_by_label("Your own data").set_input_files(path)
+    expect(page.locator("#editor")).to_be_visible()
+
+
+def refreshed(page, change):
+    with page.expect_response(re.compile("/edit/")):
+        change()
+    expect(page.locator("#editor:not([inert])")).to_be_visible()
+
+
+def select(page, name, value):
+    refreshed(page, lambda: page.locator(f"select[name={name}]").select_option(value))
+
+
+def answer_crs(page, code, country):
+    expect(page.get_by_role("alert")).to_contain_text("Which CRS")
+    page.get_by_label("CRS").fill(code)
+    page.get_by_label("CRS").blur()
+    expect(page.locator("#preview svg")).to_contain_text(country)
+
+
+def run_and_click(page, site):
+    page.get_by_role("button", name="Run the study").click()
+    shows(page)
+    expect(page.locator("#map")).to_have_attribute("data-painted", re.compile("."))
+    page.get_by_role("button", name="Fit to all").click()
+    page.locator("#leaf-legend").get_by_role("button", name="Off").click()
+    page.wait_for_timeout(600)
+    click_site(page, site)
+    expect(page.locator("#waterfall .bars .point").first).to_be_attached()
+
+
+def test_a_csv_joined_to_boundaries_survives_a_restart_and_is_edited_downloaded_and_deleted(page, empty_home):
+    with serving() as address:
+        upload(page, address, shared("samples/georgia/GData_utm.csv"))
+        expect(page.locator("select[name=x]")).to_have_value("Longitud")
+        expect(page.locator(".predictors tr", has_text="ID").first).to_contain_text("identifier")
+        select(page, "target", "PctBach")
+        boundaries = shared("samples/georgia/G_utm.zip")
+        refreshed(page, lambda: page.get_by_label("Boundaries to join").set_input_files(boundaries))
+        answer_crs(page, "26916", "United States")
+        page.get_by_label("Random and spatial").uncheck()
+        run_and_click(page, "13001")
+        expect(page.locator("#progress")).to_be_empty()
+        page.goto("about:blank")
+
+    with serving() as address:
+        page.goto(address)
+        page.get_by_role("link", name="Edit GData_utm").click()
+        page.get_by_label("Name of PctPov in charts").fill("Poverty <b>")
+        page.get_by_role("checkbox", name="PctEld", exact=True).uncheck()
+        run_and_click(page, "13121")
+        expect(page.locator("#waterfall")).to_contain_text("Poverty <b>")
+        page.get_by_role("link", name="Edit").click()
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download the study file").click()
+        study = tomllib.loads(download.value.path().read_text())
+        assert [p["column"] for p in study["predictors"]] == ["TotPop90", "PctRural", "PctFB", "PctPov", "PctBlack"]
+        assert (study["data"]["key"], study["skip"]) == ("AreaKey", ["cross_validation"])
+        page.once("dialog", lambda dialog: dialog.accept())
+        page.get_by_role("button", name="Delete").click()
+        expect(page.locator(".studies li")).to_have_count(4)
+        assert not list(empty_home.glob("studies/*"))
+        page.close()
+
+
+def test_a_workbook_with_its_grid_of_unmeasured_places(page, empty_home):
+    with serving() as address:
+        upload(page, address, shared("samples/meuse/meuse.xlsx"))
+        select(page, "target", "zinc")
+        select(page, "predict_sheet", "grid")
+        answer_crs(page, "EPSG:28992", "Netherlands")
+        expect(page.locator("[name=predictor]:checked")).to_have_count(3)
+        page.get_by_label("Its unit").fill("mg/kg")
+        page.get_by_label("Model its logarithm").check()
+        run_and_click(page, "new-3103")
+        expect(page.locator(".verdict.forest")).to_contain_text(
+            re.compile(r"= [\d,]+ mg/kg.*90% interval.*applicability \(", re.S)
+        )
+        page.close()
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "site"),
+    [("georgia/G_utm.zip", "PctBach", "13001"), ("mobile_bengaluru/wards.geojson", "POP_TOTAL", "54")],
+)
+def test_a_layer(page, empty_home, file, target, site):
+    with serving() as address:
+        upload(page, address, shared(f"samples/{file}"))
+        select(page, "target", target)
+        if file.endswith(".zip"):
+            page.get_by_role("button", name="Run the study").click()
+            answer_crs(page, "26916", "United States")
+        run_and_click(page, site)
+        page.close()
+
+
+def test_a_run_can_be_cancelled_and_resumed(page, tmp_path, empty_home):
+    path = write_study(tmp_path)
+    (empty_home / "results").mkdir(parents=True)
+    with serving(path) as address:
+        with FileLock(empty_home / "results" / f"{open_results(path).keys['forest']}.lock"):
+            page.goto(f"{address}/study/synthetic")
+            expect(page.locator("#progress")).to_contain_text("Growing the forest")
+            page.get_by_role("button", name="Cancel").click()
+            expect(page.get_by_role("alert")).to_contain_text("You cancelled")
+        page.get_by_role("button", name="Try again").click()
+        shows(page)
+        page.close()
+
+
+def test_what_if_moves_every_view_and_is_in_the_address(page, address, ozone):
+    visit(page, f"{address}/study/ozone?site=8756")
+    before = [page.inner_html(view) for view in ("#diagram", "#leaf-legend")]
+    page.get_by_role("button", name="What if").click()
+    page.get_by_label("Relative altitude").fill("9000")
+    page.get_by_label("Climate", exact=True).select_option("cool_moist")
+    expected = site_report(ozone, "8756", "forest", {"relative_alt": 9000, "climatic_zone": "cool_moist"})["predicted"]
+    for _ in range(2):
+        expect(page.locator(".verdict.forest")).to_contain_text("Climate = cool moist")
+        expect(page.locator(".verdict.forest")).to_contain_text("Beyond the training data: Relative altitude")
+        expect(page.locator("#waterfall")).to_contain_text(Formats(ozone).change(expected, signed=False))
+        expect(page.get_by_label("Relative altitude")).to_have_value("9000")
+        assert not {page.inner_html(view) for view in ("#diagram", "#leaf-legend")} & set(before)
+        visit(page, page.url)
+    page.get_by_role("button", name="Reset").click()
+    expect(page.locator(".verdict.forest")).to_contain_text("Unexpected miss")
+
+
+def test_the_users_own_model_is_served_and_says_what_does_not_apply(page):
+    frame = synthetic_table(60)
+    model = LinearRegression().fit(frame[["a", "b"]], frame.y)
+    visit(page, explain(frame, "y", model=model, effort="quick").serve(browser=False, block=False))
+    click_site(page, "0007")
+    expect(page.locator(".verdict.own")).to_contain_text(re.compile("fitted on this site.*no held-out score", re.S))
+    expect(page.locator("#waterfall")).to_contain_text(f"{model.predict(frame[['a', 'b']])[7]:.2f}")
+    expect(page.locator("#leaf-legend")).to_contain_text("Your model is not a random forest")
+    page.get_by_role("button", name="Drivers").click()
+    expect(page.locator("#importance .legendtext")).to_have_text(["Your model", "Forest", "Network"])
+    expect(page.locator("#progress")).to_be_empty()

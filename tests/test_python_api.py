@@ -1,0 +1,127 @@
+"""`explain`, with and without the user's own model."""
+
+from urllib.request import urlopen
+
+import geopandas
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import shap
+import xgboost
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier, RandomForestRegressor
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import r2_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from geoxai_app import GeoXAIError, explain
+from geoxai_app.service.catalogue import open_results
+from tests.support import synthetic_table
+
+FRAME = synthetic_table(150).set_axis([f"row {k}" for k in range(150)]).rename(columns={"noise": "more noise"})
+FRAME["kind"] = FRAME["kind"].astype("category")
+TRAIN = FRAME.sample(100, random_state=0)
+NUMBERS, ALL = ["b", "a", "more noise"], ["kind", "a", "b"]
+
+
+def encoded(model):
+    return make_pipeline(make_column_transformer((SimpleImputer(), ["b", "a"]), (OneHotEncoder(), ["kind"])), model)
+
+
+MODELS = {
+    "forest": (lambda: RandomForestRegressor(20, random_state=0), NUMBERS),
+    "forest pipeline": (lambda: encoded(RandomForestRegressor(20, random_state=0)), ALL),
+    "linear pipeline": (lambda: encoded(LinearRegression()), ALL),
+    "mixing pipeline": (lambda: make_pipeline(PCA(2), RandomForestRegressor(5, random_state=0)), NUMBERS),
+    "log link": (lambda: HistGradientBoostingRegressor(loss="poisson", max_iter=10), NUMBERS),
+    "xgboost": (lambda: xgboost.XGBRegressor(n_estimators=20, enable_categorical=True), ALL),
+    "lightgbm": (lambda: lightgbm.LGBMRegressor(n_estimators=20, verbose=-1), [*ALL, "more noise"]),
+}
+
+
+def test_results_are_frames_in_the_users_own_index(tmp_path):
+    frame = FRAME.copy()
+    frame.loc["row 3", "lon"], frame.loc["row 4", "y"] = np.nan, np.nan
+    found = explain(
+        geopandas.GeoDataFrame(frame, geometry=geopandas.points_from_xy(frame.lon, frame.lat), crs=4326), "y"
+    )
+    assert found.dropped.to_dict() == {"row 3": "It has no location"} and set(found.left_out.index) == {
+        "id",
+        "lon",
+        "lat",
+    }
+    table = found.predictions
+    pd.testing.assert_series_equal(table["observed"], frame["y"].drop("row 3"), check_names=False)
+    assert ((table.forest_low < table.forest) & (table.forest < table.forest_high)).all()
+    assert found.scores.loc[("forest", "spatial"), "r2"] > 0.6 and found.importance["network"].idxmax() == "a"
+    values = found.shap()
+    assert isinstance(values, shap.Explanation)
+    np.testing.assert_allclose(values.base_values + values.values.sum(axis=1), table["forest"])
+    assert open_results(found.save(tmp_path / "kept")).has("intervals")
+    assert b"GeoXAI" in urlopen(found.serve(browser=False, block=False)).read()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_users_model_is_explained_and_scored_only_where_it_is_held_out(name):
+    make, columns = MODELS[name]
+    model = make().fit(TRAIN[columns], TRAIN.y)
+    found, test = explain(FRAME, "y", model=model, train=TRAIN.index), FRAME.drop(TRAIN.index)
+    values = found.shap()
+    assert values.feature_names == columns
+    np.testing.assert_allclose(values.base_values + values.values.sum(axis=1), model.predict(FRAME[columns]), atol=1e-8)
+    assert found.importance["own"].idxmax() == "a"
+    scores = found._summary("own")["scores"]["own"]
+    assert set(scores) == {"train", "test"}
+    assert scores["test"]["r2"] == pytest.approx(r2_score(test.y, model.predict(test[columns])))
+
+    changes = {"a": 1.5} | ({"kind": "urban"} if "kind" in columns else {})
+    changed = FRAME[:1].assign(**changes).astype({"kind": FRAME.kind.dtype})
+    report = found.site("0000", what_if=changes)
+    assert report["predicted"] == pytest.approx(model.predict(changed[columns])[0])
+    assert ("influential" in report) == ("forest" in name or "mixing" in name)
+
+
+def test_values_match_their_references():
+    forest = RandomForestRegressor(10, random_state=0).fit(FRAME[NUMBERS].to_numpy(), FRAME.y)
+    ours = explain(FRAME, "y", model=forest, predictors=NUMBERS).shap().values
+    np.testing.assert_allclose(ours, shap.TreeExplainer(forest).shap_values(FRAME[NUMBERS].to_numpy()), atol=1e-9)
+    line = LinearRegression().fit(FRAME[NUMBERS], FRAME.y)
+    ours = explain(FRAME, "y", model=line).shap().values
+    np.testing.assert_allclose(ours - ours[0], line.coef_ * (FRAME[NUMBERS] - FRAME[NUMBERS].iloc[0]), atol=1e-9)
+
+
+def test_native_boosters():
+    X = TRAIN[["a", "b"]]
+    for booster in (
+        xgboost.train({}, xgboost.DMatrix(X, TRAIN.y)),
+        lightgbm.train({"verbose": -1}, lightgbm.Dataset(X, TRAIN.y)),
+    ):
+        assert explain(FRAME, "y", model=booster, train=TRAIN).site("0001")["contributions"].keys() == {"a", "b"}
+
+
+def test_rows_that_the_model_may_have_seen_are_never_held_out():
+    model = RandomForestRegressor(10, random_state=0).fit(FRAME[NUMBERS], FRAME.y)
+    unsplit = explain(FRAME.assign(set=["train", "test"] * 75), "y", model=model)
+    assert list(unsplit._summary("own")["scores"]["own"]) == ["train"] and not unsplit.site("0001")["held_out"]
+    twice = pd.concat([FRAME, FRAME[:50]], ignore_index=True).drop(columns="id")
+    found = explain(twice, "y", model=model, train=twice.index >= 100)
+    assert [found.site(site)["held_out"] for site in (1, 60, 120, 160)] == [False, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"model": RandomForestClassifier(2).fit(FRAME[NUMBERS], FRAME.y > 20)}, "Only regression"),
+        ({"model": LinearRegression()}, "not fitted"),
+        ({"model": LinearRegression().fit(FRAME[["a"]].rename(columns={"a": "zz"}), FRAME.y)}, "no column “zz”"),
+        ({"train": [1, 2]}, "not in the frame's index"),
+        ({"train": [True]}, "one value for each"),
+    ],
+)
+def test_a_mistake_is_named(settings, message):
+    with pytest.raises(GeoXAIError, match=message):
+        explain(FRAME, "y", **settings)
