@@ -2,7 +2,7 @@ import os
 import sys
 import tempfile
 
-from benchmarks import explaining, local, page
+from benchmarks import explaining, large, local, page
 
 BENCHMARKS = {
     "forest": explaining.forest,
@@ -11,6 +11,7 @@ BENCHMARKS = {
     "local": local.forests,
     "run": page.run,
     "click": page.click,
+    "large": large.tables,
 }
 
 with tempfile.TemporaryDirectory() as home:

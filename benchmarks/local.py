@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import warnings
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -53,6 +54,7 @@ def forests():
         seconds, _ = timed(lambda weighted=weighted: fit(range(20, 51), X, y, xy, weighted=weighted))
         report(f"Search of bandwidths 20 to 50, weighted={weighted}", seconds)
     if find_spec("PyGRF"):
+        warnings.simplefilter("ignore")
         from PyGRF.PyGRF import PyGRFBuilder
 
         ours, _ = timed(lambda: fit(20, X, y, xy, n_estimators=50), 5)

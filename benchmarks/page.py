@@ -20,10 +20,10 @@ from tests.support import GEOXAI, serving
 
 STUDIES = ("ozone", "income", "georgia", "prenzlauer")
 HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "gzip, deflate, br, zstd"}
-# From the mouse button's release to the frame after the waterfall, the last view to be drawn.
-CLICK_TO_PAINT = """() => { window.painted = new Promise((resolve) => {
+# From the user's action to the frame after the waterfall, the last view to be drawn.
+UNTIL_PAINTED = """(action) => { window.painted = new Promise((resolve) => {
     let start;
-    addEventListener("mouseup", (event) => (start = event.timeStamp), {once: true, capture: true});
+    addEventListener(action, (event) => (start = event.timeStamp), {once: true, capture: true});
     document.querySelector("#waterfall .js-plotly-plot").once("plotly_afterplot", () =>
         requestAnimationFrame(() => setTimeout(() => resolve((performance.now() - start) / 1000))));
 }); }"""
@@ -63,20 +63,24 @@ def click():
         urlopen(f"{address}/study/ozone").read()
         report("Server start to first page", time.perf_counter() - start)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
         for study in STUDIES:
-            click_around(browser.new_page(viewport={"width": 1440, "height": 900}), address, study)
+            click_around(page, address, study)
+            what_if(page, study)
 
 
-def click_around(page, address, study):
+def click_around(page, address, reference):
+    results = open_results(reference)
+    study = results.name
     report(f"Page load, {study}", timed(lambda: visit(page, f"{address}/study/{study}"))[0])
     page.get_by_role("button", name="Fit to all").click()
     page.wait_for_timeout(1500)
     paints, requests = [], []
-    for site in np.random.default_rng(0).choice(open_results(study).sites.ids, 40, replace=False):
+    for site in np.random.default_rng(0).choice(results.sites.ids, 40, replace=False):
         page.mouse.move(*position(page, site))
         if f" {page.get_attribute('#inspector', 'data-site')}" in page.inner_text(".tooltip").split("\n")[0]:
             continue
-        page.evaluate(CLICK_TO_PAINT)
+        page.evaluate(UNTIL_PAINTED, "mouseup")
         with page.expect_request(lambda request: request.method == "POST") as asked:
             page.mouse.down()
             page.mouse.up()
@@ -84,4 +88,13 @@ def click_around(page, address, study):
         requests.append(Request(asked.value.url, asked.value.post_data_buffer, HEADERS))
     waits = [timed(lambda request=request: urlopen(request).read())[0] for request in requests]
     report(f"Click to paint, {study}", median(paints), note=f"(server {1000 * median(waits):.0f} ms)")
-    page.close()
+
+
+def what_if(page, label):
+    page.get_by_role("button", name="What if").click()
+    field, seconds = page.locator("#what-if [type=number]").first, []
+    for value in range(1, 12):
+        page.evaluate(UNTIL_PAINTED, "input")
+        field.fill(str(value))
+        seconds.append(page.evaluate("window.painted"))
+    report(f"What-if to paint, {label}", median(seconds))

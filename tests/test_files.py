@@ -71,7 +71,7 @@ def test_every_format_gives_the_same_sites_with_nothing_but_the_target_named(tmp
 def test_sheets_are_listed_and_chosen(tmp_path):
     workbook(path := tmp_path / "sites.xlsx")
     assert sheets_of(path) == ["Data", "Other"] and len(read_table(path, sheet="other")) == 5
-    with pytest.raises(GeoXAIError, match="no sheet or layer “Dta”. Did you mean “Data”"):
+    with pytest.raises(GeoXAIError, match=r"no sheet or layer “Dta”\. Did you mean “Data”"):
         read_table(path, sheet="Dta")
 
 
@@ -102,7 +102,7 @@ def test_an_unknown_crs_is_a_question(tmp_path):
     TABLE.assign(lon=TABLE.lon * 3e4, lat=TABLE.lat * 1e5).to_csv(tmp_path / "metres.csv", index=False)
     zipped(POINTS, tmp_path / "bare.zip", ("shp", "shx", "dbf"))
     for name in ("metres.csv", "bare.zip"):
-        with pytest.raises(GeoXAIError, match="^Which CRS"):
+        with pytest.raises(GeoXAIError, match=r"^Which CRS"):
             opened(tmp_path / name)
         assert not (tmp_path / "study.toml").exists()
 
@@ -136,7 +136,8 @@ def test_a_file_cannot_point_at_another_file_or_address(tmp_path):
     TABLE.to_csv(tmp_path / "private.csv")
     with file_host(lambda _: b"") as (host, asked):
         for source in (tmp_path / "private.csv", f"/vsicurl/{host}/private.csv"):
-            pointer = f'<OGRVRTDataSource><OGRVRTLayer name="private"><SrcDataSource>{source}</SrcDataSource></OGRVRTLayer></OGRVRTDataSource>'
+            pointer = f"<SrcDataSource>{source}</SrcDataSource>"
+            pointer = f'<OGRVRTDataSource><OGRVRTLayer name="private">{pointer}</OGRVRTLayer></OGRVRTDataSource>'
             with zipfile.ZipFile(tmp_path / "pointer.zip", "w") as archive:
                 for part in ("shp", "shx", "dbf"):
                     archive.writestr(f"../escaped.{part}", pointer)

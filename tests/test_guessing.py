@@ -17,7 +17,8 @@ def test_an_untidy_table_gets_a_short_study_file_that_runs(tmp_path):
     rng, table = np.random.default_rng(0), synthetic_table().rename(columns={"y": "PM2.5", "a": "% <5 m/s", "b": "=b"})
     table = table.assign(
         row=range(120), copy=table["PM2.5"] ** 2, utm_e=table.lon * 7e4, same=1, empty=None,
-        note=[f"visit {k % 100}" for k in range(120)], soil_type=rng.choice([10, 20, 70], 120), set=["Train", "test"] * 60,
+        note=[f"visit {k % 100}" for k in range(120)], soil_type=rng.choice([10, 20, 70], 120),
+        set=["Train", "test"] * 60,
     )  # fmt: skip
     table.loc[::10, "noise"], table.loc[0, "kind"] = -999, "seen once"
     table.to_csv(tmp_path / "untidy.csv", index=False)

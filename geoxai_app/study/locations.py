@@ -41,7 +41,7 @@ def checked_crs(geometry: geopandas.GeoSeries, stated: str | None) -> geopandas.
         raise GeoXAIError(f"“{stated}” is not a known CRS. Write it like EPSG:25833.") from error
     if not (crs.is_geographic or crs.is_projected):
         raise GeoXAIError(f"{crs.name} does not place anything on the globe. Give a crs such as EPSG:25833.")
-    west, south, east, north = geometry.total_bounds if geometry.notna().any() else (0, 0, 0, 0)
+    west, south, east, north = geometry.bounds.agg({"minx": "min", "miny": "min", "maxx": "max", "maxy": "max"})
     if crs.is_geographic and (west < -180.001 or east > 360 or south < -90 or north > 90):
         raise GeoXAIError(
             f"Which CRS are the coordinates in? They are not longitude and latitude: x runs from {west:,.0f} to "

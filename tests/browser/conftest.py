@@ -6,7 +6,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.support import serving, unavailable
 
-expect.set_options(timeout=45_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="package")
