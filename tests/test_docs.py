@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 from pydantic import BaseModel
 
+from geoxai_app import settings
 from geoxai_app.analyses import ANALYSES
 from geoxai_app.cli import main
 from geoxai_app.service.catalogue import open_results
@@ -23,7 +24,7 @@ def examples(name, language):
     return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
 
 
-@pytest.mark.parametrize("code", examples("docs/commands.md", "python"))
+@pytest.mark.parametrize("code", examples("docs/python.md", "python"))
 def test_python_examples_run(code):
     assert "assert" in code
     exec(code, {})
@@ -47,10 +48,15 @@ def test_every_key_and_analysis_is_documented():
     sections = [found for found in vars(schema).values() if isinstance(found, type) and issubclass(found, BaseModel)]
     for names, document in [
         ([name for section in sections for name in section.model_fields], "study-file"),
-        (ANALYSES, "commands"),
+        ([name for name in ANALYSES if not name.startswith("own")], "commands"),
         ([field.name for field in fields(View) if field.name != "study"], "dashboard"),
     ]:
         assert [name for name in names if not re.search(rf"`\[*{name}\]*`", page(f"docs/{document}.md"))] == []
+
+
+def test_the_stated_limits_are_the_real_ones():
+    stated = {int(digits.replace(",", "")) * (10**6 if mb else 1) for digits, mb in re.findall(r"\| ([\d,]+)( MB)? \|\n", page("docs/own-data.md"))}
+    assert stated == {value for name, value in vars(settings).items() if name.startswith(("MAX_", "MIN_"))}
 
 
 def test_links_lead_somewhere():

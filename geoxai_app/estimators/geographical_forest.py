@@ -26,7 +26,7 @@ FEWEST_GLOBAL_TREES = 50  # so that every row is out of some bag
 
 
 class GeographicalRandomForest(BaseEstimator):
-    """One small forest per training place (Georganos and Kalogirou 2022). See docs/commands.md.
+    """One small forest per training place (Georganos and Kalogirou 2022). See docs/python.md.
 
     bandwidth: how many places a forest trains on, or a distance if `fixed`. Of several, the one with the
         best held-out score is kept.

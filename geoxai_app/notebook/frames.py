@@ -43,7 +43,7 @@ def explain(
 
     `model` is your own fitted regressor or pipeline; with `log` it must predict the natural logarithm. Say which
     rows it was fitted on, by a `split` column or by `train` (index labels or a boolean mask). Otherwise it is taken
-    to have seen them all, and gets no held-out score. See docs/commands.md.
+    to have seen them all, and gets no held-out score. See docs/python.md.
     """
     if not isinstance(frame, pd.DataFrame):
         raise GeoXAIError(f"frame must be a DataFrame or GeoDataFrame, not {type(frame).__name__}.")

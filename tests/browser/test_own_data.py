@@ -54,7 +54,7 @@ def test_a_csv_joined_to_boundaries_survives_a_restart_and_is_edited_downloaded_
     with serving() as address:
         upload(page, address, shared("samples/georgia/GData_utm.csv"))
         expect(page.locator("select[name=x]")).to_have_value("Longitud")
-        expect(page.locator(".predictors tr", has_text="ID").first).to_contain_text("identifier")
+        expect(page.locator(".predictors tr:has([value=ID])")).to_contain_text("identifier")
         select(page, "target", "PctBach")
         boundaries = shared("samples/georgia/G_utm.zip")
         refreshed(page, lambda: page.get_by_label("Boundaries to join").set_input_files(boundaries))
