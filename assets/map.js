@@ -55,8 +55,9 @@ geoxai.map = (() => {
     if (sites.shapes && paint.values) return;
     const at = pixels();
     const view = sitesLayer._bounds;
-    const inside = ({ x, y }) => x > view.min.x && x < view.max.x && y > view.min.y && y < view.max.y;
-    const rows = paint.order.filter((row) => inside(at(row)));
+    const [low, high] = [view.min, view.max].map((corner) => corner.add(map.getPixelOrigin()).divideBy(2 ** map.getZoom()));
+    const { x: xs, y: ys } = sites;
+    const rows = paint.order.filter((row) => xs[row] > low.x && xs[row] < high.x && ys[row] > low.y && ys[row] < high.y);
     const radius = Math.max(2.2, Math.min(5, 130 / Math.sqrt(rows.length)));
     const draw = (some, scale, opacity) => {
       if (some.length > CROWD) return geoxai.markers.crowd(pen, view, some, at, paint, opacity);
@@ -269,7 +270,9 @@ geoxai.map = (() => {
       // Dots, which mark sites with nothing to show, lie underneath. Rare classes come later in a legend, and lie on top.
       const height = given.styles.map(([, shape], style) => (shape === "dot" ? -1 : given.values ? 0 : style));
       const layers = [];
-      styleOfSite.forEach((style, row) => style !== HIDDEN && (layers[height[style] + 1] ||= []).push(row));
+      for (let row = 0; row < styleOfSite.length; row++) {
+        if (styleOfSite[row] !== HIDDEN) (layers[height[styleOfSite[row]] + 1] ||= []).push(row);
+      }
       const order = [].concat(...layers.filter(Boolean));
       paint = { ...given, styleOfSite, order, values: given.values && new Float32Array(bytes(given.values).buffer) };
       show();

@@ -55,7 +55,10 @@ def test_every_key_and_analysis_is_documented():
 
 
 def test_the_stated_limits_are_the_real_ones():
-    stated = {int(digits.replace(",", "")) * (10**6 if mb else 1) for digits, mb in re.findall(r"\| ([\d,]+)( MB)? \|\n", page("docs/own-data.md"))}
+    stated = {
+        int(digits.replace(",", "")) * (10**6 if mb else 1)
+        for digits, mb in re.findall(r"\| ([\d,]+)( MB)? \|\n", page("docs/own-data.md"))
+    }
     assert stated == {value for name, value in vars(settings).items() if name.startswith(("MAX_", "MIN_"))}
 
 

@@ -38,6 +38,9 @@ VARIANTS = {
     "empty rows": (CLEAN.replace("\n", "\n\n", 5) + ",,,,,,,,,\n").encode(),
     "capitals": TABLE.rename(columns=lambda name: f" {name.upper()}").to_csv(index=False).encode(),
     "levels in capitals": CLEAN.replace("urban", "URBAN", 2).encode(),
+    "units and totals": (CLEAN.replace("\n", "\nm,m,m,,ppb,deg,deg,,,\n", 1) + "Total,1,1,,9,9,9,,,9\n").encode(),
+    "minus signs": CLEAN.replace("-", "−").encode(),
+    "dashes for minus": CLEAN.replace("-", "–").encode(),
     "thousands": TABLE.assign(big=TABLE.big.map("{:,}".format)).to_csv(index=False).encode(),
 }
 
@@ -74,7 +77,7 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(tmp_path, variant):
         (table_with(id="0001"), {}, "Rows 3 and 5 have the same id"),
         (table_with(lon=391000), {}, "not longitude and latitude"),
         (synthetic_table(10), {}, "Only 10 distinct training places"),
-        (synthetic_table(0), {}, "No row"),
+        (synthetic_table(0), {}, "has no rows"),
         (synthetic_table().assign(y=1), {}, "nothing to predict"),
         (synthetic_table().assign(a=None), {}, "“a” has no value at any training site"),
     ],

@@ -28,7 +28,12 @@ def shap_of(
     sites, arrays = context.sites, context.result(model).arrays
     if model == "forest":
         return forest_shap(
-            Forest.from_arrays(arrays), X, owners=sites.owners, usable=arrays["usable"][rows], report=report
+            Forest.from_arrays(arrays),
+            X,
+            owners=sites.owners,
+            usable=arrays["usable"][rows],
+            paths=arrays["paths"],
+            report=report,
         )
     count = _background_size(context)
     background = sites.X[sites.core[representative_rows(arrays["predicted"][sites.core], count)]]

@@ -4,6 +4,7 @@ import numpy as np
 
 from geoxai_app.analyses.base import Analysis, Context, Result
 from geoxai_app.analyses.fitting import forest_on, scores_by_split
+from geoxai_app.explainers.forest_shap import measure_paths
 from geoxai_app.explainers.leaf_weights import LeafIndex, LeafMates
 from geoxai_app.models.forest import Forest
 from geoxai_app.threads import Report
@@ -24,6 +25,7 @@ def compute(context: Context, report: Report) -> Result:
             "predicted": predicted,
             "leaves": leaves,
             "usable": usable,
+            "paths": measure_paths(forest, sites.owners),
             "starts": index.starts,
             "members": index.members,
         },

@@ -60,19 +60,21 @@ def forest_shap(
     *,
     owners: np.ndarray | None = None,
     usable: np.ndarray | None = None,
+    paths: np.ndarray | None = None,
     report: Report = ignore,
     threads: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Contributions (rows × predictors) and each row's base value.
 
     `owners` gives each column's predictor, so that a category's columns play as one. `usable`
-    (rows × trees) restricts each row to some trees.
+    (rows × trees) restricts each row to some trees. `paths` saves calling `measure_paths` again.
     """
     rows = as_float32(X)
     owner = np.arange(rows.shape[1]) if owners is None else np.array(owners, dtype=np.int64)
     mask = np.ones((len(rows), forest.n_trees), np.bool_) if usable is None else np.ascontiguousarray(usable)
     n_predictors = int(owner.max()) + 1
-    depth, widths = _measure_paths(forest.roots, forest.left, forest.right, forest.column, owner)
+    measured = measure_paths(forest, owner) if paths is None else paths
+    depth, widths = int(measured[0]), measured[1:]
     n_points = (np.maximum(widths, 1) + 1) // 2
     points, weights = _quadrature(int(n_points.max()))
 
@@ -96,6 +98,12 @@ def forest_shap(
     return values / mask.sum(axis=1, keepdims=True), base_values
 
 
+def measure_paths(forest: Forest, owners: np.ndarray) -> np.ndarray:
+    """The greatest depth, then for each tree the most distinct predictors on one path."""
+    depth, widths = _measure_paths(forest.roots, forest.left, forest.right, forest.column, np.array(owners, np.int64))
+    return np.append(depth, widths)
+
+
 @cache
 def _quadrature(most: int) -> tuple[np.ndarray, np.ndarray]:
     """Row n holds the n-point rule on [0, 1]."""
@@ -110,7 +118,6 @@ def _quadrature(most: int) -> tuple[np.ndarray, np.ndarray]:
 def _measure_paths(
     roots: np.ndarray, left: np.ndarray, right: np.ndarray, column: np.ndarray, owner: np.ndarray
 ) -> tuple[int, np.ndarray]:
-    """The greatest depth, and per tree the most distinct predictors on one path."""
     widths = np.empty(len(roots) - 1, np.int64)
     uses = np.zeros(len(owner), np.int64)
     stack = np.empty(len(left) + 2, np.int64)

@@ -67,9 +67,12 @@ def scale(
     return Colouring(title, [*styles, Style(theme.FAINT, "dot", "No value")], steps, values, ticks, note)
 
 
-def classes(title: str, labels: np.ndarray, styles: dict[str, Style], other: str = "", note: str = "") -> Colouring:
+def classes(
+    title: str, labels: np.ndarray | pd.Series, styles: dict[str, Style], other: str = "", note: str = ""
+) -> Colouring:
     """`other` names the sites whose label has no style."""
-    found = pd.Index(list(styles)).get_indexer(labels)
+    codes, distinct = pd.factorize(labels, use_na_sentinel=False)
+    found = pd.Index(list(styles)).get_indexer(distinct)[codes]
     listed = [*styles.values(), Style(theme.FAINT, "dot", other)]
     return Colouring(title, listed, np.where(found < 0, len(styles), found), note=note)
 
@@ -96,7 +99,7 @@ def _residual(results: StudyResults, model: str) -> Colouring:
 
 def _case(results: StudyResults, model: str) -> Colouring:
     styles = {case: Style(*theme.CASE_STYLES[case], f"{case} {title}") for case, title in CASE_TITLES.items()}
-    labels = results.result("cases").tables[model]["case"].to_numpy()
+    labels = results.result("cases").tables[model]["case"]
     return classes(f"{MODEL_NAMES[model]} case", labels, styles, "No observation", _fitted_note(results, model))
 
 

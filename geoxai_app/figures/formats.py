@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from geoxai_app.service.results import StudyResults
 
 MISSING = "missing"
@@ -55,7 +53,7 @@ class Formats:
         self._study, self._sites, self._target = results.study, results.sites, results.target
         self.unit = results.target.model_unit
         self.target_title = self.titled(results.target.label)
-        self._decimals = 1 - math.floor(math.log10(np.nanstd(self._sites.observed)))
+        self._decimals = 1 - math.floor(math.log10(self._sites.spread))
 
     def value(self, value: float, signed: bool = False) -> str:
         return "not measured" if math.isnan(value) else fixed(value, max(self._decimals, 0), signed)

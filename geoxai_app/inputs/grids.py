@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -20,7 +21,7 @@ CELL_WITH_VALUE = rb'<(?:\w+:)?c [^>]*?r="%s"[^>]*(?<!/)>'
 
 
 def folded(name: object) -> str:
-    return " ".join(str(name).split()).casefold()
+    return " ".join(str(name).replace("_", " ").split()).casefold()
 
 
 def _header(rows: Sequence[Sequence[str]], needed: Sequence[str]) -> tuple[int, int]:
@@ -43,11 +44,11 @@ def _table(grid: pd.DataFrame, names: Sequence[str], first_row: int) -> pd.DataF
 
 
 def read_text(path: Path, needed: Sequence[str]) -> pd.DataFrame:
-    from charset_normalizer import from_path
+    from bs4 import UnicodeDammit
 
-    # Only the encodings that spreadsheets write; a table of numbers looks chaotic to the detector.
-    decoded = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    stream = io.StringIO(str(decoded or ""), newline=None)
+    # A byte-order mark decides; otherwise the first of these that fits.
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    stream = io.StringIO(decoded or "", newline=None)
     lines = list(islice(stream, SAMPLE_ROWS))
     if not "".join(lines).strip():
         raise GeoXAIError(f"{path.name} is empty, or is not a text file.")
@@ -81,13 +82,22 @@ def read_text(path: Path, needed: Sequence[str]) -> pd.DataFrame:
 
 
 def workbook_sheets(path: Path) -> list[str]:
-    open_archive(path).close()
+    """Cover sheets come last, as the first is read by default."""
+    return list(_sheets(path, path.stat().st_mtime_ns))
+
+
+@lru_cache(maxsize=8)
+def _sheets(path: Path, _unchanged: int) -> list[str]:
+    _check_extent(path)
     with pd.ExcelFile(path, engine="calamine") as workbook:
-        return [str(name) for name in workbook.sheet_names]
+        names = [str(name) for name in workbook.sheet_names]
+        if len(names) == 1:
+            return names
+        return sorted(names, key=lambda name: min(workbook.parse(name, header=None, nrows=SAMPLE_ROWS).shape) < 3)
 
 
 def read_workbook(path: Path, needed: Sequence[str], sheet: str | None) -> pd.DataFrame:
-    _check_extent(path)
+    """`sheet` is one of `workbook_sheets`, which has checked the workbook's size."""
     cells = pd.read_excel(path, sheet or 0, header=None, dtype=object, na_filter=False, engine="calamine")
     if cells.empty:
         raise GeoXAIError(f"The sheet “{sheet}” of {path.name} is empty.")

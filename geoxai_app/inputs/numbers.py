@@ -7,14 +7,31 @@ import pandas as pd
 
 from geoxai_app.errors import GeoXAIError
 
-BLANKS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "-", "–", "—", ".")
+BLANKS = (
+    "",
+    "na",
+    "n/a",
+    "n.a.",
+    "#n/a",
+    "#div/0!",
+    "#value!",
+    "#ref!",
+    "#num!",
+    "nan",
+    "null",
+    "none",
+    "-",
+    "–",
+    "—",
+    ".",
+)
 MISSING_CODES = (-99999, -9999, -9999.9, -999.99, -999.9, -999, -99.99, -99.9, -99, 9999, 99999, 999999)
 SPACES = "[ \u00a0\u202f'’]"
 
 
 def _surely_decimal(mark: str, other: str) -> str:
     """Numbers in which `mark` cannot be grouping thousands."""
-    return rf"[-+−]?(\d*[{mark}](\d{{1,2}}|\d{{4,}})|(0|\d{{4,}})[{mark}]\d+|\d{{1,3}}([{other}]\d{{3}})+[{mark}]\d+)"
+    return rf"[-+−–]?(\d*[{mark}](\d{{1,2}}|\d{{4,}})|(0|\d{{4,}})[{mark}]\d+|\d{{1,3}}([{other}]\d{{3}})+[{mark}]\d+)"
 
 
 def decimal_mark(table: pd.DataFrame) -> str | None:
@@ -32,7 +49,7 @@ def parse_numbers(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
     if pd.api.types.is_numeric_dtype(cells):
         return cells.astype(float), pd.Series(False, index=cells.index)
     mark = cells.attrs.get("decimal")
-    text = cells.astype(str).fillna("").str.strip().str.replace("−", "-")
+    text = cells.astype(str).fillna("").str.strip().str.replace("^[−–‐‑]", "-", regex=True)
     blank = text.str.lower().isin(BLANKS)
     if mark == "," or (mark and text.str.contains(f",|{SPACES}").any()):
         grouping = "." if mark == "," else ","

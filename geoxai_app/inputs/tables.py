@@ -59,6 +59,8 @@ def read_table(path: Path, needed: Sequence[str] = (), sheet: str | None = None)
         else:
             table = grids.read_workbook(path, needed, sheet) if suffix == ".xlsx" else grids.read_text(path, needed)
     check_shape(path, *table.shape)
+    if table.empty:
+        raise GeoXAIError(f"{path.name} has no rows below its header.")
     names = list(table.columns)
     table = table.rename(columns={find_name(names, name, f"{path.name} has no column"): name for name in needed})
     table.attrs["decimal"] = decimal_mark(table)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.annotations import annotation_rows
 from geoxai_app.inputs.joining import join
 from geoxai_app.inputs.numbers import to_text
 from geoxai_app.inputs.recipes import run_recipe
@@ -42,9 +43,7 @@ def main_part(data: Data, files: dict[str, Path], columns: list[str]) -> Part:
 
 
 def located(table: pd.DataFrame, data: Data, files: dict[str, Path], prefix: str = "") -> Part:
-    reasons = pd.Series("", table.index)
-    # A note under the table fills one cell of its row.
-    reasons[((table != "") & table.notna()).sum(axis=1) <= (table.shape[1] > 2)] = "It is not a row of data"
+    reasons = annotation_rows(table)
     numbers = (reasons == "").cumsum().astype(str)
     ids = prefix + (to_text(table[data.id]) if data.id in table else numbers.where(reasons == "", ""))
     if unknown := set(data.exclude) - set(ids):

@@ -3,12 +3,14 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import geopandas
 import numpy as np
 import pandas as pd
 
+from geoxai_app.inputs.annotations import annotation_rows
 from geoxai_app.inputs.grids import folded
 from geoxai_app.inputs.joining import comparable
 from geoxai_app.inputs.numbers import missing_codes, parse_numbers, to_text
@@ -81,7 +83,7 @@ class Profile:
     def __init__(self, table: pd.DataFrame) -> None:
         self.table, self.has_shapes = table, isinstance(table, geopandas.GeoDataFrame)
         plain = pd.DataFrame(table).loc[:, [dtype.name != "geometry" for dtype in table.dtypes]]
-        plain = plain[((plain != "") & plain.notna()).sum(axis=1) > (plain.shape[1] > 2)]
+        plain = plain[annotation_rows(table) == ""]
         plain.attrs = table.attrs
         self.twice = set(plain.columns[plain.columns.duplicated()])
         parsed = {name: (cells, *parse_numbers(cells)) for name, cells in plain.items() if name not in self.twice}
@@ -96,8 +98,9 @@ class Profile:
         return [name for name, column in self.columns.items() if column.numbers is not None and column.distinct]
 
     def coordinates(self) -> tuple[str, str] | None:
-        for pair in () if self.has_shapes else COORDINATES:
-            x, y = (sorted((n for n in self.numeric() if says(n, axis)), key=lambda n: len(words(n))) for axis in pair)
+        # Failing numbers, columns that are named so: reading them then says what is wrong with their cells.
+        for names, pair in () if self.has_shapes else product((self.numeric(), list(self.columns)), COORDINATES):
+            x, y = (sorted((n for n in names if says(n, axis)), key=lambda n: len(words(n))) for axis in pair)
             if x and y and x[0] != y[0]:
                 return x[0], y[0]
         return None

@@ -96,7 +96,8 @@ def _levels(cells: pd.Series, codes: Sequence[float]) -> pd.Series:
     """Levels that differ only in letter case, or as 1 and 1.0 do, are one level, under its commonest spelling."""
     text, numbers = to_text(cells), parse_numbers(cells)[0]
     text = text.mask((text == "") | numbers.isin(codes))
-    same = text.str.lower().str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True)
+    text = text.str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True).str.replace("[\\s\u00a0]+", " ", regex=True)
+    same = text.str.lower()
     spellings = pd.DataFrame({"same": same, "text": text}).value_counts().reset_index()
     return same.map(spellings.groupby("same")["text"].first()).astype(str)
 

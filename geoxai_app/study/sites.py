@@ -41,6 +41,10 @@ class Sites:
         return self.table["observed"].to_numpy()
 
     @cached_property
+    def spread(self) -> float:
+        return float(np.nanstd(self.observed))
+
+    @cached_property
     def coordinates(self) -> np.ndarray:
         return self.table[["lon", "lat"]].to_numpy()
 
@@ -62,8 +66,12 @@ class Sites:
     def row_of_id(self) -> dict[str, int]:
         return {site: row for row, site in enumerate(self.ids)}
 
+    @cached_property
+    def _rows(self) -> dict[str, np.ndarray]:
+        return self.table.groupby("split").indices
+
     def rows(self, split: str) -> np.ndarray:
-        return np.flatnonzero(self.splits == split)
+        return self._rows.get(split, np.empty(0, int))
 
     @cached_property
     def training(self) -> np.ndarray:

@@ -32,6 +32,7 @@ def create_server(catalogue: Catalogue) -> Flask:
     # A foreign Host header on loopback is another site reading the dashboard through DNS rebinding.
     server.config["TRUSTED_HOSTS"] = None if settings.public else LOOPBACK_NAMES
     server.config["COMPRESS_MIN_SIZE"] = 2000
+    server.config["COMPRESS_REGISTER"] = settings.public  # on loopback, compressing costs more than it saves
     add_routes(server, catalogue)
     if not settings.public:
         add_editor(server, catalogue)
