@@ -25,5 +25,9 @@ geoxai.basemap = (() => {
         group.addLayer(L.geoJSON(layer, { style: Object.values(LAYERS)[k], renderer, interactive: false, coordsToLatLng }));
       }
     });
+    // Borders are kilometres off, which would mislead on a map of one town.
+    const thin = () => group.eachLayer((layer) => layer.setStyle({ opacity: map.getZoom() < 10 ? 1 : 0 }));
+    map.on("zoomend", thin);
+    thin();
   };
 })();

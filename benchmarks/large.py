@@ -25,7 +25,8 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
 """
 RECOLOUR = """colour => new Promise((resolve) => {
     const start = performance.now();
-    new MutationObserver(() => requestAnimationFrame(() => setTimeout(() => resolve((performance.now() - start) / 1000))))
+    const stop = () => resolve((performance.now() - start) / 1000);
+    new MutationObserver(() => requestAnimationFrame(() => setTimeout(stop)))
         .observe(document.getElementById("map"), {attributeFilter: ["data-painted"]});
     geoxai.view.set({colour});
 })"""

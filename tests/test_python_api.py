@@ -1,14 +1,13 @@
 """`explain`, with and without the user's own model."""
 
+from importlib import import_module
 from urllib.request import urlopen
 
 import geopandas
-import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 import shap
-import xgboost
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier, RandomForestRegressor
@@ -20,12 +19,19 @@ from sklearn.preprocessing import OneHotEncoder
 
 from geoxai_app import GeoXAIError, explain
 from geoxai_app.service.catalogue import open_results
-from tests.support import synthetic_table
+from tests.support import synthetic_table, unavailable
 
 FRAME = synthetic_table(150).set_axis([f"row {k}" for k in range(150)]).rename(columns={"noise": "more noise"})
 FRAME["kind"] = FRAME["kind"].astype("category")
 TRAIN = FRAME.sample(100, random_state=0)
 NUMBERS, ALL = ["b", "a", "more noise"], ["kind", "a", "b"]
+
+
+def booster(name):
+    try:
+        return import_module(name)
+    except (OSError, ValueError) as error:  # both need the system's OpenMP library
+        return unavailable(f"{name} did not load: {error}")
 
 
 def encoded(model):
@@ -38,8 +44,8 @@ MODELS = {
     "linear pipeline": (lambda: encoded(LinearRegression()), ALL),
     "mixing pipeline": (lambda: make_pipeline(PCA(2), RandomForestRegressor(5, random_state=0)), NUMBERS),
     "log link": (lambda: HistGradientBoostingRegressor(loss="poisson", max_iter=10), NUMBERS),
-    "xgboost": (lambda: xgboost.XGBRegressor(n_estimators=20, enable_categorical=True), ALL),
-    "lightgbm": (lambda: lightgbm.LGBMRegressor(n_estimators=20, verbose=-1), [*ALL, "more noise"]),
+    "xgboost": (lambda: booster("xgboost").XGBRegressor(n_estimators=20, enable_categorical=True), ALL),
+    "lightgbm": (lambda: booster("lightgbm").LGBMRegressor(n_estimators=20, verbose=-1), [*ALL, "more noise"]),
 }
 
 
@@ -95,12 +101,12 @@ def test_values_match_their_references():
 
 
 def test_native_boosters():
-    X = TRAIN[["a", "b"]]
-    for booster in (
+    X, xgboost, lightgbm = TRAIN[["a", "b"]], booster("xgboost"), booster("lightgbm")
+    for model in (
         xgboost.train({}, xgboost.DMatrix(X, TRAIN.y)),
         lightgbm.train({"verbose": -1}, lightgbm.Dataset(X, TRAIN.y)),
     ):
-        assert explain(FRAME, "y", model=booster, train=TRAIN).site("0001")["contributions"].keys() == {"a", "b"}
+        assert explain(FRAME, "y", model=model, train=TRAIN).site("0001")["contributions"].keys() == {"a", "b"}
 
 
 def test_rows_that_the_model_may_have_seen_are_never_held_out():

@@ -130,3 +130,29 @@ def test_an_area_cut_at_the_180th_meridian_has_its_centre_there(tmp_path):
     geopandas.GeoDataFrame(table, geometry=shapes, crs=4326).to_file(tmp_path / "areas.gpkg")
     path.write_text(re.sub(r'\n[xy] = "l.."', "", path.read_text()).replace("sites.csv", "areas.gpkg"))
     assert read(path).sites.table["lon"][0] == pytest.approx(179.5)
+
+
+FORMAT_1 = """
+format = 1
+title = "Kept"
+skip = ["siting"]
+targets = [{ column = "y", label = "Y", unit = "ppb", log = true, tolerance = 0.1 }]
+predictors = ["a", { column = "kind", kind = "category" }]
+[data]
+file = "sites.csv"
+id = "id"
+x = "lon"
+y = "lat"
+crs = "EPSG:4326"
+missing = [-999]
+[local]
+bandwidth = 20
+"""
+
+
+def test_a_format_1_study_in_the_library_opens_by_name(empty_home):
+    """What users have stored. Change this only with a migration."""
+    write_study(empty_home / "studies" / "kept", name="kept").write_text(FORMAT_1)
+    results = read("kept")
+    np.testing.assert_allclose(results.sites.observed, np.log(synthetic_table().y))
+    assert results.offers("grf") and not results.offers("siting")

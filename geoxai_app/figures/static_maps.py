@@ -41,9 +41,12 @@ class Sheet:
         low, high = held.min(axis=0), held.max(axis=0)
         self._size, self._centre, self._turns = size, (low + high) / 2, (0, 360) if high[0] > 180 else (0,)
         stretch = np.array([np.cos(np.radians(self._centre[1])), -1])
-        self._zoom = stretch * 0.84 * np.min(size / np.maximum((high - low) * np.abs(stretch), 1e-6))
+        self._zoom = (
+            stretch * (0.76 if shapes else 0.86) * np.min(size / np.maximum((high - low) * np.abs(stretch), 1e-6))
+        )
         self.pixels, self._credit = self._project(points), credit
         self._land = "".join(self._outline(country["geometry"]) for country in _countries())
+        self._borders = "#cfd6dc" if (high - low).max() > 1 else "none"  # too coarse for a town
         self._boundary = "".join(map(self._outline, outline or []))
         self._areas = None if shapes is None or len(shapes) > MOST_SITES else list(map(self._outline, shapes))
 
@@ -67,7 +70,7 @@ class Sheet:
 
     def svg(self, label: str, colours: list[str], radius: float, above: str = "") -> str:
         if self._areas is None:
-            rows = sample_of(np.arange(len(self.pixels)), MOST_SITES)
+            rows = sorted(sample_of(np.arange(len(colours)), MOST_SITES), key=lambda row: colours[row] != theme.FAINT)
             sites = [
                 f'<circle cx="{self.pixels[r, 0]}" cy="{self.pixels[r, 1]}" r="{radius}" fill="{colours[r]}"/>'
                 for r in rows
@@ -81,7 +84,7 @@ class Sheet:
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" fill-rule="evenodd" '
             f'stroke-width=".4" role="img" aria-label="{escape(label)}">'
             f'<rect width="100%" height="100%" fill="#dfe9f1"/>'
-            f'<path d="{self._land}" fill="#f8f8f5" stroke="#cfd6dc"/>'
+            f'<path d="{self._land}" fill="#f8f8f5" stroke="{self._borders}"/>'
             f'<path d="{self._boundary}" fill="white" stroke="{theme.FAINT}"/>{"".join(sites)}{above}'
             f'<text x="{width - 4}" y="{height - 4}" text-anchor="end" font-size="10" font-family="{theme.FONT}" '
             f'fill="{theme.MUTED}">{escape(self._credit)}</text></svg>'

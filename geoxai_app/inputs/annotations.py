@@ -27,5 +27,5 @@ def annotation_rows(table: pd.DataFrame) -> pd.Series:
     # Not where the word is an ordinary value of its column.
     if labelled.any() and to_text(plain.iloc[:, 0]).str.fullmatch(TOTAL).sum() <= labelled.sum() < EDGE_ROWS / 2:
         reasons[ends.index[labelled]] = "It is a total"
-    reasons[((plain != "") & plain.notna()).sum(axis=1) <= 1] = "It is a note"
+    reasons[((plain != "") & (plain != "-") & plain.notna()).sum(axis=1) <= 1] = "It is a note"
     return reasons
