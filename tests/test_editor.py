@@ -48,7 +48,7 @@ def test_a_failed_run_keeps_the_upload_the_choices_and_the_working_study(client,
     upload(client)
     assert client.post("/edit/mine", data=CHOICES).location == "/study/mine"
     working = client.get("/edit/mine/study.toml").text
-    assert "Only regression" in client.post("/edit/mine", data=CHOICES | {"target": "kind", "unit": "kept"}).text
+    assert "Only regression" in client.post("/edit/mine", data=CHOICES | {"target": "kind", "title": "kept"}).text
     assert 'value="kept"' in client.get("/edit/mine").text
     assert client.get("/edit/mine/study.toml").text == working
     assert (empty_home / "studies" / "mine" / "mine.csv").read_bytes() == CSV

@@ -25,14 +25,7 @@ def test_an_untidy_table_gets_a_short_study_file_that_runs(tmp_path):
     done = geoxai("new", tmp_path / "untidy.csv", "--target", "pm2.5", "-o", tmp_path / "study.toml")
     text = (tmp_path / "study.toml").read_text(encoding="utf-8")
     study = tomllib.loads(text)
-    assert study["data"] == {
-        "file": "untidy.csv",
-        "x": "lon",
-        "y": "lat",
-        "id": "id",
-        "split": "set",
-        "missing": [-999],
-    }
+    assert study["data"] == {"file": "untidy.csv", "x": "lon", "y": "lat", "id": "id", "split": "set"}
     kinds = {predictor["column"]: predictor.get("kind") for predictor in study["predictors"]}
     assert kinds == {"% <5 m/s": None, "=b": None, "noise": None, "kind": "category", "soil_type": "category"}
     reasons = {
@@ -83,13 +76,8 @@ def test_the_sample_files(tmp_path, file, options, sites, predictors):
 
 
 @pytest.mark.parametrize(
-    ("columns", "codes"),
-    [
-        ([[1, 5, -999]], [-999]),
-        ([[1, 5, 9999]], [9999]),
-        ([[-3000, 500, -999]], []),
-        ([[1, 5, 9999], [9000, 9999, 12000]], []),
-    ],
+    ("column", "codes"),
+    [([1, 5, -999], [-999]), ([20, 69, 999], [999]), ([-3000, 500, -999], []), ([9000, 9999, 12000], [])],
 )
-def test_a_code_is_missing_only_where_it_cannot_be_a_value(columns, codes):
-    assert missing_codes(pd.Series(column, dtype=float) for column in columns) == codes
+def test_a_code_is_missing_only_where_it_cannot_be_a_value(column, codes):
+    assert missing_codes(pd.Series(column, dtype=float)) == codes

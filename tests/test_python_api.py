@@ -100,6 +100,19 @@ def test_values_match_their_references():
     np.testing.assert_allclose(ours - ours[0], line.coef_ * (FRAME[NUMBERS] - FRAME[NUMBERS].iloc[0]), atol=1e-9)
 
 
+def test_ordinary_pandas_habits():
+    frame = FRAME.drop(columns="id").assign(band=pd.qcut(FRAME.a, 4), code=pd.Categorical([10, 20, 35, 47, 90] * 30))
+    found = explain(frame, "y", train=[1, 1, 0] * 50)
+    assert set(found._results.sites.levels) == {"kind", "band", "code"} and len(found._results.sites.training) == 100
+    assert found.site("row 5", "linear")["observed"] == frame.y["row 5"]
+    dropping = encoded(LinearRegression()).fit(FRAME.drop(columns="y"), FRAME.y)
+    values = explain(FRAME, "y", model=dropping).shap()
+    assert values.feature_names == ["a", "b", "kind"]
+    np.testing.assert_allclose(
+        values.base_values + values.values.sum(axis=1), dropping.predict(FRAME.drop(columns="y"))
+    )
+
+
 def test_native_boosters():
     X, xgboost, lightgbm = TRAIN[["a", "b"]], booster("xgboost"), booster("lightgbm")
     for model in (
@@ -125,6 +138,9 @@ def test_rows_that_the_model_may_have_seen_are_never_held_out():
         ({"model": LinearRegression()}, "not fitted"),
         ({"model": LinearRegression().fit(FRAME[["a"]].rename(columns={"a": "zz"}), FRAME.y)}, "no column “zz”"),
         ({"train": [1, 2]}, "not in the frame's index"),
+        ({"train": TRAIN.set_axis(FRAME.index[:100])}, "not the frame's rows"),
+        ({"model": RandomForestRegressor(2).fit(FRAME[NUMBERS], FRAME.y), "train": TRAIN}, "none is held out"),
+        ({"model": LinearRegression().fit(FRAME[NUMBERS], FRAME.y), "log": True}, "log=False"),
         ({"train": [True]}, "one value for each"),
     ],
 )

@@ -60,7 +60,9 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(tmp_path, variant):
     ("table", "keys", "message"),
     [
         (None, {"predictors": ["nois"]}, "no column “nois”. Did you mean “noise”?"),
-        (None, {"predictors": ["a", "Y"]}, "“y” is listed twice"),
+        (None, {"predictors": ["a", "y"]}, "“y” is listed twice"),
+        (None, {"predictors": ["a", "Y"]}, "“y” and “Y” are the same column"),
+        (None, {"data": {"crs": "EPSG:25833"}}, "Are the coordinates degrees?"),
         (None, {"predictors": []}, "predictors: "),
         (None, {"predictors": [{"label": "A"}]}, "predictors[1].column is required"),
         (None, {"forest": {"tres": 60}}, "forest.tres is not a known key"),
@@ -104,7 +106,8 @@ def test_an_unreadable_file_is_named(tmp_path, file, content, message):
 
 def test_gaps_are_kept_predicted_or_listed(tmp_path):
     table = table_with(y=-999, a="n/a", kind=None)
-    table.loc[5, "lon"], table.loc[0, "id"] = None, "NA"
+    table.loc[5, "lon"], table.loc[0, "id"] = 0, "NA"
+    table.loc[5, "lat"] = 0
     results = open_results(write_study(tmp_path, table, data={"missing": [-999]}))
     results.run()
     assert summary(results)["sites"] == 119

@@ -34,7 +34,7 @@ class FittedModel:
             raise GeoXAIError(
                 f"model must be a fitted regressor, not {type(model).__name__}. Only regression is supported."
             )
-        self.model, self.X, self._seen = model, X, seen
+        self.model, self.X, self._seen, self._taken = model, X, seen, X[:1]
         steps = getattr(model, "steps", [("", model)])
         self._front, self._last = model[:-1] if len(steps) > 1 else None, steps[-1][1]
         self.kind = type(self._last).__name__
@@ -44,8 +44,20 @@ class FittedModel:
             raise GeoXAIError(f"The model could not predict from {', '.join(X.columns)}: {error}") from error
         if self.predicted.shape != (len(X),) or not np.isfinite(self.predicted).all():
             raise GeoXAIError("The model must give one finite number for each row.")
+        if getattr(self._last, "_n_samples", None) == len(X) > len(seen):
+            raise GeoXAIError(
+                f"The model was fitted on {len(X)} rows, as many as the frame has, so none is held out. "
+                "Leave out train and split."
+            )
+        if self._front is not None:  # a column that the pipeline drops is no predictor
+            self._moves = self._probe()
+            used = self._moves.any(axis=1) | ~self._moves.any()
+            self.X, self._moves = X.loc[:, used], self._moves[used]
 
     def _inputs(self, rows: pd.DataFrame) -> Any:
+        if rows.shape[1] < self._taken.shape[1]:
+            rest = self._taken.iloc[np.zeros(len(rows), int)].set_axis(rows.index)
+            rows = rest.assign(**{name: rows[name].array for name in rows})
         return rows if fitted_names(self.model) else rows.to_numpy()
 
     def predict(self, rows: pd.DataFrame) -> np.ndarray:
@@ -72,6 +84,10 @@ class FittedModel:
         """The predictor behind each of the last step's inputs, or None if the pipeline mixes predictors."""
         if self._front is None:
             return np.arange(self.X.shape[1])
+        return np.argmax(self._moves, axis=0) if self._moves.sum(axis=0).max() <= 1 else None
+
+    def _probe(self) -> np.ndarray:
+        """Predictors × the last step's inputs: which change with which."""
         # Rows that between them hold every level and gap, so that every input moves.
         rare = [self.X[name].astype(str).drop_duplicates().index[:100] for name in self.X]
         gaps = [self.X.index[self.X[name].isna()][:1] for name in self.X]
@@ -80,7 +96,7 @@ class FittedModel:
         for name in rows:
             shifted = rows.assign(**{name: rows[name].take(np.roll(np.arange(len(rows)), 1)).set_axis(rows.index)})
             moves.append((pd.DataFrame(self.transformed(shifted)).astype(str).fillna("") != plain.fillna("")).any())
-        return np.argmax(moves, axis=0) if np.sum(moves, axis=0).max() <= 1 else None
+        return np.array(moves)
 
     @cached_property
     def _boosted(self) -> Any:

@@ -1,6 +1,6 @@
 """Numbers written with a decimal point or a decimal comma."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ BLANKS = (
     "—",
     ".",
 )
-MISSING_CODES = (-99999, -9999, -9999.9, -999.99, -999.9, -999, -99.99, -99.9, -99, 9999, 99999, 999999)
+MISSING_CODES = (-99999, -9999, -9999.9, -999.99, -999.9, -999, -99.99, -99.9, -99, 999, 9999, 99999, 999999)
 SPACES = "[ \u00a0\u202f'’]"
 
 
@@ -74,17 +74,16 @@ def to_numbers(cells: pd.Series, missing: Sequence[float] = ()) -> pd.Series:
     return numbers
 
 
-def missing_codes(columns: Iterable[pd.Series]) -> list[float]:
-    """Customary codes for no value, where a column has one far outside all its other values, and none has it within."""
-    far, near = set[float](), set[float]()
-    for numbers in columns:
-        coded = numbers.isin(MISSING_CODES)
-        low, high = numbers[~coded].min(), numbers[~coded].max()
-        for code in numbers[coded].unique():
-            # A negative code among values that are never negative needs no distance to give it away.
-            apart = code < 0 <= low or not low - (high - low) <= code <= high + 2 * (high - low)
-            (far if apart else near).add(float(code))
-    return sorted(far - near)
+def missing_codes(numbers: pd.Series) -> list[float]:
+    """The customary codes for no value that lie far outside all the column's other values."""
+    coded = numbers.isin(MISSING_CODES)
+    low, high = numbers[~coded].min(), numbers[~coded].max()
+    # A negative code among values that are never negative needs no distance to give it away.
+    return sorted(
+        float(code)
+        for code in numbers[coded].unique()
+        if code < 0 <= low or not 2 * low - high <= code <= 3 * high - 2 * low
+    )
 
 
 def to_text(cells: pd.Series) -> pd.Series:

@@ -62,7 +62,11 @@ def read_table(path: Path, needed: Sequence[str] = (), sheet: str | None = None)
     if table.empty:
         raise GeoXAIError(f"{path.name} has no rows below its header.")
     names = list(table.columns)
-    table = table.rename(columns={find_name(names, name, f"{path.name} has no column"): name for name in needed})
+    asked_as: dict[str, str] = {}
+    for name in needed:
+        if (other := asked_as.setdefault(find_name(names, name, f"{path.name} has no column"), name)) != name:
+            raise GeoXAIError(f"“{other}” and “{name}” are the same column of {path.name}.")
+    table = table.rename(columns=asked_as)
     table.attrs["decimal"] = decimal_mark(table)
     return table
 

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from geoxai_app.models.kernels import Kernel, Places
 from geoxai_app.models.linear import Lines, least_squares
@@ -34,8 +35,9 @@ class GWR:
         found: dict[int, float] = {}
 
         def scan(bandwidths: np.ndarray) -> pd.Series:
-            for bandwidth in {round(b) for b in bandwidths} - set(found):
-                found[bandwidth] = _aicc(values[:, :2], values[:, 2:3], inputs, bandwidth)
+            with threadpool_limits(1, "blas"):  # on a busy machine, threads make tiny solves several times slower
+                for bandwidth in {round(b) for b in bandwidths} - set(found):
+                    found[bandwidth] = _aicc(values[:, :2], values[:, 2:3], inputs, bandwidth)
             return pd.Series(found).sort_index()
 
         coarse = scan(np.geomspace(min(2 * inputs.shape[1] + 6, len(values)), len(values), GRID))

@@ -38,7 +38,9 @@ class Explained:
         self._frame_index, self._index = index, index[self._results.sites.table["row"].to_numpy() - 1]
         used = self._results.sites.predictors.columns
         self.left_out = pd.Series(
-            {name: why for name, why in left_out.items() if name not in used}, name="reason", dtype=str
+            {name: why for name, why in left_out.items() if name not in used and not name.startswith("geoxai ")},
+            name="reason",
+            dtype=str,
         )
 
     def __repr__(self) -> str:
@@ -113,6 +115,8 @@ class Explained:
 
     def save(self, folder: str | Path) -> Path:
         """Copies the study file and its data to a new folder, for `geoxai serve`. Your own model is not saved."""
+        if Path(folder).exists():
+            raise GeoXAIError(f"{folder} exists. Name a new folder.")
         return Path(shutil.copytree(self.study_file.parent, folder)) / self.study_file.name
 
     def serve(self, port: int = 0, browser: bool = True, block: bool | None = None) -> str:

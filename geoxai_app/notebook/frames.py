@@ -11,13 +11,15 @@ import pandas as pd
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.explainers.fitted_model import FittedModel, fitted_names
+from geoxai_app.inputs.numbers import to_text
 from geoxai_app.inputs.tables import find_name
 from geoxai_app.notebook.explained import Explained
 from geoxai_app.service.authoring import write_study
 from geoxai_app.settings import Settings
+from geoxai_app.study.guessing import Profile
 from geoxai_app.study.preparing import SPLIT_SPELLINGS
 
-SPLIT = "geoxai split"
+SPLIT, INDEX = "geoxai split", "geoxai index"
 
 
 def explain(
@@ -33,6 +35,7 @@ def explain(
     id: str | None = None,
     split: str | None = None,
     train: Any = None,
+    missing: Sequence[float] | None = None,
     log: bool = False,
     unit: str = "",
     title: str | None = None,
@@ -49,12 +52,20 @@ def explain(
         raise GeoXAIError(f"frame must be a DataFrame or GeoDataFrame, not {type(frame).__name__}.")
     if split is not None and train is not None:
         raise GeoXAIError("Give split or train, not both.")
-    table = frame.rename(columns=str).reset_index(drop=True)
+    table, target = frame.rename(columns=str).reset_index(drop=True), str(target)
+    predictors, categories = None if predictors is None else _names(predictors), _names(categories)
     if table.columns.has_duplicates:
         raise GeoXAIError(f"Two columns are named “{table.columns[table.columns.duplicated()][0]}”. Rename one.")
     if train is not None:
         table[split := SPLIT] = np.where(_training_rows(frame, train), "train", "test")
-    data = {"x": x, "y": y, "crs": None if crs is None else str(crs), "id": id, "split": split}
+    data = {
+        "x": x,
+        "y": y,
+        "crs": None if crs is None else str(crs),
+        "id": id,
+        "split": split,
+        "missing": missing and list(missing),
+    }
 
     own = None
     if model is not None:
@@ -66,11 +77,22 @@ def explain(
             else given.astype(str).str.strip().str.lower().map(SPLIT_SPELLINGS) == "train"
         )
         own = FittedModel(model, pd.DataFrame(table[predictors]), np.flatnonzero(seen))
+        predictors = list(own.X.columns)
+        _check_scale(own.predicted, table[find_name(list(table.columns), target, "The frame has no column")], log)
         # A column that only looks like a split says nothing of what this model saw.
         data |= {"split": split or "", "split_places": "train"}
-        categories = [*categories, *(name for name in predictors if isinstance(table[name].dtype, pd.CategoricalDtype))]
 
-    content = _parquet(table)
+    table = _storable(table)
+    if (
+        id is None
+        and frame.index.is_unique
+        and frame.index.nlevels == 1
+        and (frame.index.name or not Profile(table).identifier())
+    ):
+        data["id"] = name = str(frame.index.name) if frame.index.name not in (None, *frame.columns) else INDEX
+        table[name] = frame.index.astype(str)
+    table.to_parquet(stream := io.BytesIO())
+    content = stream.getvalue()
     keys: dict[str, Any] = {"title": title or target} | ({"local": {}} if local else {})
     choices = repr((target, predictors, categories, data, log, unit, keys)).encode()
     settings = Settings.from_environment()
@@ -84,9 +106,24 @@ def explain(
     return Explained(folder / "study.toml", frame.index, draft.left_out(), own, effort)
 
 
+def _names(names: Any) -> list[str]:
+    return [names] if isinstance(names, str) else [str(name) for name in names]
+
+
+def _check_scale(predicted: np.ndarray, cells: pd.Series, log: bool) -> None:
+    observed = pd.to_numeric(cells, errors="coerce").astype(float)
+    if (typical := observed.median()) > 0 and observed.min() > 0:
+        gaps = abs(np.median(predicted) - typical), abs(np.median(predicted) - np.log(typical))
+        if gaps[log] > 10 * gaps[not log] and gaps[log] > (np.log(observed) if log else observed).std():
+            raise GeoXAIError(
+                f"The model seems to predict {'the target itself' if log else 'its logarithm'}. Pass log={not log}."
+            )
+
+
 def _training_rows(frame: pd.DataFrame, train: Any) -> np.ndarray:
     labels = train.index if isinstance(train, pd.DataFrame) else train
-    if pd.api.types.is_bool_dtype(np.asarray(labels)):
+    flags = np.asarray(labels)
+    if pd.api.types.is_bool_dtype(flags) or (len(flags) == len(frame) > 2 and set(flags) <= {0, 1}):
         mask = (
             labels.reindex(frame.index)
             if isinstance(labels, pd.Series) and not labels.index.equals(frame.index)
@@ -99,6 +136,14 @@ def _training_rows(frame: pd.DataFrame, train: Any) -> np.ndarray:
         raise GeoXAIError(
             "train holds labels that are not in the frame's index. Pass X_train.index, or a boolean mask."
         )
+    if isinstance(train, pd.DataFrame):
+        # After reset_index or concat, the same labels are other rows, which the model would be tested on.
+        shared = [name for name in train if name in frame]
+        theirs, ours = (set(pd.util.hash_pandas_object(rows[shared].astype(str))) for rows in (train, frame))
+        if not theirs <= ours:
+            raise GeoXAIError(
+                "train's rows are not the frame's rows of the same index labels. Pass a boolean mask instead."
+            )
     return frame.index.isin(labels)
 
 
@@ -115,10 +160,10 @@ def _columns_of(model: Any, columns: list[str], predictors: Sequence[str] | None
     ]
 
 
-def _parquet(table: pd.DataFrame) -> bytes:
-    """Columns of mixed objects are written as text."""
-    mixed = [name for name, dtype in table.dtypes.items() if pd.api.types.is_object_dtype(dtype)]
-    plain, stream = table.astype(dict.fromkeys(mixed, str)), io.BytesIO()
+def _storable(table: pd.DataFrame) -> pd.DataFrame:
+    """Mixed objects become text, and so do a category's levels, which may be intervals."""
+    plain = table.astype({name: str for name, dtype in table.dtypes.items() if pd.api.types.is_object_dtype(dtype)})
+    for name in plain.select_dtypes("category"):
+        plain[name] = to_text(plain[name].astype(object)).mask(plain[name].isna()).astype("category")
     has_shapes = isinstance(table, geopandas.GeoDataFrame) and table.active_geometry_name in table
-    (plain if has_shapes else pd.DataFrame(plain)).to_parquet(stream)
-    return stream.getvalue()
+    return plain if has_shapes else pd.DataFrame(plain)

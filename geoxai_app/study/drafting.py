@@ -17,8 +17,8 @@ from geoxai_app.study.assembling import Part, located
 from geoxai_app.study.guessing import Profile
 from geoxai_app.study.loading import validated
 from geoxai_app.study.locations import centres, drawn_shapes
-from geoxai_app.study.preparing import prepare
-from geoxai_app.study.schema import FORMAT, Data, Study
+from geoxai_app.study.preparing import codes_of, observed_values, prepare
+from geoxai_app.study.schema import FORMAT, Data, Study, Target
 from geoxai_app.study.sites import sample_of
 
 COLUMN_ROLES = ("id", "name", "x", "y", "key", "split", "group")
@@ -105,8 +105,6 @@ class Draft:
         for role, guess in (("id", key or profile.identifier()), ("name", profile.label()), ("split", profile.split())):
             if role not in data and guess and guess != self.target:
                 data[role] = guess
-        if "missing" not in data and profile.codes:
-            data["missing"] = [int(code) if code.is_integer() else code for code in profile.codes]
         if not self.target and (target := profile.target(data)):
             study["targets"] = [{"column": target}]
         if "predictors" not in study:
@@ -133,6 +131,14 @@ class Draft:
         lon, lat = np.median(points, axis=0)
         where = f"{len(part.geometry):,} rows have a place, around {degrees(lon, lat)} ({shown.crs.name})."
         return (points, drawn_shapes(shown)), where, part.notices()
+
+    def check_target(self) -> None:
+        if self.target in self.profile.columns:
+            target = validated(Target, self.study["targets"][0], "The target needs")
+            cells = self.profile.table.loc[self.profile.columns[target.column].text.index, target.column]
+            observed_values(
+                cells, target, codes_of(validated(Data, self.contents()["data"], "The choices need"), [cells])
+            )
 
     def check(self) -> tuple[Study, dict[str, list[Any]]]:
         """The study and what reading it does to the table, once it is certain to run."""

@@ -25,7 +25,7 @@ COORDINATES = (
 IDENTIFIER = r"id|fid|gid|uid|uuid|objectid|geoid|key|fips|index|sample|station|site|no|nr"
 NAME = r"name|nom|nome|label|title"
 CLASS = r"class|type|code|cat|category|zone|group|kind|soil|landuse|lcz"
-OUTCOME = r"target|outcome|response|observed|no2|pm|pm2|pm25|pm10|o3|ozone|price|value|rate|smr|concentration"
+OUTCOME = r"target|outcome|response|observed|no2|pm|pm2|pm25|pm10|o3|price|value|rate|smr|concentration"
 NEAR_COPY = 0.98  # rank correlation
 RANKED_ROWS = 5000
 
@@ -44,6 +44,8 @@ class Column:
     text: pd.Series
     numbers: pd.Series | None  # None for a column of words
     stray: str  # the first word among its numbers
+    codes: list[float]  # read as no value
+    categorical: bool  # stored as such
 
     @cached_property
     def distinct(self) -> int:
@@ -71,7 +73,7 @@ class Column:
 
     @property
     def kind(self) -> str:
-        if self.numbers is None:
+        if self.numbers is None or self.categorical:
             return "category"
         from_one = self.distinct <= 4 and self.numbers.min() in (0, 1) and self.numbers.max() <= self.distinct
         return "category" if self.whole and (from_one or (says(self.name, CLASS) and self.distinct <= 30)) else "number"
@@ -87,12 +89,14 @@ class Profile:
         plain.attrs = table.attrs
         self.twice = set(plain.columns[plain.columns.duplicated()])
         parsed = {name: (cells, *parse_numbers(cells)) for name, cells in plain.items() if name not in self.twice}
-        self.codes = missing_codes(numbers for name, (_, numbers, _) in parsed.items())
         self.columns: dict[str, Column] = {}
         for name, (cells, numbers, stray) in parsed.items():
             text, wordy = to_text(cells), stray.sum() > numbers.notna().sum()
             first = f"Row {stray.idxmax()} holds “{text[stray.idxmax()]}”" if stray.any() and not wordy else ""
-            self.columns[name] = Column(name, text, None if wordy else numbers.mask(numbers.isin(self.codes)), first)
+            codes, typed = missing_codes(numbers), isinstance(cells.dtype, pd.CategoricalDtype)
+            self.columns[name] = Column(
+                name, text, None if wordy else numbers.mask(numbers.isin(codes)), first, codes, typed
+            )
 
     def numeric(self) -> list[str]:
         return [name for name, column in self.columns.items() if column.numbers is not None and column.distinct]
@@ -120,7 +124,11 @@ class Profile:
         return None
 
     def target(self, data: dict[str, Any]) -> str | None:
-        usable = [n for n in self.numeric() if n not in self.left_out(data, None) and self.columns[n].kind == "number"]
+        # A column with a stray word may still be what the user came for; it is then told of the word.
+        unusable = {
+            name for name in self.left_out(data, None) if name not in self.columns or not self.columns[name].stray
+        }
+        usable = [name for name in self.numeric() if name not in unusable and self.columns[name].kind == "number"]
         return next((name for name in usable if says(name, OUTCOME)), usable[-1] if usable else None)
 
     def keys(self, boundaries: "Profile") -> tuple[str, str] | None:

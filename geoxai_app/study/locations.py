@@ -24,8 +24,11 @@ def locate(table: pd.DataFrame, data: Data) -> geopandas.GeoSeries:
     """Each row's geometry in its own CRS, or None where it has no location."""
     if data.x and data.y:
         x, y = to_numbers(table[data.x], data.missing or ()), to_numbers(table[data.y], data.missing or ())
-        # In metres a code could be a real coordinate, but it would lie far from the others.
-        known = (x.notna() & y.notna()) & ~x.isin(codes := missing_codes([x, y])) & ~y.isin(codes)
+        known = x.notna() & y.notna() & ~x.isin(missing_codes(x)) & ~y.isin(missing_codes(y))
+        # A failed geocode is often (0, 0).
+        others = known & ((x != 0) | (y != 0))
+        if not (x[others].min() <= 0 <= x[others].max() and y[others].min() <= 0 <= y[others].max()):
+            known = others
         return checked_crs(geopandas.GeoSeries.from_xy(x, y, index=table.index).where(known), data.crs or WGS84)
     if isinstance(table, geopandas.GeoDataFrame):
         return checked_crs(table.geometry.make_valid(method="structure"), data.crs)
@@ -47,6 +50,10 @@ def checked_crs(geometry: geopandas.GeoSeries, stated: str | None) -> geopandas.
             f"Which CRS are the coordinates in? They are not longitude and latitude: x runs from {west:,.0f} to "
             f"{east:,.0f} and y from {south:,.0f} to {north:,.0f}. Give their crs as a code such as EPSG:25833, "
             "or swap x and y."
+        )
+    if crs.is_projected and max(-west, east) <= 360 and max(-south, north) <= 90:
+        raise GeoXAIError(
+            f"Are the coordinates degrees? They look so, but the crs is {crs.name}. Use EPSG:4326 if they are."
         )
     return geometry.set_crs(crs, allow_override=True)
 

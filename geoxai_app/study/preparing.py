@@ -48,19 +48,21 @@ def prepare(study: Study, target: Target, files: dict[str, Path]) -> Prepared:
     if len(ids) > MAX_SITES:
         raise GeoXAIError(f"With the places to predict at there are more rows than the limit of {MAX_SITES:,}.")
 
-    found = (
-        parse_numbers(part.table[name])[0] for part in parts for name in (target.column, *columns) if name in part.table
-    )
-    codes = missing_codes(found) if data.missing is None else list(data.missing)
+    codes = {
+        name: codes_of(data, [part.table[name] for part in parts if name in part.table])
+        for name in (target.column, *columns)
+    }
     places, table = centres(geometry), main.table
-    observed = _observed(table[target.column], target, codes)
+    observed = observed_values(table[target.column], target, codes[target.column])
     given = _splits(table, data, observed.notna())
     splits = _one_split_a_place(given, places["place"][: len(table)].set_axis(table.index), data.split_places)
     measured = pd.DataFrame(
         {
             "name": to_text(table[data.name]) if data.name else "",
-            "group": _levels(table[data.group], codes).fillna(UNSTATED) if data.group else "",
-            "region": _levels(table[region], codes).fillna(UNSTATED) if (region := data.region or data.group) else "",
+            "group": _levels(table[data.group], data.missing or ()).fillna(UNSTATED) if data.group else "",
+            "region": _levels(table[region], data.missing or ()).fillna(UNSTATED)
+            if (region := data.region or data.group)
+            else "",
             "fold": to_text(table[data.folds]) if data.folds else "",
             "observed": observed,
             "split": splits,
@@ -70,19 +72,29 @@ def prepare(study: Study, target: Target, files: dict[str, Path]) -> Prepared:
     sites = Sites(
         table=places.join(measured).fillna(unmeasured).assign(id=ids.to_numpy(), row=ids.index),
         predictors=pd.DataFrame(
-            {p.column: _predictor([part.table[p.column] for part in parts], p, codes) for p in study.predictors}
+            {
+                p.column: _predictor([part.table[p.column] for part in parts], p, codes[p.column])
+                for p in study.predictors
+            }
         ),
     )
     _check_trainable(sites, target)
     notices = main.notices() | {
         "dropped": [row for part in parts for row in part.notices()["dropped"]],
         "rows_moved": splits.index[splits != given].tolist(),
-        "missing_codes": codes if data.missing is None else [],
+        "missing_codes": [f"{code:g} in {name}" for name in codes for code in codes[name] if data.missing is None],
     }
     return Prepared(sites, drawn_shapes(geometry), read_outline(files[data.outline]) if data.outline else None, notices)
 
 
-def _observed(cells: pd.Series, target: Target, codes: Sequence[float]) -> pd.Series:
+def codes_of(data: Data, parts: list[pd.Series]) -> Sequence[float]:
+    """The codes for no value in one column."""
+    return (
+        missing_codes(pd.concat([parse_numbers(cells)[0] for cells in parts])) if data.missing is None else data.missing
+    )
+
+
+def observed_values(cells: pd.Series, target: Target, codes: Sequence[float]) -> pd.Series:
     if holds_words(cells):
         raise GeoXAIError(f"The target “{target.column}” holds text. Only regression is supported: choose a number.")
     values = to_numbers(cells, codes)

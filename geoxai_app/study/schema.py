@@ -162,9 +162,9 @@ class Study(Section):
 
     @model_validator(mode="after")
     def _each_column_has_one_role(self) -> "Study":
-        columns = [variable.column.casefold() for variable in (*self.targets, *self.predictors)]
+        columns = [variable.column for variable in (*self.targets, *self.predictors)]
         for variable in (*self.targets, *self.predictors):
-            if columns.count(variable.column.casefold()) > 1:
+            if columns.count(variable.column) > 1:
                 raise ValueError(f"“{variable.column}” is listed twice among the targets and predictors")
         return self
 

@@ -20,11 +20,16 @@ def apply_form(draft: Draft, form: MultiDict[str, str], files: dict[str, str]) -
     """`files` are new uploads by role. No file name and no free-form CRS is ever taken from the form."""
     study, data = draft.study, draft.data
     study["title"] = form.get("title", "").strip() or study.get("title")
-    if form.get("sheet", data.get("sheet", "")) != data.get("sheet", "") or "target" not in form:
-        draft.study = {"title": study["title"], "data": {"file": data["file"], "sheet": form.get("sheet", "")}}
+    data["sheet"] = form.get("sheet", "")
+    try:
+        draft.complete()
+    except GeoXAIError:  # another sheet, without the columns chosen so far
+        form = MultiDict()
+    if "target" not in form:
+        draft.study = {"title": study["title"], "data": {"file": data["file"], "sheet": data["sheet"]}}
         return
 
-    before = {*draft.complete().left_out(), draft.target}
+    before = {*draft.left_out(), draft.target}
     for role in (*COLUMN_ROLES, "boundary_key", "predict_sheet"):
         if role in form:
             data[role] = form[role]
@@ -33,33 +38,39 @@ def apply_form(draft: Draft, form: MultiDict[str, str], files: dict[str, str]) -
             data[role] = files.get(role, "")
             for key in ("x", "y", "key", "boundary_key") if role == "boundaries" else ("predict_sheet",):
                 data.pop(key, None)
-    unchanged = study["targets"][0] if form["target"] == draft.target else {}
-    described = {
-        "column": form["target"],
-        "label": form.get("label", ""),
-        "unit": form.get("unit", ""),
-        "log": "log" in form,
-    }
+    typed = {"label": form.get("label", "").strip(), "unit": form.get("unit", "").strip()}
+    former = _filled({"column": draft.target or ""} | typed)
+    if draft.target in (None, form["target"]):
+        target = (study.get("targets") or [{}])[0] | typed | {"column": form["target"], "log": "log" in form}
+    else:  # a name and a unit stay with their column
+        target = _predictor(form["target"], form) | {"kind": ""}
     others = [target for target in study.get("targets", [])[1:] if target["column"] != form["target"]]
-    study["targets"] = [_filled(unchanged | described), *others] if form["target"] else []
+    study["targets"] = [_filled(target), *others] if form["target"] else []
     study["skip"] = [name for name in OPTIONAL_ANALYSES if name not in form.getlist("analysis")]
     local = study.pop("local", {})
     study |= {"local": local} if "local" in form.getlist("analysis") else {}
 
-    study["predictors"] = ticked = [_predictor(draft, column, form) for column in form.getlist("predictor")]
+    study["predictors"] = ticked = [_predictor(column, form) for column in form.getlist("predictor")]
     after = {*draft.complete().left_out(), draft.target}
     # A choice stands until the reason for or against its column changes.
     chosen = {predictor["column"]: predictor for predictor in ticked if predictor["column"] not in after - before}
-    chosen |= {column: draft.predictor(column) for column in before - after if column and column not in chosen}
+    chosen |= {
+        column: draft.predictor(column) | (former if column == former.get("column") else {})
+        for column in before - after
+        if column and column not in chosen
+    }
     study["predictors"] = [chosen[name] for name in draft.profile.columns if name in chosen and name != draft.target]
-    data["crs"], data["missing"] = _crs(form.get("crs", ""), data.get("crs")), _codes(form.get("missing", ""))
+    # A CRS belongs to the file that places the rows.
+    moved = "boundaries" in (*files, *form.getlist("remove"))
+    data["crs"] = "" if moved else _crs(form.get("crs", ""), data.get("crs"))
+    data["missing"] = _codes(form.get("missing", "")) or None
 
 
 def _filled(keys: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value != "" and value is not False}
 
 
-def _predictor(draft: Draft, column: str, form: MultiDict[str, str]) -> dict[str, Any]:
+def _predictor(column: str, form: MultiDict[str, str]) -> dict[str, Any]:
     described = {key: form.get(f"{key}:{column}", "").strip() for key in ("label", "unit")}
     return _filled({"column": column} | described | {"kind": "category" * (column in form.getlist("category"))})
 

@@ -120,6 +120,8 @@ def _form(name: str, draft: "Draft", problems: list[str], saved: bool) -> str:
     with _noting(problems):
         drawn, shown["where"], notices = draft.preview()
         shown["map"], shown["notices"] = Markup(preview_map(*drawn)), data_notices(notices, most=200)
+    with _noting(problems):
+        draft.check_target()
     study = draft.study
     return render_template(
         "editor.html",
@@ -132,6 +134,6 @@ def _form(name: str, draft: "Draft", problems: list[str], saved: bool) -> str:
         chosen={p["column"]: p for p in study.get("predictors", []) if isinstance(p, dict)},
         analyses=OPTIONAL_ANALYSES,
         problems=dict.fromkeys(problems),
-        typed=request.form,
+        typed=request.form if problems and "remove" not in request.form and not any(request.files.values()) else {},
         **shown,
     )

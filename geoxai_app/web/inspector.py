@@ -1,5 +1,6 @@
 """The inspector: one request fills all four views of a site."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -64,6 +65,10 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
         try:
             return blank | _views(results, view)
         except GeoXAIError as error:
+            if view.changes:  # the editor stays, so that the value can be corrected
+                with suppress(GeoXAIError):
+                    unchanged = _views(results, replace(view, whatif=""))
+                    return blank | unchanged | {"verdicts": render("refused_change", message=str(error))}
             return blank | {"verdicts": macro("problem", str(error), FRESH)}
 
     app.clientside_callback("overlay => { geoxai.map.select(overlay); }", Input("overlay", "data"))

@@ -143,6 +143,8 @@ def test_what_if_moves_every_view_and_is_in_the_address(page, address, ozone):
         expect(page.get_by_label("Relative altitude")).to_have_value("9000")
         assert not {page.inner_html(view) for view in ("#diagram", "#leaf-legend")} & set(before)
         visit(page, page.url)
+    page.get_by_label("Relative altitude").fill("1e300")
+    expect(page.get_by_role("alert")).to_contain_text("is not a number that")
     page.get_by_role("button", name="Reset").click()
     expect(page.locator(".verdict.forest")).to_contain_text("Unexpected miss")
 
