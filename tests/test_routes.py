@@ -41,6 +41,13 @@ def test_a_foreign_host_header_gets_nothing(client, address):
     assert answer.status_code == 400 and "georgia" not in answer.text.lower()
 
 
+@pytest.mark.parametrize(
+    "options", [{"environ_base": {"REMOTE_ADDR": "192.0.2.1"}}, {"headers": {"Forwarded": "for=x"}}]
+)
+def test_another_machine_gets_nothing_unless_public(client, options):
+    assert client.get("/data/georgia/geometry", **options).status_code == 403
+
+
 def test_a_public_dashboard_shows_only_the_named_studies(georgia):
     client = create_server(Catalogue(["georgia"], replace(Settings.from_environment(), public=True))).test_client()
     headers = {"Host": "lab.example"}

@@ -4,7 +4,7 @@ import threading
 from contextlib import suppress
 
 from dash import Dash
-from flask import Flask, Response
+from flask import Flask, Response, abort, request
 
 from geoxai_app import settings as limits
 from geoxai_app.errors import GeoXAIError
@@ -33,6 +33,8 @@ def create_server(catalogue: Catalogue) -> Flask:
     server.config["TRUSTED_HOSTS"] = None if settings.public else LOOPBACK_NAMES
     server.config["COMPRESS_MIN_SIZE"] = 2000
     server.config["COMPRESS_REGISTER"] = settings.public  # on loopback, compressing costs more than it saves
+    if not settings.public:
+        server.before_request(_only_this_machine)
     add_routes(server, catalogue)
     if not settings.public:
         add_editor(server, catalogue)
@@ -65,6 +67,13 @@ def create_server(catalogue: Catalogue) -> Flask:
             Job(results).start()
     threading.Thread(target=_warm_up, args=(catalogue,), daemon=True).start()
     return server
+
+
+def _only_this_machine() -> None:
+    """Another WSGI server may listen on any address, and a client can write any Host header."""
+    forwarded = "X-Forwarded-For" in request.headers or "Forwarded" in request.headers
+    if forwarded or not (request.remote_addr or "").removeprefix("::ffff:").startswith(("127.", "::1")):
+        abort(403, "There is no login, so this dashboard answers only on its own machine, unless it is public.")
 
 
 def _warm_up(catalogue: Catalogue) -> None:

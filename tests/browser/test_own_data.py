@@ -109,6 +109,7 @@ def test_a_layer(page, empty_home, file, target, site):
         upload(page, address, shared(f"samples/{file}"))
         select(page, "target", target)
         if file.endswith(".zip"):
+            select(page, "id", "AreaKey")
             page.get_by_role("button", name="Run the study").click()
             answer_crs(page, "26916", "United States")
         run_and_click(page, site)
