@@ -28,8 +28,8 @@ geoxai.map = (() => {
     map.whenReady(() => {
       areaRenderer = L.canvas({ pane: "areas", padding: 0.3 });
       areaLayer = L.layerGroup().addTo(map);
-      sitesLayer = new Sketch({ pane: "sites", padding: 0.3, draw: drawSites }).addTo(map);
-      selectionLayer = new Sketch({ pane: "selection", padding: 0.3, draw: drawSelection }).addTo(map);
+      sitesLayer = new Sketch({ pane: "sites", padding: 0.1, draw: drawSites }).addTo(map);
+      selectionLayer = new Sketch({ pane: "selection", padding: 0.1, draw: drawSelection }).addTo(map);
       map.attributionControl.setPrefix(false);
       geoxai.basemap(map, [0]);
       // Once the user has touched the map, arriving results no longer move it.

@@ -102,7 +102,7 @@ def waterfall(results: StudyResults, explanation: Attribution, every_bar: bool =
             zeroline=False,
             fixedrange=True,
             automargin=False,
-            nticks=4 if right < 55 else 2,
+            nticks=4 if right < 55 else 3,
             tickangle=0,
         ),
         yaxis=theme.label_axis(labels, automargin=False),
