@@ -47,9 +47,10 @@ class Catalogue:
         return [] if self.settings.public else [name for name in found if name not in self.paths]
 
     def open(self, name: str, target: str | None = None) -> StudyResults:
-        if name not in self.paths:
-            raise GeoXAIError(f"There is no study “{name}”. This dashboard has: {', '.join(self.paths)}.")
-        path = self.paths[name]
+        paths = self.paths
+        if name not in paths:
+            raise GeoXAIError(f"There is no study “{name}”. This dashboard has: {', '.join(paths)}.")
+        path = paths[name]
         study = load_study(path)
         fingerprints = SourceFiles(study.all_sources, path, self.settings).fingerprints()
         return self._open(path, study.target(target).column, study.model_dump_json(), fingerprints)

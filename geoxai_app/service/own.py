@@ -13,11 +13,11 @@ from geoxai_app.service.subject import Subject
 
 
 def _row(results: StudyResults, asked: Subject) -> pd.DataFrame:
-    row, every = own_rows(results, [asked.row]).copy(), own_rows(results, slice(None)) if asked.changed else None
-    for position in asked.changed if every is not None else ():
+    row = own_rows(results, [asked.row]).copy()
+    for position in asked.changed:
         name, value = row.columns[position], asked.values[position]
         if isinstance(value, str):  # the level as the user's frame spells and types it
-            row[name] = every[name].iloc[[np.argmax(results.sites.values[position] == value)]].array  # type: ignore[index]
+            row[name] = own_rows(results, [np.argmax(results.sites.values[position] == value)])[name].array
         else:
             row[name] = value if pd.api.types.is_numeric_dtype(row[name]) else row[name].where([False])
     return row

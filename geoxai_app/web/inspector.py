@@ -20,7 +20,6 @@ from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.explanation import (
     NEEDS,
     Explanation,
-    telling_row,
 )
 from geoxai_app.service.local import explain_locally
 from geoxai_app.service.models import explain_by, global_models, models_of, needs_of
@@ -84,7 +83,7 @@ def _views(results: StudyResults, view: View) -> dict[str, Any]:
     view = replace(view, model=model if results.has(*needs_of(results, model)) else "forest")
     if not results.has("sites") or not (view.site or results.has(*NEEDS)):
         return {"verdicts": render("not_yet", study=results.study)}
-    row = results.row_of(view.site) if view.site else telling_row(results)
+    row = view.row(results)
     formats, site, heading = Formats(results), results.sites.ids[row], site_heading(results, row)
     if not results.has(*NEEDS):
         values = [[p.label, formats.predictor(j, row)] for j, p in enumerate(results.study.predictors)]

@@ -7,6 +7,9 @@ from typing import Any
 
 from dash import dcc
 
+from geoxai_app.service.explanation import telling_row
+from geoxai_app.service.results import StudyResults
+
 
 @dataclass(frozen=True)
 class View:
@@ -44,6 +47,9 @@ class View:
         except (ValueError, RecursionError):
             return {}
         return changes if isinstance(changes, dict) else {}
+
+    def row(self, results: StudyResults) -> int:
+        return results.row_of(self.site) if self.site else telling_row(results)
 
     def number(self, key: str) -> float | None:
         try:

@@ -8,7 +8,7 @@ from flask import render_template
 
 from geoxai_app.figures.formats import level_name
 from geoxai_app.service.catalogue import Catalogue
-from geoxai_app.service.explanation import NEEDS, telling_row
+from geoxai_app.service.explanation import NEEDS
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.sections import opened
 from geoxai_app.web.view import View, Watcher
@@ -26,7 +26,7 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
 
 
 def _fields(results: StudyResults, view: View) -> list[dict[str, Any]]:
-    sites, row = results.sites, results.row_of(view.site) if view.site else telling_row(results)
+    sites, row = results.sites, view.row(results)
     fields = []
     for position in np.argsort(-results.result("forest_shap").arrays["importance"], kind="stable"):
         predictor, value = results.study.predictors[position], sites.values[position][row]

@@ -14,7 +14,7 @@ from geoxai_app.figures.local_layers import FORESTS, local_layers
 from geoxai_app.figures.static_maps import small_multiples
 from geoxai_app.figures.waterfall import on_one_scale, waterfall
 from geoxai_app.figures.wording import MODEL_NAMES
-from geoxai_app.service.explanation import NEEDS, attribute, telling_row
+from geoxai_app.service.explanation import NEEDS, attribute
 from geoxai_app.service.local import bandwidth_range, explain_locally, forests_of, within_range
 from geoxai_app.service.reports import summary
 from geoxai_app.service.results import StudyResults
@@ -52,7 +52,7 @@ def controls(results: StudyResults, view: View) -> Any:
 
 
 def one_site(results: StudyResults, view: View) -> Any:
-    formats, row = Formats(results), results.row_of(view.site) if view.site else telling_row(results)
+    formats, row = Formats(results), view.row(results)
     local = explain_locally(results, row, view.model, view.number("bandwidth"), view.number("share"))
     found = [local.attribution, attribute(results, row, "forest")]
     names = [wording.local_model(results, local), "Global forest"]
