@@ -5,9 +5,11 @@ from typing import Any
 
 # Imported on first use, so that the command line starts without the scientific stack.
 _PUBLIC = {
+    "Boruta": "estimators.boruta",
     "GeoXAIError": "errors",
     "GeographicalRandomForest": "estimators.geographical_forest",
     "explain": "notebook.frames",
+    "sobol_indices": "estimators.sensitivity",
     "tree_shap": "explainers.forest_shap",
 }
 __all__ = list(_PUBLIC)

@@ -17,6 +17,10 @@ MAX_COLUMNS = 1000
 MAX_CELLS = 20_000_000
 MAX_PREDICTORS = 500
 MAX_LEVELS = 60
+MAX_RADIUS_METRES = 50_000
+MAX_RASTER_CELLS = 150_000_000
+MAX_REPEATED_SITES = 5000
+MAX_LINKED_SITES = 1000
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".geojson", ".json", ".gpkg", ".zip", ".shp")
 
 

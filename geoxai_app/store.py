@@ -1,6 +1,7 @@
 """Results on disk. An entry is one zip of Parquet, .npy and JSON, so one rename publishes it whole."""
 
 import io
+import shutil
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -46,7 +47,7 @@ class Store:
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             if not (result := self.read(key)):
-                self._write(key, compute())
+                self.write(key, compute())
                 # Read back, so that a fresh result and a stored one are the same thing.
                 if not (result := self.read(key)):
                     raise OSError(f"{path} could not be read back after writing")
@@ -54,8 +55,17 @@ class Store:
 
     def remove(self, key: str) -> None:
         self._path(key).unlink(missing_ok=True)
+        self.parts_of(key).clear()
 
-    def _write(self, key: str, result: Result) -> None:
+    def parts_of(self, key: str) -> "Store":
+        """Where the finished runs of an unfinished entry wait."""
+        return Store(self.folder / f"{key}.parts")
+
+    def clear(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def write(self, key: str, result: Result) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
         unfinished = self._path(key).with_suffix(".part")
         contents = {"key": key, "arrays": list(result.arrays), "tables": list(result.tables), "facts": result.facts}
         with zipfile.ZipFile(unfinished, "w") as archive:

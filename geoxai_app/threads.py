@@ -1,13 +1,17 @@
-"""Running kernels that release the GIL on every core."""
+"""Running work on every core: kernels that release the GIL in threads, and whole tasks through joblib."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, partial
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 Report = Callable[[float], None]
+
+_limit: ContextVar[int | None] = ContextVar("limit", default=None)
 
 
 def ignore(_: float) -> None:
@@ -27,20 +31,52 @@ def core_count() -> int:
     return int(cpu_count())
 
 
+@contextmanager
+def thread_limit(threads: int | None) -> Iterator[None]:
+    token = _limit.set(threads or _limit.get())
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def _alone(work: Callable[[Item], Output], item: Item) -> Output:
+    """Work that is one of many in parallel starts no threads of its own."""
+    with thread_limit(1):
+        return work(item)
+
+
 def map_threads(
     work: Callable[[Item], Output], items: Sequence[Item], report: Report = ignore, threads: int | None = None
 ) -> list[Output]:
     """`work` for each item, in order. Callers fix the items, so results never depend on the thread count."""
-    outputs = []
+    outputs, threads = [], threads or _limit.get()
     pool = ThreadPoolExecutor(threads or core_count()) if len(items) > 1 and threads != 1 else None
     try:
-        for output in pool.map(work, items) if pool else map(work, items):
+        for output in pool.map(partial(_alone, work), items) if pool else map(work, items):
             outputs.append(output)
             report(len(outputs) / len(items))
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)
     return outputs
+
+
+def spread(
+    work: Callable[[Item], Output], items: Sequence[Item], report: Report = ignore, threads: int | None = None
+) -> Iterator[Output]:
+    """As `map_threads`, but by joblib's current backend, which may be a cluster. `work` must change nothing."""
+    from joblib import Parallel, delayed
+    from joblib.parallel import get_active_backend
+
+    threads, (backend, _) = threads or _limit.get(), get_active_backend(prefer="threads")
+    jobs = threads or (core_count() if getattr(backend, "uses_threads", False) else -1)
+    # The data travel inside the task. Passed as arguments they would be scattered, and lost with a worker.
+    tasks = (delayed(partial(_alone, work, item))() for item in items)
+    outputs = Parallel(jobs, prefer="threads", return_as="generator")(tasks) if len(items) > 1 else map(work, items)
+    for done, output in enumerate(outputs, 1):
+        yield output
+        report(done / len(items))
 
 
 def chunks(count: int, size: int) -> list[slice]:

@@ -87,5 +87,5 @@ def test_permutation_importance_has_its_closed_form():
     """Shuffling a predictor with slope b raises the squared error by 2 b² times its variance."""
     X = np.random.default_rng(0).uniform(size=(4000, 3))
     y = X @ [2, 1, 0]
-    rises = permutation_importance(grow_forest(X, y, n_trees=20), X[None], y[None])[0].mean(axis=0)
+    rises = permutation_importance(grow_forest(X, y, n_trees=20), X, y, np.arange(3), 0).mean(axis=0)
     np.testing.assert_allclose(rises, 2 * np.array([4, 1, 0]) / 12, atol=0.02)

@@ -1,42 +1,27 @@
-"""One file per analysis: a study in, named tables and arrays out."""
+"""One file per analysis: a study in, named tables and arrays out. Any Analysis defined in this folder is found."""
 
-from geoxai_app.analyses.applicability import APPLICABILITY
-from geoxai_app.analyses.autocorrelation import AUTOCORRELATION
-from geoxai_app.analyses.cases import CASE_LABELS
-from geoxai_app.analyses.contributions import FOREST_SHAP, NETWORK_SHAP
-from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
-from geoxai_app.analyses.forest import FOREST
-from geoxai_app.analyses.gwr import REGRESSION
-from geoxai_app.analyses.intervals import INTERVALS
-from geoxai_app.analyses.local_comparison import LOCAL_COMPARISON
-from geoxai_app.analyses.local_forests import GRF, GRF_WEIGHTED
-from geoxai_app.analyses.network import NETWORK
-from geoxai_app.analyses.own_model import OWN, OWN_SHAP
-from geoxai_app.analyses.pruning import PRUNING
-from geoxai_app.analyses.sites import SITES
-from geoxai_app.analyses.siting import SITING
+from importlib import import_module
+from pkgutil import iter_modules
 
-# In the order they run: each after those that it needs, and all that a click needs first.
-ANALYSES = {
-    analysis.name: analysis
-    for analysis in (
-        SITES,
-        OWN,
-        OWN_SHAP,
-        FOREST,
-        NETWORK,
-        FOREST_SHAP,
-        NETWORK_SHAP,
-        CASE_LABELS,
-        CROSS_VALIDATION,
-        APPLICABILITY,
-        INTERVALS,
-        GRF,
-        GRF_WEIGHTED,
-        REGRESSION,
-        LOCAL_COMPARISON,
-        AUTOCORRELATION,
-        PRUNING,
-        SITING,
-    )
-}
+from geoxai_app.analyses.base import Analysis
+
+
+def _in_running_order() -> dict[str, Analysis]:
+    """By stage, each after those that it needs."""
+    modules = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
+    values = [value if isinstance(value, list) else [value] for module in modules for value in vars(module).values()]
+    found = {item.name: item for value in values for item in value if isinstance(item, Analysis)}
+    ordered: dict[str, Analysis] = {}
+
+    def add(name: str) -> None:
+        if name not in ordered:
+            for need in (*found[name].needs, *found[name].uses):
+                add(need)
+            ordered[name] = found[name]
+
+    for name in sorted(found, key=lambda name: found[name].stage):
+        add(name)
+    return ordered
+
+
+ANALYSES = _in_running_order()

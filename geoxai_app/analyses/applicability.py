@@ -1,11 +1,13 @@
 """Each site's dissimilarity from the training data, its verdict, and held-out error by verdict."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
+from geoxai_app.analyses.base import Analysis, Context, Result
 from geoxai_app.analyses.cross_validation import SCHEMES
+from geoxai_app.analyses.families import FAMILIES, Family
 from geoxai_app.explainers.similarity import nearest_elsewhere, weighting
 from geoxai_app.models.scaling import Scaling
 from geoxai_app.threads import Report
@@ -28,11 +30,12 @@ def _by_verdict(residuals: np.ndarray, outside: np.ndarray) -> dict[str, dict[st
     }
 
 
-def compute(context: Context, report: Report) -> Result:
-    sites, training, validated = context.sites, context.sites.training, context.result("cross_validation").arrays
+def compute(family: Family, context: Context, report: Report) -> Result:
+    sites, training = context.sites, context.sites.training
+    validated = context.result(f"{family.prefix}cross_validation").arrays
     arrays: dict[str, np.ndarray] = {}
     summary = {}
-    for model in MODELS:
+    for model in family.models(context):
         space = index_scaling(context, model).apply(sites.X)
         index = nearest_elsewhere(space[sites.core], space, sites.places[sites.core], sites.own_places)
         across = {
@@ -44,7 +47,7 @@ def compute(context: Context, report: Report) -> Result:
         residuals = sites.observed - context.result(model).arrays["predicted"]
         errors = {
             split: _by_verdict(residuals[rows], outside[rows])
-            for split in ("test", "validation")
+            for split in ("test", "validation", "reference")
             if len(rows := sites.rows(split))
         }
         for scheme, found in across.items():
@@ -52,13 +55,19 @@ def compute(context: Context, report: Report) -> Result:
             arrays[f"{scheme}_{model}"] = found
         arrays |= {model: index, f"{model}_outside": outside}
         summary[model] = {"threshold": limit, "outside": int(outside.sum()), "errors": errors}
-        report(len(summary) / len(MODELS))
+        report(len(summary) / len(family.models(context)))
     return Result(arrays, facts={"summary": {"applicability": summary}})
 
 
-APPLICABILITY = Analysis(
-    "applicability",
-    "Finding where the models apply",
-    compute,
-    needs=("cross_validation", "forest_shap", "network_shap"),
-)
+APPLICABILITY = [
+    Analysis(
+        f"{family.prefix}applicability",
+        "Finding where the models apply",
+        partial(compute, family),
+        needs=(f"{family.prefix}cross_validation", *family.needs),
+        uses=family.uses,
+        version=2,
+        stage=family.trust_stage,
+    )
+    for family in FAMILIES
+]

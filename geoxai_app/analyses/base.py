@@ -1,7 +1,8 @@
 """What an analysis is, what it is given and what it returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,7 +12,7 @@ from geoxai_app.explainers.fitted_model import FittedModel
 from geoxai_app.inputs.sources import SourceFiles
 from geoxai_app.study.schema import Study, Target
 from geoxai_app.study.sites import Sites
-from geoxai_app.threads import Report
+from geoxai_app.threads import Report, ignore
 
 MODELS = ("forest", "network")
 LOCAL_FORESTS = ("grf", "grf_weighted")
@@ -39,6 +40,25 @@ class Context(Protocol):
 
     def result(self, name: str) -> Result: ...
 
+    def repeat(
+        self, name: str, work: Callable[[int], dict[str, np.ndarray]], count: int, report: Report = ignore
+    ) -> Iterator[dict[str, np.ndarray]]:
+        """`work` for 0, 1, 2... in parallel, perhaps on a cluster. Finished ones survive an interruption."""
+
+    def computed_for(self, target: Target, name: str, report: Report) -> Result:
+        """An analysis of another of the study's targets."""
+
+
+class Stage(IntEnum):
+    """When an analysis runs, unless an earlier one needs it."""
+
+    CLICK = auto()  # all that a click needs
+    HEADLINE = auto()
+    TRUST = auto()
+    METHODS = auto()
+    REST = auto()
+    LAST = auto()
+
 
 @dataclass(frozen=True)
 class Analysis:
@@ -47,6 +67,8 @@ class Analysis:
     compute: Callable[[Context, Report], Result]
     # A result is reused until its version, its settings or a result that it needs changes.
     needs: tuple[str, ...] = ()
+    uses: tuple[str, ...] = ()  # needed too, if the study has them
     settings: Callable[[Context], Any] = lambda _: None
     version: int = 1
     applies: Callable[[Context], bool] = lambda _: True
+    stage: Stage = Stage.REST

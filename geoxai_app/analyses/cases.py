@@ -1,10 +1,15 @@
 """Each site's neighbours in both models' eyes, and its case."""
 
+from functools import partial
+from itertools import pairwise
+
 import numpy as np
 
-from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
+from geoxai_app.analyses.base import Analysis, Context, Result
+from geoxai_app.analyses.families import FAMILIES, REPEATED, Family
 from geoxai_app.analyses.forest import leaf_mates
 from geoxai_app.explainers.cases import CASES, classify, neighbour_distances
+from geoxai_app.explainers.leaf_weights import LeafMates
 from geoxai_app.explainers.similarity import fill_with_nearest, nearest, weighting
 from geoxai_app.models.network import Network
 from geoxai_app.threads import Report
@@ -17,13 +22,24 @@ def predictor_space(context: Context, model: str) -> np.ndarray:
     )
 
 
+def _averaged_mates(context: Context, count: int) -> LeafMates:
+    arrays, shape = context.result(REPEATED).arrays, (len(context.sites), count)
+    found = LeafMates(np.full(shape, -1), np.zeros(shape, int), np.zeros(shape))
+    for row, (start, stop) in enumerate(pairwise(arrays["starts"])):
+        best = start + np.lexsort((-arrays["weights"][start:stop], -arrays["shared"][start:stop]))[:count]
+        found.rows[row, : len(best)] = np.searchsorted(context.sites.training, arrays["mates"][best])
+        found.shared[row, : len(best)] = arrays["shared"][best]
+    return found
+
+
 def neighbours_of(context: Context, model: str, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Each site's closest training sites, with the leaves they share or their distance in activations."""
     sites = context.sites
     places = sites.places[sites.training]
     count = min(count, len(places) - np.bincount(places).max())
-    if model == "forest":
-        mates, space = leaf_mates(context, slice(None), count), predictor_space(context, model)
+    if model != "network":
+        mates = _averaged_mates(context, count) if model == REPEATED else leaf_mates(context, model, slice(None), count)
+        space = predictor_space(context, model)
         found = fill_with_nearest(mates.rows, space[sites.training], space, places, sites.own_places)
         return sites.training[found], mates.shared
     hidden = Network.from_arrays(context.result("network").arrays).hidden(sites.X)
@@ -31,14 +47,14 @@ def neighbours_of(context: Context, model: str, count: int) -> tuple[np.ndarray,
     return sites.core[found], distances
 
 
-def compute(context: Context, report: Report) -> Result:
+def compute(family: Family, context: Context, report: Report) -> Result:
     sites, settings = context.sites, context.study.cases
     out_of_bag = context.result("forest").facts["summary"]["scores"]["forest"]["out_of_bag"]
     # Never zero, or even a perfect prediction would miss.
     tolerance = context.target.tolerance or max(out_of_bag["rmse"], 1e-12)
     arrays: dict[str, np.ndarray] = {}
     tables, counts, accurate = {}, {}, {}
-    for model in MODELS:
+    for model in family.models(context):
         neighbours, closeness = neighbours_of(context, model, settings.neighbours)
         distances, spread = neighbour_distances(predictor_space(context, model), neighbours)
         residuals = sites.observed - context.result(model).arrays["predicted"]
@@ -49,15 +65,20 @@ def compute(context: Context, report: Report) -> Result:
         assessed = tables[model]["case"].iloc[sites.assessed]
         counts[model] = {case: int((assessed == case).sum()) for case in CASES}
         accurate[model] = counts[model]["III-A"] + counts[model]["III-B"]
-        report(len(tables) / len(MODELS))
+        report(len(tables) / len(family.models(context)))
     summary = {"cases": counts, "accurate": accurate, "tolerance": tolerance}
     return Result(arrays, tables, {"summary": summary})
 
 
-CASE_LABELS = Analysis(
-    "cases",
-    "Finding similar sites",
-    compute,
-    needs=("forest_shap", "network_shap"),
-    settings=lambda context: [context.study.cases, context.target.tolerance],
-)
+CASE_LABELS = [
+    Analysis(
+        f"{family.prefix}cases",
+        "Finding similar sites",
+        partial(compute, family),
+        needs=("forest", *family.needs),
+        uses=family.uses,
+        settings=lambda context: [context.study.cases, context.target.tolerance],
+        stage=family.stage,
+    )
+    for family in FAMILIES
+]

@@ -1,5 +1,7 @@
 """SHAP values for each model, and the global importance that follows."""
 
+from functools import partial
+
 import numpy as np
 
 from geoxai_app.analyses.base import Analysis, Context, Result
@@ -26,7 +28,7 @@ def shap_of(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Contributions and base values for the sites `rows`, given their predictors X."""
     sites, arrays = context.sites, context.result(model).arrays
-    if model == "forest":
+    if model != "network":
         return forest_shap(
             Forest.from_arrays(arrays),
             X,
@@ -60,9 +62,9 @@ def shap_result(
     )
 
 
-def explain_forest(context: Context, report: Report) -> Result:
+def explain_forest(model: str, context: Context, report: Report) -> Result:
     rows = context.sites.explained
-    return shap_result(context, "forest", rows, shap_of(context, "forest", rows, context.sites.X[rows], report))
+    return shap_result(context, model, rows, shap_of(context, model, rows, context.sites.X[rows], report))
 
 
 def explain_network(context: Context, report: Report) -> Result:
@@ -72,7 +74,7 @@ def explain_network(context: Context, report: Report) -> Result:
     return shap_result(context, "network", rows, found, background=background, exact=exact)
 
 
-FOREST_SHAP = Analysis("forest_shap", "Explaining the forest", explain_forest, needs=("forest",))
+FOREST_SHAP = Analysis("forest_shap", "Explaining the forest", partial(explain_forest, "forest"), needs=("forest",))
 NETWORK_SHAP = Analysis(
     "network_shap", "Explaining the network", explain_network, needs=("network",), settings=_background_size
 )

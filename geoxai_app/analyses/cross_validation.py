@@ -1,18 +1,24 @@
 """Random and spatial cross-validation over the training sites, with mean and linear baselines."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
-from geoxai_app.analyses.fitting import penalty_for, refit, scores_by_split
+from geoxai_app.analyses.fitting import penalty_for, refit, scores_by_split, training_on
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.models.linear import global_line
+from geoxai_app.models.training import Training
 from geoxai_app.threads import Report
 from geoxai_app.validation.blocks import block_size, blocks
-from geoxai_app.validation.folds import group_folds, splits
+from geoxai_app.validation.folds import Split, group_folds, splits
 from geoxai_app.validation.scores import score
 
 SCHEMES = ("held_out", "spatial")  # random folds, and folds of whole blocks or groups
 MIN_FITTED = 5
+# Given one fold's training rows and its held-out predictors: each model's predictions.
+Procedure = Callable[[Training, np.ndarray], dict[str, np.ndarray]]
 
 
 def _baselines(context: Context, fit: np.ndarray, asked: np.ndarray | slice) -> dict[str, np.ndarray]:
@@ -78,6 +84,27 @@ def compute(context: Context, report: Report) -> Result:
 def _check_folds(folds: np.ndarray, setting: str) -> None:
     if len(folds) - np.bincount(folds).max() < MIN_FITTED:
         raise GeoXAIError(f"One fold holds nearly every training site, so none can be held out. Change {setting}.")
+
+
+def _one_trial(procedure: Procedure, training: Training, trials: list[Split], trial: int) -> dict[str, np.ndarray]:
+    fit, held = trials[trial]
+    return procedure(training.rows(fit), training.X[held])
+
+
+def validated_afresh(context: Context, procedure: Procedure, report: Report) -> Result:
+    """The same folds, for models that choose their predictors: each fold makes its own choice."""
+    sites, validated = context.sites, context.result("cross_validation").arrays
+    training, in_core = training_on(context, sites.training), sites.in_core[sites.training]
+    arrays = {f"{scheme}_folds": validated[f"{scheme}_folds"] for scheme in SCHEMES}
+    trials = [(scheme, (fit[in_core[fit]], held)) for scheme in SCHEMES for fit, held in splits(arrays[f"{scheme}_folds"])]
+    work = partial(_one_trial, procedure, training, [split for _, split in trials])
+    scores: dict[str, dict] = {}
+    for found, (scheme, (_, held)) in zip(context.repeat("fold", work, len(trials), report), trials, strict=True):
+        for model, values in found.items():
+            arrays.setdefault(f"{scheme}_{model}", np.empty(len(training.y)))[held] = values
+    for model in found:
+        scores[model] = {scheme: score(training.y, arrays[f"{scheme}_{model}"]) for scheme in SCHEMES}
+    return Result(arrays, facts={"summary": {"scores": scores}})
 
 
 def held_out_predictions(context: Context, model: str) -> np.ndarray:

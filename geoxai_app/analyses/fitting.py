@@ -1,5 +1,6 @@
 """Fitting a study's models to any of its sites, with all tuning kept among those sites."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,8 @@ import pandas as pd
 
 from geoxai_app.analyses.base import Context
 from geoxai_app.models.forest import Forest
-from geoxai_app.models.grower import grow_forest
 from geoxai_app.models.network import Network, fit_network
+from geoxai_app.models.training import Training
 from geoxai_app.study.sites import Sites, sample_of
 from geoxai_app.threads import Report, ignore
 from geoxai_app.validation.folds import Split
@@ -25,18 +26,25 @@ def node_size(context: Context, n_rows: int) -> int:
     return context.study.forest.min_node_size or max(1, n_rows // ROWS_PER_NODE_SIZE)
 
 
-def forest_on(context: Context, rows: np.ndarray, report: Report = ignore) -> Forest:
+def seed_of(seed: int, run: int) -> int:
+    """The first run has the study's own seed, and no two studies' seeds share their later runs."""
+    return int(np.random.SeedSequence([seed, run]).generate_state(1)[0]) if run else seed
+
+
+def stacked(runs: Iterable[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    listed = list(runs)
+    return {name: np.stack([run[name] for run in listed]) for name in listed[0]}
+
+
+def training_on(context: Context, rows: np.ndarray) -> Training:
     sites, settings = context.sites, context.study.forest
-    return grow_forest(
-        sites.X[rows],
-        sites.observed[rows],
-        n_trees=settings.trees,
-        columns_per_split=settings.columns_per_split,
-        min_node_size=node_size(context, len(rows)),
-        places=sites.places[rows],
-        seed=context.study.seed,
-        report=report,
-    )
+    share = min((settings.columns_per_split or np.inf) / len(sites.owners), 1.0)
+    table = sites.X[rows], sites.observed[rows], sites.owners, sites.places[rows]
+    return Training(*table, settings.trees, share, node_size(context, len(rows)))
+
+
+def forest_on(context: Context, rows: np.ndarray) -> Forest:
+    return training_on(context, rows).grow(context.study.seed)
 
 
 def penalty_for(
@@ -73,5 +81,5 @@ def beside_chance(before: Any, chosen: Any, random: list[Any]) -> dict[str, Any]
 
 
 def scores_by_split(sites: Sites, fitted: np.ndarray) -> dict[str, Any]:
-    rows = {split: sites.rows(split) for split in ("train", "validation", "test")}
+    rows = {split: sites.rows(split) for split in ("train", "validation", "test", "reference")}
     return {split: score(sites.observed[found], fitted[found]) for split, found in rows.items() if len(found)}

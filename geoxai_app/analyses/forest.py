@@ -3,7 +3,7 @@
 import numpy as np
 
 from geoxai_app.analyses.base import Analysis, Context, Result
-from geoxai_app.analyses.fitting import forest_on, scores_by_split
+from geoxai_app.analyses.fitting import scores_by_split, training_on
 from geoxai_app.explainers.forest_shap import measure_paths
 from geoxai_app.explainers.leaf_weights import LeafIndex, LeafMates
 from geoxai_app.models.forest import Forest
@@ -11,14 +11,15 @@ from geoxai_app.threads import Report
 from geoxai_app.validation.scores import score
 
 
-def compute(context: Context, report: Report) -> Result:
+def forest_result(context: Context, model: str, report: Report, kept: np.ndarray | None = None) -> Result:
     sites = context.sites
-    forest = forest_on(context, sites.training, report)
+    forest = training_on(context, sites.training).grow(context.study.seed, kept, report)
     leaves, usable = forest.leaves(sites.X), forest.unseen(len(sites), sites.training)
     predicted = forest.average(leaves, usable)
     index = LeafIndex.build(forest, leaves[sites.training])
     scores = scores_by_split(sites, forest.average(leaves))
-    scores["out_of_bag"] = score(sites.observed[sites.training], predicted[sites.training])
+    if kept is None:  # predictors chosen on the training sites would flatter this score
+        scores["out_of_bag"] = score(sites.observed[sites.training], predicted[sites.training])
     return Result(
         arrays=forest.to_arrays()
         | {
@@ -29,15 +30,15 @@ def compute(context: Context, report: Report) -> Result:
             "starts": index.starts,
             "members": index.members,
         },
-        facts={"summary": {"scores": {"forest": scores}}},
+        facts={"summary": {"scores": {model: scores}}},
     )
 
 
 def leaf_mates(
-    context: Context, rows: slice | list[int], most: int | None = None, X: np.ndarray | None = None
+    context: Context, model: str, rows: slice | list[int], most: int | None = None, X: np.ndarray | None = None
 ) -> LeafMates:
     """`X` stands in for the sites' own predictors."""
-    arrays = context.result("forest").arrays
+    arrays = context.result(model).arrays
     forest = Forest.from_arrays(arrays)
     return LeafIndex(arrays["starts"], arrays["members"]).mates(
         forest,
@@ -50,5 +51,5 @@ def leaf_mates(
 
 
 FOREST = Analysis(
-    "forest", "Growing the forest", compute, needs=("sites",), settings=lambda c: [c.study.forest, c.study.seed]
+    "forest", "Growing the forest", lambda c, report: forest_result(c, "forest", report), needs=("sites",), settings=lambda c: [c.study.forest, c.study.seed]
 )

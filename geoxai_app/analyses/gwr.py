@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geoxai_app.analyses.base import Analysis, Context, Result
+from geoxai_app.analyses.base import Analysis, Context, Result, Stage
 from geoxai_app.analyses.fitting import scores_by_split
 from geoxai_app.models.gwr import GWR
 from geoxai_app.models.kernels import Kernel
@@ -42,4 +42,5 @@ REGRESSION = Analysis(
     needs=("sites",),
     settings=lambda context: context.study.seed,
     applies=lambda context: bool(context.study.local),
+    stage=Stage.METHODS,
 )

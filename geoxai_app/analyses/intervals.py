@@ -1,12 +1,14 @@
 """Each site's prediction interval, and how often intervals hold observations that did not calibrate them."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
+from geoxai_app.analyses.base import Analysis, Context, Result
 from geoxai_app.analyses.cross_validation import SCHEMES
+from geoxai_app.analyses.families import FAMILIES, Family, step_of
 from geoxai_app.sphere import quadrants
 from geoxai_app.threads import Report
 from geoxai_app.validation.folds import splits
@@ -23,7 +25,7 @@ def _regions(context: Context) -> np.ndarray:
 
 def _one_model(context: Context, model: str) -> tuple[np.ndarray, dict[str, Any]]:
     sites, training, level = context.sites, context.sites.training, context.study.validation.level
-    validated, index = context.result("cross_validation").arrays, context.result("applicability").arrays
+    validated, index = (step_of(context, model, step).arrays for step in ("cross_validation", "applicability"))
     near, far = (
         HeldOut(np.abs(sites.observed[training] - validated[f"{scheme}_{model}"]), index[f"{scheme}_{model}"])
         for scheme in SCHEMES
@@ -51,8 +53,8 @@ def _one_model(context: Context, model: str) -> tuple[np.ndarray, dict[str, Any]
     }
 
 
-def compute(context: Context, _: Report) -> Result:
-    found = {model: _one_model(context, model) for model in MODELS}
+def compute(family: Family, context: Context, _: Report) -> Result:
+    found = {model: _one_model(context, model) for model in family.models(context)}
     return Result(
         arrays={model: widths for model, (widths, _) in found.items()},
         tables={"regions": pd.DataFrame({"region": _regions(context)})},
@@ -60,10 +62,14 @@ def compute(context: Context, _: Report) -> Result:
     )
 
 
-INTERVALS = Analysis(
-    "intervals",
-    "Calibrating intervals",
-    compute,
-    needs=("applicability",),
-    settings=lambda context: context.study.validation.level,
-)
+INTERVALS = [
+    Analysis(
+        f"{family.prefix}intervals",
+        "Calibrating intervals",
+        partial(compute, family),
+        needs=(f"{family.prefix}applicability",),
+        settings=lambda context: context.study.validation.level,
+        stage=family.trust_stage,
+    )
+    for family in FAMILIES
+]

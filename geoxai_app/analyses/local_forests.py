@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from geoxai_app.analyses.base import LOCAL_FORESTS, Analysis, Context, Result
+from geoxai_app.analyses.base import LOCAL_FORESTS, Analysis, Context, Result, Stage
 from geoxai_app.analyses.fitting import scores_by_split
 from geoxai_app.models.kernels import Kernel, Places
 from geoxai_app.models.local_forests import LocalForests, blend
@@ -85,6 +85,7 @@ def _analysis(model: str, activity: str) -> Analysis:
         needs=("forest",),
         settings=local_settings,
         applies=lambda context: bool(context.study.local),
+        stage=Stage.METHODS,
     )
 
 

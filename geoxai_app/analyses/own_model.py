@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geoxai_app.analyses.base import Analysis, Context, Result
+from geoxai_app.analyses.base import Analysis, Context, Result, Stage
 from geoxai_app.analyses.contributions import shap_result
 from geoxai_app.analyses.fitting import scores_by_split
 from geoxai_app.explainers.fitted_model import FittedModel
@@ -46,5 +46,5 @@ def _identity(context: Context) -> list[str]:
     return [model.kind, hashlib.sha256(model.predicted.tobytes()).hexdigest()]
 
 
-OWN = Analysis("own", "Running your model", _predict, ("sites",), _identity, applies=lambda c: c.own is not None)
-OWN_SHAP = Analysis("own_shap", "Explaining your model", _explain, needs=("own",))
+OWN = Analysis("own", "Running your model", _predict, ("sites",), settings=_identity, applies=lambda c: c.own is not None)
+OWN_SHAP = Analysis("own_shap", "Explaining your model", _explain, needs=("own",), stage=Stage.CLICK)

@@ -8,24 +8,31 @@ from geoxai_app.threads import Report
 
 def settings(context: Context) -> Any:
     study, target = context.study, context.target
-    predictors = [(predictor.column, predictor.kind) for predictor in study.predictors]
-    return [context.files.fingerprints(), study.data, predictors, target.column, target.log]
+    predictors = [(predictor.column, predictor.kind, predictor.levels) for predictor in study.predictors]
+    derived = [study.buffers, study.grid, study.mobile, study.mortality, study.data.test_share and study.seed]
+    return [context.files.fingerprints(), study.data, derived, predictors, target.key, target.log]
 
 
 def compute(context: Context, report: Report) -> Result:
     files = context.files.fetch()
-    report(0.5)
+    from geoxai_app.study.locations import drawn_shapes
     from geoxai_app.study.preparing import prepare
 
-    prepared = prepare(context.study, context.target, files)
+    prepared = prepare(context.study, context.target, files, report)
     return Result(
-        tables={"sites": prepared.sites.table, "predictors": prepared.sites.predictors},
+        tables={
+            "sites": prepared.sites.table,
+            "predictors": prepared.sites.predictors,
+            "geometry": prepared.geometry.to_wkb().to_frame("wkb"),
+        }
+        | prepared.tables,
         facts={
-            "shapes": prepared.shapes,
-            "outline": prepared.outline,
-            "summary": {"sites": len(prepared.sites)} | prepared.notices,
+            "crs": prepared.geometry.crs.to_wkt(),
+            "shapes": drawn_shapes(prepared.geometry),
+            "outline": None if prepared.outline is None else drawn_shapes(prepared.outline),
+            "summary": {"sites": len(prepared.sites)} | prepared.notices | prepared.facts,
         },
     )
 
 
-SITES = Analysis("sites", "Reading the data", compute, settings=settings)
+SITES = Analysis("sites", "Reading the data", compute, settings=settings, version=2)

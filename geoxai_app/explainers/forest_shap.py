@@ -32,11 +32,19 @@ def tree_shap(model: Any, X: Any) -> "shap.Explanation":
 
     X is an array or DataFrame, and may hold NaN. A DataFrame's columns are matched to the model's by name.
     """
-    import pandas as pd
     import shap
-    from sklearn.utils import check_array
 
     forest = Forest.from_sklearn(model)
+    data, names = model_inputs(model, X)
+    values, base_values = forest_shap(forest, data)
+    return shap.Explanation(values, base_values=base_values, data=data, feature_names=names)
+
+
+def model_inputs(model: Any, X: Any) -> tuple[np.ndarray, list[str] | None]:
+    """X as numbers in the model's order of columns, and their names."""
+    import pandas as pd
+    from sklearn.utils import check_array
+
     if isinstance(X, pd.Series):
         X = X.to_frame().T
     names = [str(name) for name in X.columns] if isinstance(X, pd.DataFrame) else None
@@ -48,10 +56,9 @@ def tree_shap(model: Any, X: Any) -> "shap.Explanation":
             X = X[fitted_on]
         names = fitted_on
     data = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")
-    if data.shape[1] != model.n_features_in_:
+    if data.shape[1] != getattr(model, "n_features_in_", data.shape[1]):
         raise GeoXAIError(f"X has {data.shape[1]} columns, but the model has {model.n_features_in_}.")
-    values, base_values = forest_shap(forest, data)
-    return shap.Explanation(values, base_values=base_values, data=data, feature_names=names)
+    return data, names
 
 
 def forest_shap(

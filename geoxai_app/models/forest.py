@@ -49,11 +49,9 @@ class Forest:
 
     @classmethod
     def from_sklearn(cls, model: Any) -> "Forest":
-        from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
-        from sklearn.tree import DecisionTreeRegressor
         from sklearn.utils.validation import check_is_fitted
 
-        if not isinstance(model, RandomForestRegressor | ExtraTreesRegressor | DecisionTreeRegressor):
+        if not isinstance(model, sklearn_forests()):
             raise GeoXAIError(
                 "The model must be a RandomForestRegressor, ExtraTreesRegressor or DecisionTreeRegressor, "
                 f"not {type(model).__name__}."
@@ -105,6 +103,14 @@ class Forest:
         usable = np.ones((n_rows, self.n_trees), np.bool_)
         usable[training] = self.in_bag.T == 0
         return usable
+
+
+def sklearn_forests() -> Any:
+    """The classes that convert to a Forest."""
+    from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+    from sklearn.tree import DecisionTreeRegressor
+
+    return RandomForestRegressor, ExtraTreesRegressor, DecisionTreeRegressor
 
 
 def as_float32(X: np.ndarray) -> np.ndarray:

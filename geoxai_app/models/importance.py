@@ -1,31 +1,37 @@
-"""Impurity importance and out-of-bag permutation importance.
-
-Each function takes forests of equally many trees laid end to end, with X as forests × rows × columns.
-"""
+"""Impurity importance and out-of-bag permutation importance."""
 
 import numpy as np
 from numba import njit
 
 from geoxai_app.models.draws import advance, below, tree_seeds
 from geoxai_app.models.forest import LEAF, Forest, as_float32, goes_left
+from geoxai_app.threads import chunks, map_threads
+
+ROWS_PER_TASK = 40_000  # rows × trees
 
 
 def impurity_importance(forest: Forest, n_forests: int, n_columns: int) -> np.ndarray:
-    """Forests × columns: the fall in the sum of squares that a column's splits bring, per tree."""
+    """For forests laid end to end, forests × columns: the fall in the sum of squares that a column's splits bring, per tree."""
     sums = np.zeros((n_forests, n_columns))
     _add_gains(forest.roots, forest.left, forest.right, forest.column, forest.value, forest.cover, sums)
     return sums * n_forests / forest.n_trees
 
 
-def permutation_importance(forest: Forest, X: np.ndarray, y: np.ndarray, seed: int = 0) -> np.ndarray:
-    """Forests × trees × columns: the rise in a tree's out-of-bag squared error when a column is shuffled.
+def permutation_importance(forest: Forest, X: np.ndarray, y: np.ndarray, owners: np.ndarray, seed: int) -> np.ndarray:
+    """Trees × predictors: the rise in a tree's out-of-bag squared error when a predictor is shuffled.
 
     NaN for a tree that drew every row.
     """
-    seeds = tree_seeds(seed, forest.n_trees, np.ones(1))[0]
-    rises = np.empty((forest.n_trees, X.shape[2]))
-    _shuffle_columns(*forest.splits, forest.value, forest.in_bag, as_float32(X), np.array(y, float), seeds, rises)
-    return rises.reshape(len(X), -1, X.shape[2])
+    seeds, rows, owner = tree_seeds(seed, forest.n_trees, np.ones(1))[0], as_float32(X), np.array(owners, np.int64)
+    rises = np.zeros((forest.n_trees, owner.max() + 1))
+    map_threads(
+        lambda trees: _shuffle_predictors(
+            forest.roots[trees], *forest.splits[1:], forest.value, forest.in_bag[trees], owner, rows,
+            np.array(y, float), seeds[trees], rises[trees],
+        ),
+        chunks(forest.n_trees, max(1, ROWS_PER_TASK // len(X))),
+    )  # fmt: skip
+    return rises
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
@@ -49,7 +55,7 @@ def _add_gains(
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
-def _shuffle_columns(
+def _shuffle_predictors(
     roots: np.ndarray,
     left: np.ndarray,
     right: np.ndarray,
@@ -58,32 +64,35 @@ def _shuffle_columns(
     missing_left: np.ndarray,
     value: np.ndarray,
     in_bag: np.ndarray,
+    owner: np.ndarray,
     X: np.ndarray,
     y: np.ndarray,
     seeds: np.ndarray,
     rises: np.ndarray,
 ) -> None:
-    per_forest = len(in_bag) // len(X)
-    rows, donors = np.empty(X.shape[1], np.int64), np.empty(X.shape[1], np.int64)
-    for tree in range(len(in_bag)):
-        root, forest, state, n_out = roots[tree], tree // per_forest, seeds[tree], 0
-        for row in range(X.shape[1]):
-            if in_bag[tree, row] == 0:
-                rows[n_out] = donors[n_out] = row
-                n_out += 1
-        unshuffled = 0.0
-        for shuffled in range(-1, X.shape[2]):
-            error = 0.0
-            for k in range(n_out):
+    """A row takes the value of a random out-of-bag row. That matters only from its first split on the predictor."""
+    out, met_in = np.empty(len(X), np.int64), np.full(rises.shape[1], -1)
+    met, met_at = np.empty(rises.shape[1], np.int64), np.empty(rises.shape[1], np.int64)
+    for tree in range(len(roots)):
+        root, state, n_out = roots[tree], seeds[tree], 0
+        for row in range(len(X)):
+            out[n_out] = row
+            n_out += in_bag[tree, row] == 0
+        for row in out[:n_out]:
+            node, n_met, walk = root, 0, tree * len(X) + row
+            while left[node] != LEAF:
+                predictor = owner[column[node]]
+                if met_in[predictor] != walk:
+                    met_in[predictor], met[n_met], met_at[n_met] = walk, predictor, node
+                    n_met += 1
+                passes = goes_left(X[row, column[node]], threshold[node], missing_left[node])
+                node = root + (left[node] if passes else right[node])
+            for k in range(n_met):
                 state, bits = advance(state)
-                pick = k + below(bits, n_out - k)
-                donors[k], donors[pick] = donors[pick], donors[k]
-                node = root
-                while left[node] != LEAF:
-                    x = X[forest, donors[k] if column[node] == shuffled else rows[k], column[node]]
-                    node = root + (left[node] if goes_left(x, threshold[node], missing_left[node]) else right[node])
-                error += (y[forest, rows[k]] - value[node]) ** 2
-            if shuffled < 0:
-                unshuffled = error
-            else:
-                rises[tree, shuffled] = (error - unshuffled) / n_out
+                donor, other = out[below(bits, n_out)], met_at[k]
+                while left[other] != LEAF:
+                    x = X[donor if owner[column[other]] == met[k] else row, column[other]]
+                    other = root + (left[other] if goes_left(x, threshold[other], missing_left[other]) else right[other])
+                rises[tree, met[k]] += (y[row] - value[other]) ** 2 - (y[row] - value[node]) ** 2
+        for predictor in range(rises.shape[1]):
+            rises[tree, predictor] /= n_out

@@ -5,8 +5,9 @@ A place's *held-out* forest leaves the place out of the draw. Its trees are dist
 out-of-bag trees are, but there are always enough of them, however isolated the place.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from geoxai_app.models.forest import Forest
 from geoxai_app.models.grower import Tables
 from geoxai_app.models.importance import impurity_importance
 from geoxai_app.models.kernels import Kernel, Neighbourhoods, Places
-from geoxai_app.threads import Report, chunks, ignore, map_threads, portion
+from geoxai_app.threads import Report, chunks, ignore, portion, spread
 
 DRAWS_PER_TASK = 300_000  # forests × trees × places
 
@@ -55,30 +56,31 @@ class LocalForests:
         tables = Tables.sort(self.X[around.rows], self.y[around.rows])
         return tables.grow(in_bag, seeds, self.tried, self.min_node_size, toward), around
 
-    def _in_batches(self, centres: np.ndarray, work: Callable[[slice], None], report: Report) -> None:
+    def _batches(self, centres: np.ndarray) -> list[slice]:
+        if not len(centres):
+            return []
         width = self.places.sizes(self.kernel, self.places.points[centres]).max() * len(self.y) // len(self.places)
-        map_threads(work, chunks(len(centres), max(1, DRAWS_PER_TASK // (self.n_trees * width))), report, self.threads)
+        return chunks(len(centres), max(1, DRAWS_PER_TASK // (self.n_trees * width)))
+
+    def _predict_batch(self, held_out: bool, batch: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        """One row needs only its own branch of each tree. For several of one centre, the whole forest is cheaper."""
+        X, centres = batch
+        if len(centres) < len(X):
+            return self.grow(centres, held_out)[0].predict(X)
+        return self.grow(centres, held_out, X)[0].predict_each(X, np.arange(len(X)), self.n_trees)
 
     def predict(
         self, X: np.ndarray, centres: np.ndarray, held_out: bool = False, report: Report = ignore
     ) -> np.ndarray:
         """Each row by the forest of its centre."""
-        predicted = np.empty(len(X))
-        # One row needs only its own branch of each tree. For several, the whole forest is cheaper.
-        shared = np.bincount(centres)[centres] > 3
+        predicted, shared = np.empty(len(X)), np.bincount(centres)[centres] > 3
         alone = np.flatnonzero(~shared)
-
-        def by_branch(part: slice) -> None:
-            rows = alone[part]
-            forests, _ = self.grow(centres[rows], held_out, X[rows])
-            predicted[rows] = forests.predict_each(X[rows], np.arange(len(rows)), self.n_trees)
-
-        def by_forest(rows: np.ndarray) -> None:
-            predicted[rows] = self.grow(centres[rows[:1]], held_out)[0].predict(X[rows])
-
-        if len(alone):
-            self._in_batches(centres[alone], by_branch, report)
-        map_threads(by_forest, rows_by_centre(centres, np.flatnonzero(shared)), threads=self.threads)
+        tasks = [(alone[part], centres[alone[part]]) for part in self._batches(centres[alone])]
+        tasks += [(rows, centres[rows[:1]]) for rows in rows_by_centre(centres, np.flatnonzero(shared))]
+        batches = [(X[rows], own) for rows, own in tasks]
+        outputs = spread(partial(self._predict_batch, held_out), batches, report, self.threads)
+        for values, (rows, _) in zip(outputs, tasks, strict=True):
+            predicted[rows] = values
         return predicted
 
     def held_out(self, report: Report = ignore) -> np.ndarray:
@@ -94,15 +96,17 @@ class LocalForests:
         centres, n_columns = np.arange(len(self.places)), self.X.shape[1]
         predicted, importance = np.empty(len(self.y)), np.empty((len(centres), n_columns))
 
-        def work(part: slice) -> None:
-            forests, around = self.grow(centres[part], held_out=True)
-            owner, at = np.nonzero(around.rank == 0)
-            rows = around.rows[owner, at]
-            predicted[rows] = forests.predict_each(self.X[rows], owner, self.n_trees)
-            importance[part] = impurity_importance(forests, len(around.rows), n_columns)
-
-        self._in_batches(centres, work, report)
+        batches = [centres[part] for part in self._batches(centres)]
+        for (rows, values, gains), batch in zip(spread(self._survey, batches, report, self.threads), batches, strict=True):
+            predicted[rows], importance[batch] = values, gains
         return predicted, importance[self.places.of_row]
+
+    def _survey(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        forests, around = self.grow(centres, held_out=True)
+        owner, at = np.nonzero(around.rank == 0)
+        rows = around.rows[owner, at]
+        predicted = forests.predict_each(self.X[rows], owner, self.n_trees)
+        return rows, predicted, impurity_importance(forests, len(centres), self.X.shape[1])
 
 
 def blend(local: Any, whole: Any, local_weight: float) -> Any:

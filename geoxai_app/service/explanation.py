@@ -95,9 +95,9 @@ def explain_site(results: StudyResults, where: int | Subject, model: str) -> Exp
     )
 
 
-def influence(results: StudyResults, where: int | Subject) -> Influence:
+def influence(results: StudyResults, where: int | Subject, model: str = "forest") -> Influence:
     asked = subject(results, where)
-    return Influence.of(leaf_mates(results, [asked.row], X=asked.x), results.sites.training)
+    return Influence.of(leaf_mates(results, model, [asked.row], X=asked.x), results.sites.training)
 
 
 def network_of(results: StudyResults) -> Network:

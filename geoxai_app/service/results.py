@@ -1,7 +1,7 @@
 """One target of one study: loads its results, or computes those that are missing."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -15,8 +15,9 @@ from geoxai_app.explainers.fitted_model import FittedModel
 from geoxai_app.inputs.sources import SourceFiles
 from geoxai_app.settings import Settings
 from geoxai_app.store import Store
-from geoxai_app.study.schema import Study
+from geoxai_app.study.schema import Study, Target
 from geoxai_app.study.sites import Sites
+from geoxai_app.threads import Report, ignore, spread
 
 Progress = Callable[[str, float], None]  # an analysis's name, and how much of it is done
 
@@ -32,13 +33,17 @@ class StudyResults:
         self.files = SourceFiles(study.all_sources, path, settings)
         self._store = Store(settings.home / "results")
         self._loaded: dict[str, Result] = {}
+        self._parts = self._store  # of the analysis that is running
         self.keys: dict[str, str] = {}
         for analysis in ANALYSES.values():
             if analysis.applies(self) and analysis.name not in study.skip and set(analysis.needs) <= set(self.keys):
                 self.keys[analysis.name] = self._key(analysis)
 
+    def _needs(self, analysis: Analysis) -> list[str]:
+        return [*analysis.needs, *(name for name in analysis.uses if name in self.keys)]
+
     def _key(self, analysis: Analysis) -> str:
-        identity = [analysis.version, analysis.settings(self), [self.keys[need] for need in analysis.needs]]
+        identity = [analysis.version, analysis.settings(self), [self.keys[need] for need in self._needs(analysis)]]
         return f"{analysis.name}-{hashlib.sha256(to_json(identity)).hexdigest()[:32]}"
 
     def with_needs(self, names: Iterable[str]) -> list[str]:
@@ -50,7 +55,7 @@ class StudyResults:
             )
         for name in reversed(self.keys):
             if name in wanted:
-                wanted.update(ANALYSES[name].needs)
+                wanted.update(self._needs(ANALYSES[name]))
         return [name for name in self.keys if name in wanted]
 
     def stored(self) -> list[str]:
@@ -67,6 +72,8 @@ class StudyResults:
 
     def has(self, *names: str) -> bool:
         """Whether these results, and those they need, are sound and now in memory."""
+        if all(name in self._loaded for name in names):
+            return True
         if not self.offers(*names):
             return False
         for name in self.with_needs(names):
@@ -87,18 +94,40 @@ class StudyResults:
                 progress(name, 0.0)
                 compute = partial(self._compute, ANALYSES[name], progress)
                 self._loaded[name] = self._store.read_or_compute(self.keys[name], compute)
+                self._store.parts_of(self.keys[name]).clear()
                 progress(name, 1.0)
 
     def _compute(self, analysis: Analysis, progress: Progress) -> Result:
+        self._parts = self._store.parts_of(self.keys[analysis.name])
         result = analysis.compute(self, lambda done: progress(analysis.name, min(done, 0.99)))
         if self._key(analysis) != self.keys[analysis.name]:
             raise GeoXAIError("The data changed while they were being read. Try again.")
         return result
 
+    def repeat(
+        self, name: str, work: Callable[[int], dict[str, np.ndarray]], count: int, report: Report = ignore
+    ) -> Iterator[dict[str, np.ndarray]]:
+        parts = self._parts
+        missing = [number for number in range(count) if not parts.read(f"{name}-{number}")]
+        if done := count - len(missing):
+            report(done / count)
+        for arrays, number in zip(spread(work, missing), missing, strict=True):
+            parts.write(f"{name}-{number}", Result(arrays))
+            report((done := done + 1) / count)
+        for number in range(count):
+            part = parts.read(f"{name}-{number}")
+            yield part.arrays if part else work(number)
+
+    def computed_for(self, target: Target, name: str, report: Report) -> Result:
+        other = StudyResults(self.path, self.study, target.key, self.settings)
+        steps = other.with_needs([name])
+        other.run([name], lambda step, done: report((steps.index(step) + done) / len(steps)))
+        return other.result(name)
+
     @cached_property
     def sites(self) -> Sites:
         tables = self.result("sites").tables
-        return Sites(tables["sites"], tables["predictors"])
+        return Sites(tables["sites"], tables["predictors"], self.study.ordered_levels)
 
     def row_of(self, site: str) -> int:
         row = self.sites.row_of_id.get(str(site).strip())

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.service.results import StudyResults
@@ -32,7 +33,7 @@ def subject(results: StudyResults, where: "int | Subject", changes: Mapping[str,
         value = _checked(column, given, levels)
         if value != values[position] and not (value != value and values[position] != values[position]):
             values[position] = value
-            x[0, sites.owners == position] = [level == value for level in levels] if levels else value
+            x[0, sites.owners == position] = sites.encoded(column, pd.Series([value]))[0]
             changed.append(position)
     return Subject(int(where), values, x, changed)
 

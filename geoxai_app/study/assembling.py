@@ -10,12 +10,12 @@ import pandas as pd
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.annotations import annotation_rows
-from geoxai_app.inputs.joining import join
+from geoxai_app.inputs.joining import comparable, join
 from geoxai_app.inputs.numbers import to_text
 from geoxai_app.inputs.recipes import run_recipe
 from geoxai_app.inputs.tables import read_table
 from geoxai_app.study.locations import checked_crs, locate
-from geoxai_app.study.schema import Data
+from geoxai_app.study.schema import Data, Target
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,32 @@ class Part:
     geometry: geopandas.GeoSeries
     dropped: list[tuple[int, str, str]]  # row, id and reason
     unused_boundaries: list[str] = field(default_factory=list)
+    details: pd.DataFrame | None = None  # more about each row's observation
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # how the rows were derived
+    facts: dict[str, Any] = field(default_factory=dict)
 
     def notices(self) -> dict[str, list[Any]]:
         dropped = [{"row": row, "id": site, "reason": reason} for row, site, reason in self.dropped]
         return {"dropped": dropped, "boundaries_without_row": self.unused_boundaries}
 
 
-def main_part(data: Data, files: dict[str, Path], columns: list[str]) -> Part:
+def main_part(data: Data, target: Target, files: dict[str, Path], columns: list[str]) -> Part:
     roles = [data.id, data.name, data.x, data.y, data.key, data.split, data.group, data.region, data.folds]
-    needed = [*filter(None, roles), *columns]
+    needed = [*filter(None, [*roles, data.site_type, data.year]), *columns]
     table = (
         run_recipe(data.recipe, files, needed) if data.recipe else read_table(files[str(data.file)], needed, data.sheet)
     )
-    return located(table, data, files)
+    return located(in_year(table, data, target), data, files)
+
+
+def in_year(table: pd.DataFrame, data: Data, target: Target) -> pd.DataFrame:
+    if not data.year:
+        return table
+    rows = comparable(table[data.year]) == comparable(pd.Series([target.year]))[0]
+    if not rows.any():
+        found = ", ".join(to_text(table[data.year]).unique()[:20])
+        raise GeoXAIError(f"No row of “{data.year}” is {target.year}. It has: {found}.")
+    return table[rows]
 
 
 def located(table: pd.DataFrame, data: Data, files: dict[str, Path], prefix: str = "") -> Part:

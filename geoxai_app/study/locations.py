@@ -80,9 +80,8 @@ def drawn_shapes(geometry: geopandas.GeoSeries) -> list[dict[str, Any]] | None:
     return [shape.__geo_interface__ for shape in shapely.transform(simple, lambda xy: xy.round(6))]
 
 
-def read_outline(path: Path) -> list[dict[str, Any]]:
+def read_outline(path: Path) -> geopandas.GeoSeries:
     layer = read_table(path)
-    shapes = drawn_shapes(layer.geometry.dropna()) if getattr(layer, "crs", None) else None
-    if not shapes:
+    if not getattr(layer, "crs", None) or not layer.geometry.dropna().geom_type.str.endswith("Polygon").all():
         raise GeoXAIError(f"The outline {path.name} must hold polygons and state its CRS.")
-    return shapes
+    return layer.geometry.dropna()

@@ -5,16 +5,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import geopandas
 import numpy as np
 import pandas as pd
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs.numbers import holds_words, missing_codes, parse_numbers, to_numbers, to_text
+from geoxai_app.inputs.joining import comparable
+from geoxai_app.inputs.numbers import BLANKS, holds_words, missing_codes, parse_numbers, to_numbers, to_text
 from geoxai_app.settings import MAX_LEVELS, MAX_SITES, MIN_TRAINING_PLACES
-from geoxai_app.study.assembling import check_ids, extra_part, main_part
-from geoxai_app.study.locations import centres, drawn_shapes, read_outline
+from geoxai_app.study.assembling import Part, check_ids, extra_part, main_part
+from geoxai_app.study.deriving import along_route, grid_part, with_buffers, with_ratio
+from geoxai_app.study.locations import centres, read_outline
 from geoxai_app.study.schema import Data, Predictor, Study, Target
 from geoxai_app.study.sites import Sites
+from geoxai_app.study.splitting import stratified_test
+from geoxai_app.threads import Report, ignore
 
 UNSTATED = "Not stated"
 SPLIT_SPELLINGS = {
@@ -25,21 +30,38 @@ SPLIT_SPELLINGS = {
     "validation": "validation",
     "test": "test",
     "testing": "test",
+    "reference": "reference",
 }
 
 
 @dataclass(frozen=True)
 class Prepared:
     sites: Sites
-    shapes: list[dict[str, Any]] | None
-    outline: list[dict[str, Any]] | None
+    geometry: geopandas.GeoSeries
+    outline: geopandas.GeoSeries | None
     notices: dict[str, list[Any]]  # what was done to the table
+    tables: dict[str, pd.DataFrame]
+    facts: dict[str, Any]
 
 
-def prepare(study: Study, target: Target, files: dict[str, Path]) -> Prepared:
-    data, columns = study.data, [predictor.column for predictor in study.predictors]
-    main = main_part(data, files, [target.column, *columns])
+def _parts(study: Study, target: Target, files: dict[str, Path], outline: geopandas.GeoSeries | None) -> list[Part]:
+    data, columns, mobile, mortality = study.data, study.table_predictors, study.mobile, study.mortality
+    if mobile:
+        needed = [mobile.value, mobile.time, *filter(None, (mobile.round, mobile.humidity))]
+    elif mortality and target.column == mortality.target:
+        needed = [*columns, *(() if mortality.file else mortality.columns)]
+    else:
+        needed = [target.column, *columns]
+    main = main_part(data, target, files, needed)
+    main = along_route(study, mobile, main) if mobile else with_ratio(study, target, main, files)
     parts = [main, *([extra_part(data, files, columns, main)] if data.predict_at or data.predict_sheet else [])]
+    return parts + ([grid_part(study, study.grid.spacing, main, outline)] if study.grid else [])
+
+
+def prepare(study: Study, target: Target, files: dict[str, Path], report: Report = ignore) -> Prepared:
+    data, columns = study.data, [predictor.column for predictor in study.predictors]
+    outline = read_outline(files[data.outline]) if data.outline else None
+    parts = _parts(study, target, files, outline)
     ids, geometry = (
         pd.concat([part.ids for part in parts]),
         pd.concat([part.geometry for part in parts], ignore_index=True),
@@ -48,14 +70,18 @@ def prepare(study: Study, target: Target, files: dict[str, Path]) -> Prepared:
     if len(ids) > MAX_SITES:
         raise GeoXAIError(f"With the places to predict at there are more rows than the limit of {MAX_SITES:,}.")
 
-    codes = {
-        name: codes_of(data, [part.table[name] for part in parts if name in part.table])
-        for name in (target.column, *columns)
+    parts = with_buffers(study, parts, files, outline, report)
+    main, read = parts[0], [*study.table_predictors, *[target.column] * (not study.mobile)]
+    codes: dict[str, Sequence[float]] = dict.fromkeys([target.column, *columns], ()) | {
+        name: codes_of(data, [part.table[name] for part in parts if name in part.table]) for name in read
     }
     places, table = centres(geometry), main.table
     observed = observed_values(table[target.column], target, codes[target.column])
     given = _splits(table, data, observed.notna())
     splits = _one_split_a_place(given, places["place"][: len(table)].set_axis(table.index), data.split_places)
+    moved = splits.index[splits != given].tolist()
+    if data.test_share:
+        splits = _with_test_share(splits, observed, places["place"][: len(table)].to_numpy(), data.test_share, study.seed)
     measured = pd.DataFrame(
         {
             "name": to_text(table[data.name]) if data.name else "",
@@ -64,11 +90,13 @@ def prepare(study: Study, target: Target, files: dict[str, Path]) -> Prepared:
             if (region := data.region or data.group)
             else "",
             "fold": to_text(table[data.folds]) if data.folds else "",
+            "type": _levels(table[data.site_type], ()).fillna("") if data.site_type else "",
             "observed": observed,
             "split": splits,
         }
-    ).reset_index(drop=True)
-    unmeasured = {"name": "", "group": "", "region": UNSTATED, "fold": "", "split": "unmeasured"}
+    )
+    measured = pd.concat([measured, main.details], axis=1).reset_index(drop=True)
+    unmeasured = {"name": "", "type": "", "group": "", "region": UNSTATED, "fold": "", "split": "unmeasured"}
     sites = Sites(
         table=places.join(measured).fillna(unmeasured).assign(id=ids.to_numpy(), row=ids.index),
         predictors=pd.DataFrame(
@@ -77,14 +105,16 @@ def prepare(study: Study, target: Target, files: dict[str, Path]) -> Prepared:
                 for p in study.predictors
             }
         ),
+        ordered=study.ordered_levels,
     )
-    _check_trainable(sites, target)
+    _check_trainable(study, sites, target)
     notices = main.notices() | {
         "dropped": [row for part in parts for row in part.notices()["dropped"]],
-        "rows_moved": splits.index[splits != given].tolist(),
+        "rows_moved": moved,
         "missing_codes": [f"{code:g} in {name}" for name in codes for code in codes[name] if data.missing is None],
     }
-    return Prepared(sites, drawn_shapes(geometry), read_outline(files[data.outline]) if data.outline else None, notices)
+    facts = {name: fact for part in parts for name, fact in part.facts.items()}
+    return Prepared(sites, geometry, outline, notices, main.tables, facts)
 
 
 def codes_of(data: Data, parts: list[pd.Series]) -> Sequence[float]:
@@ -115,6 +145,8 @@ def _levels(cells: pd.Series, codes: Sequence[float]) -> pd.Series:
 
 
 def _predictor(parts: list[pd.Series], predictor: Predictor, codes: Sequence[float]) -> pd.Series:
+    if predictor.levels:
+        return _ordered(pd.concat(map(to_text, parts)), predictor).reset_index(drop=True)
     if predictor.kind == "number" or (predictor.kind is None and not holds_words(parts[0])):
         return pd.concat([to_numbers(cells, codes) for cells in parts], ignore_index=True)
     levels = _levels(pd.concat(map(to_text, parts), ignore_index=True), codes)
@@ -126,12 +158,29 @@ def _predictor(parts: list[pd.Series], predictor: Predictor, codes: Sequence[flo
     return levels
 
 
+def _ordered(text: pd.Series, predictor: Predictor) -> pd.Series:
+    spelled = dict(zip(comparable(pd.Series(predictor.levels)), predictor.levels, strict=True))
+    levels = text.map(dict(zip(distinct := text.drop_duplicates(), comparable(distinct).map(spelled), strict=True)))
+    if unknown := sorted(found for found in text[levels.isna().to_numpy()].unique() if found.lower() not in BLANKS):
+        raise GeoXAIError(f"“{predictor.column}” holds “{unknown[0]}”, which is not among its levels or classes.")
+    return levels.astype(str)
+
+
+def _with_test_share(splits: pd.Series, observed: pd.Series, places: np.ndarray, share: float, seed: int) -> pd.Series:
+    if (splits == "test").any():
+        raise GeoXAIError("The split column already has test rows. Leave test_share out of [data].")
+    training, drawn = (splits == "train").to_numpy(), splits.copy()
+    held = stratified_test(observed.to_numpy()[training], places[training], share, seed)
+    drawn[training] = np.where(held, "test", "train")
+    return drawn
+
+
 def _splits(table: pd.DataFrame, data: Data, measured: pd.Series) -> pd.Series:
     given = to_text(table[data.split]) if data.split else pd.Series("train", table.index)
     splits = given.str.lower().map(SPLIT_SPELLINGS).where(measured, "unmeasured")
     if splits.isna().any():
         row = splits.isna().idxmax()
-        raise GeoXAIError(f"Row {row} of “{data.split}” is “{given[row]}”. Use train, validation or test.")
+        raise GeoXAIError(f"Row {row} of “{data.split}” is “{given[row]}”. Use train, validation, test or reference.")
     return splits
 
 
@@ -145,7 +194,7 @@ def _one_split_a_place(splits: pd.Series, places: pd.Series, rule: str) -> pd.Se
     return measured.groupby(places).transform("first").reindex(splits.index, fill_value="unmeasured")
 
 
-def _check_trainable(sites: Sites, target: Target) -> None:
+def _check_trainable(study: Study, sites: Sites, target: Target) -> None:
     places = len(np.unique(sites.places[sites.training]))
     if places < MIN_TRAINING_PLACES:
         raise GeoXAIError(
@@ -155,7 +204,7 @@ def _check_trainable(sites: Sites, target: Target) -> None:
     if np.ptp(sites.observed[sites.training]) == 0:
         raise GeoXAIError(f"“{target.column}” is the same at every training site, so there is nothing to predict.")
     training = sites.predictors.iloc[sites.training]
-    if empty := list(training.columns[training.isna().all()]):
+    if empty := [name for name in study.table_predictors if training[name].isna().all()]:
         raise GeoXAIError(f"The predictor “{empty[0]}” has no value at any training site. Leave it out.")
     if (training.nunique(dropna=False) == 1).all():
         raise GeoXAIError("Every predictor is the same at all training sites, so there is nothing to learn from.")

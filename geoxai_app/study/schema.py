@@ -1,46 +1,20 @@
 """What a study file may say. docs/study-file.md describes each key."""
 
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.keys import Buffers, Grid, Mobile, Mortality, Section, Text
 from geoxai_app.inputs.recipes import RECIPES
 from geoxai_app.inputs.sources import Source
 from geoxai_app.settings import MAX_PREDICTORS
+from geoxai_app.study.variables import Predictor as Predictor
+from geoxai_app.study.variables import Target as Target
 
 FORMAT = 1
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class Variable(Section):
-    column: str = Field(min_length=1)
-    label: str
-    unit: str = ""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _a_name_is_enough(cls, given: Any) -> Any:
-        given = {"column": given} if isinstance(given, str) else given
-        return {"label": str(given.get("column"))} | given if isinstance(given, dict) else given
-
-
-class Predictor(Variable):
-    kind: Literal["number", "category"] | None = None
-
-
-class Target(Variable):
-    log: bool = False
-    minimum: float | None = None
-    tolerance: float | None = Field(None, gt=0)
-
-    @property
-    def model_unit(self) -> str:
-        """The unit of predictions, residuals and contributions."""
-        return f"log {self.unit or self.label.lower()}" if self.log else self.unit
 
 
 class Data(Section):
@@ -58,11 +32,14 @@ class Data(Section):
     y: str | None = None
     crs: str | None = None
     split: str | None = None
+    test_share: float | None = Field(None, ge=0.05, le=0.8)
     split_places: Literal["first", "train", "keep"] = "first"
     group: str | None = None
     region: str | None = None
     folds: str | None = None
-    exclude: tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...] = ()
+    site_type: str | None = None
+    year: str | None = None
+    exclude: tuple[Text, ...] = ()
     missing: tuple[float, ...] | None = None
     outline: str | None = None
 
@@ -121,6 +98,27 @@ class LocalSettings(Section):
     min_node_size: int = Field(5, ge=1, le=100_000)
 
 
+class SelectionSettings(Section):
+    methods: tuple[Literal["rfe", "sobol"], ...] = Field(("rfe", "sobol"), min_length=1)
+    runs: int | None = Field(None, ge=1, le=10_000)
+    keep: int | None = Field(None, ge=1)
+    step: float = Field(0.1, gt=0)
+    samples: int = Field(2048, ge=64, le=65_536)
+    threshold: float = Field(0.01, ge=0, lt=1)
+    forced: tuple[str, ...] = ()
+
+
+class RepeatedSettings(Section):
+    """The defaults are those of Fania et al. (2024)."""
+
+    repeats: int | None = Field(None, ge=1, le=1000)
+    trees: int = Field(600, ge=50, le=2000)
+    boruta: bool = True
+    boruta_trees: int = Field(250, ge=50, le=2000)
+    iterations: int = Field(100, ge=10, le=1000)
+    similarity: Literal["standardised", "raw"] | None = None
+
+
 class Published(Section):
     """A figure from a paper, and the keys that lead to ours in the study's summary."""
 
@@ -134,16 +132,22 @@ class Study(Section):
     title: str = Field(min_length=1)
     summary: str = ""
     citation: str = ""
+    stand_in: str = ""
     notes: tuple[str, ...] = ()
     site_noun: str = Field("site", min_length=1)
     sites_noun: str = Field("sites", min_length=1)
     first_site: str | None = Field(None, coerce_numbers_to_str=True)
     second_site: str | None = Field(None, coerce_numbers_to_str=True)
+    first_model: str | None = None
     skip: tuple[Literal["cross_validation", "autocorrelation", "pruning", "siting"], ...] = ()
     seed: int = Field(0, ge=0, lt=2**31)
     targets: tuple[Target, ...] = Field(min_length=1)
     predictors: tuple[Predictor, ...] = Field(min_length=1, max_length=MAX_PREDICTORS)
     data: Data
+    buffers: Buffers | None = None
+    grid: Grid | None = None
+    mobile: Mobile | None = None
+    mortality: Mortality | None = None
     sources: tuple[Source, ...] = ()
     forest: ForestSettings = ForestSettings()
     network: NetworkSettings = NetworkSettings()
@@ -151,6 +155,8 @@ class Study(Section):
     validation: ValidationSettings = ValidationSettings()
     siting: SitingSettings = SitingSettings()
     local: LocalSettings | None = None
+    selection: SelectionSettings | None = None
+    repeated: RepeatedSettings | None = None
     published: tuple[Published, ...] = ()
 
     @field_validator("format")
@@ -160,19 +166,76 @@ class Study(Section):
             raise ValueError(f"this release reads format {FORMAT}, not {given}; upgrade GeoXAI")
         return given
 
+    @model_validator(mode="before")
+    @classmethod
+    def _buffers_are_predictors(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or "buffers" not in given or not isinstance(given.get("predictors", []), list):
+            return given
+        derived: list[Any] = ["buffers"]  # a faulty [buffers] is reported once, under its own key
+        with suppress(ValidationError):
+            derived = Buffers.model_validate(given["buffers"]).predictors()
+        return given | {"predictors": [*given.get("predictors", []), *derived]}
+
+    @field_validator("targets")
+    @classmethod
+    def _one_target_a_year(cls, given: tuple[Target, ...]) -> tuple[Target, ...]:
+        return tuple(
+            target.model_copy(update={"years": years})
+            for target in given
+            for years in [(year,) for year in target.years] or [()]
+        )
+
     @model_validator(mode="after")
     def _each_column_has_one_role(self) -> "Study":
-        columns = [variable.column for variable in (*self.targets, *self.predictors)]
-        for variable in (*self.targets, *self.predictors):
-            if columns.count(variable.column) > 1:
-                raise ValueError(f"“{variable.column}” is listed twice among the targets and predictors")
+        columns = [*{target.column for target in self.targets}, *(predictor.column for predictor in self.predictors)]
+        for names in (columns, [target.key for target in self.targets]):
+            if len(set(names)) < len(names):
+                twice = next(name for name in names if names.count(name) > 1)
+                raise ValueError(f"“{twice}” is listed twice among the targets and predictors")
         return self
+
+    @model_validator(mode="after")
+    def _tables_agree(self) -> "Study":
+        data, targets = self.data, {target.column for target in self.targets}
+        if any(bool(target.years) != bool(data.year) for target in self.targets):
+            raise ValueError("year under [data] and years on every target go together")
+        for name, table in {"grid": self.grid, "mobile": self.mobile}.items():
+            if table and self.table_predictors:
+                raise ValueError(f"with [{name}], all predictors come from [buffers], but “{self.table_predictors[0]}” does not")
+        if self.mobile and not targets <= set(self.mobile.columns):
+            raise ValueError(f"with [mobile], a target is one of: {', '.join(self.mobile.columns)}")
+        if self.mobile and (data.id or data.name or data.split or data.group or data.region or data.folds or data.site_type):
+            raise ValueError("with [mobile], the log's rows are not the sites: [data] may name only its x and y columns")
+        if self.mortality and self.mortality.target not in targets:
+            raise ValueError(f"[mortality] makes the column “{self.mortality.target}”, which is not among the targets")
+        if self.mortality and (counts := set(self.mortality.deaths) & set(self.table_predictors)):
+            raise ValueError(f"“{min(counts)}” is part of the mortality ratio, so it cannot predict it")
+        for pattern in self.selection.forced if self.selection else ():
+            if not any(self.matching([pattern])):
+                raise ValueError(f"forced under [selection] has “{pattern}”, which matches no predictor")
+        return self
+
+    def matching(self, patterns: Any) -> list[bool]:
+        """For each predictor, whether it is named. * stands for any text."""
+        return [any(p.column == name or fnmatchcase(p.column, name) for name in patterns) for p in self.predictors]
+
+    @property
+    def table_predictors(self) -> list[str]:
+        """The predictors that are read, not derived."""
+        derived = len(self.buffers.predictors()) if self.buffers else 0
+        return [predictor.column for predictor in self.predictors[: len(self.predictors) - derived]]
+
+    @property
+    def ordered_levels(self) -> dict[str, list[str]]:
+        return {predictor.column: list(predictor.levels) for predictor in self.predictors if predictor.levels}
 
     @property
     def all_sources(self) -> tuple[Source, ...]:
-        """The listed sources, and files that [data] names without listing."""
+        """The listed sources, and files that the study names without listing."""
         listed = {source.file for source in self.sources}
-        files = dict.fromkeys((self.data.file, self.data.boundaries, self.data.predict_at, self.data.outline))
+        data, layers = self.data, self.buffers.layers if self.buffers else ()
+        derived = (*(layer.file for layer in layers), self.mortality and self.mortality.file)
+        files = dict.fromkeys((data.file, data.boundaries, data.predict_at, data.outline, *derived))
         named = (file for file in files if file and file not in listed)
         return self.sources + tuple(Source(file=file) for file in named)
 
@@ -180,9 +243,10 @@ class Study(Section):
     def map_credit(self) -> str:
         return "; ".join(dict.fromkeys(source.map_credit for source in self.sources if source.map_credit))
 
-    def target(self, column: str | None) -> Target:
+    def target(self, key: str | None) -> Target:
+        """A column alone is its first year."""
         for target in self.targets:
-            if column is None or column == target.column:
+            if key in (None, target.key, target.column):
                 return target
-        known = ", ".join(target.column for target in self.targets)
-        raise GeoXAIError(f"“{column}” is not a target of {self.title}. Its targets are: {known}.")
+        known = ", ".join(target.key for target in self.targets)
+        raise GeoXAIError(f"“{key}” is not a target of {self.title}. Its targets are: {known}.")

@@ -1,6 +1,6 @@
 """The validated table of sites, and its encoding for the models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -18,8 +18,9 @@ def sample_of(rows: np.ndarray, most: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Sites:
-    table: pd.DataFrame  # id, row (in its file), name, lon, lat, place, observed, split, group, region, fold
+    table: pd.DataFrame  # id, row (in its file), name, lon, lat, place, observed, split, group, region, fold, type
     predictors: pd.DataFrame  # floats, or text for a category
+    ordered: dict[str, list[str]] = field(default_factory=dict)  # categories that models take as their level's number
 
     def __len__(self) -> int:
         return len(self.table)
@@ -113,18 +114,18 @@ class Sites:
     def levels(self) -> dict[str, list[str]]:
         """Each category's levels. One that no training site has is a constant, which the models ignore."""
         return {
-            str(name): sorted(values.dropna().unique())
+            str(name): self.ordered.get(str(name)) or sorted(values.dropna().unique())
             for name, values in self.predictors.items()
             if values.dtype != float
         }
 
     @cached_property
     def columns(self) -> list[tuple[int, str | None]]:
-        """Each model input's predictor and, for a category, its level."""
+        """Each model input's predictor and, for a category with an input for each level, that level."""
         return [
             (owner, level)
             for owner, name in enumerate(self.predictors.columns)
-            for level in self.levels.get(name) or [None]  # type: ignore[list-item]
+            for level in (name not in self.ordered and self.levels.get(name)) or [None]  # type: ignore[list-item]
         ]
 
     @cached_property
@@ -138,6 +139,17 @@ class Sites:
     @cached_property
     def X(self) -> np.ndarray:
         """Sites × model inputs. A missing number is NaN; a missing level is all zeros."""
-        values = self.predictors.iloc
-        inputs = [values[:, owner] if level is None else values[:, owner] == level for owner, level in self.columns]
-        return np.column_stack(inputs).astype(float)
+        return np.hstack([self.encoded(str(name), values) for name, values in self.predictors.items()])
+
+    def encoded(self, name: str, values: pd.Series) -> np.ndarray:
+        """One predictor's values as its model inputs."""
+        if not self.levels.get(name):
+            return values.to_numpy(float)[:, None]
+        codes = pd.Index(self.levels[name]).get_indexer(values.astype(object))[:, None]
+        if name in self.ordered:
+            return np.where(codes < 0, np.nan, codes)
+        return (codes == np.arange(len(self.levels[name]))).astype(float)
+
+    @cached_property
+    def is_category(self) -> np.ndarray:
+        return self.predictors.columns.isin(self.levels)

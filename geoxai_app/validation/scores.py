@@ -1,4 +1,4 @@
-"""R², RMSE and MAE."""
+"""Scores of predictions against observations."""
 
 import numpy as np
 
@@ -12,3 +12,15 @@ def score(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float | None
         "rmse": squared**0.5,
         "mae": float(np.mean(np.abs(errors))),
     }
+
+
+def five_scores(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float | None]:
+    """With the mean squared error, and the RMSE as a share of the observations' range."""
+    found = score(observed, predicted)
+    rmse = found["rmse"] or 0.0
+    return found | {"mse": rmse**2, "nrmse": rmse / float(np.ptp(observed)) if np.ptp(observed) > 0 else None}
+
+
+def correlation(observed: np.ndarray, predicted: np.ndarray) -> float:
+    """Pearson's r; 0 where either does not vary."""
+    return float(np.corrcoef(observed, predicted)[0, 1]) if np.ptp(observed) * np.ptp(predicted) > 0 else 0.0

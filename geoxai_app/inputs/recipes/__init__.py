@@ -17,7 +17,12 @@ def run_recipe(name: str, files: dict[str, Path], needed: list[str]) -> "pd.Data
     recipe = import_module(f"{__name__}.{name}")
     if absent := [file for file in recipe.FILES if file not in files]:
         raise GeoXAIError(f"The recipe “{name}” needs these under [[sources]]: {', '.join(absent)}.")
-    table = recipe.build(files)
+    try:
+        table = recipe.build(files)
+    except GeoXAIError:
+        raise
+    except Exception as error:  # a copy under GEOXAI_DATA is not checked, and may be any file
+        raise GeoXAIError(f"The recipe “{name}” could not use its source files: {error!r}") from error
     if absent := [column for column in needed if column not in table]:
         raise GeoXAIError(f"The recipe “{name}” gives no column “{absent[0]}”.")
     return table

@@ -1,0 +1,1 @@
+"""Statistics of map layers within circles round each site."""

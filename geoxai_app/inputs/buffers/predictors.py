@@ -1,0 +1,55 @@
+"""A study's buffer predictors, from all of its layers."""
+
+from pathlib import Path
+
+import geopandas
+import numpy as np
+import pandas as pd
+import shapely
+
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.buffers.rasters import grid_of, is_raster, raster_statistics
+from geoxai_app.inputs.buffers.vectors import vector_statistics
+from geoxai_app.inputs.grids import folded
+from geoxai_app.inputs.keys import BufferLayer, Buffers, buffer_column
+from geoxai_app.threads import Report, ignore, portion
+
+
+def buffer_predictors(
+    buffers: Buffers,
+    files: dict[str, Path],
+    points: geopandas.GeoSeries,
+    outline: geopandas.GeoSeries | None = None,
+    report: Report = ignore,
+) -> pd.DataFrame:
+    """A row for each of `points`, whose CRS is in metres. Circles are drawn in that CRS."""
+    places, place_of_row = np.unique(shapely.get_coordinates(points.to_numpy()), axis=0, return_inverse=True)
+    batches: dict[object, list[BufferLayer]] = {}
+    for position, layer in enumerate(buffers.layers):
+        path = files[layer.file]
+        batches.setdefault((grid_of(path), *buffers.radii_of(layer)) if is_raster(path) else position, []).append(layer)
+    columns = {}
+    for step, layers in enumerate(batches.values()):
+        path, radii, progress = files[layers[0].file], buffers.radii_of(layers[0]), portion(report, step, len(batches))
+        if is_raster(path):
+            paired = [(files[layer.file], layer) for layer in layers]
+            statistics = raster_statistics(paired, places, points.crs, radii, outline, progress)
+        else:
+            statistics = [vector_statistics(path, layers[0], places, points.crs, radii, progress)]
+        for layer, found in zip(layers, statistics, strict=True):
+            if all(pd.isna(values).all() for values in found.values()):
+                raise GeoXAIError(f"{layer.file} has no data within {radii[-1]:,} m of any site. Check its CRS.")
+            for (statistic, radius), values in found.items():
+                columns[buffer_column(layer, statistic, radius)] = _finished(layer, statistic, values)[place_of_row]
+    return pd.DataFrame(columns)
+
+
+def _finished(layer: BufferLayer, statistic: str, values: np.ndarray) -> np.ndarray:
+    """Fills the circles that hold nothing, and scales numbers or names classes."""
+    if not layer.is_classes:
+        empty = 0 if statistic == "sum" and not is_raster(Path(layer.file)) else layer.fill
+        return layer.scale * np.where(np.isnan(values), np.nan if empty is None else empty, values)
+    names = {folded(written): name for written, name in layer.classes.items()}
+    codes, distinct = pd.factorize(values)
+    written = [f"{value:.10g}" if isinstance(value, float) else value for value in distinct]
+    return np.array([*(names.get(folded(text), text) for text in written), layer.fill_class or ""], object)[codes]

@@ -1,0 +1,109 @@
+"""Statistics of GeoTIFFs within circles. Layers on one grid share the work of laying the circles over it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import geopandas
+import numpy as np
+import rasterio
+from joblib import Parallel, delayed
+from pyproj import CRS, Transformer
+from rasterio.features import geometry_mask
+from rasterio.windows import Window
+
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.buffers.zonal import zonal_statistics
+from geoxai_app.inputs.keys import BufferLayer
+from geoxai_app.settings import MAX_RASTER_CELLS
+from geoxai_app.threads import Report, chunks, core_count
+
+CIRCLES_AT_ONCE = 2000
+WORTH_PROCESSES = 20_000  # circles. exactextract holds the GIL, so threads would not help
+
+
+def is_raster(path: Path) -> bool:
+    return path.suffix.lower() in (".tif", ".tiff")
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        # Only this driver: others follow paths and addresses written in the file.
+        with rasterio.open(path, driver="GTiff") as raster:
+            if not raster.crs or raster.transform.is_identity:
+                raise GeoXAIError(f"{path.name} does not say where it is. Save it as a GeoTIFF with its CRS.")
+            yield raster
+    except rasterio.errors.RasterioError as error:
+        raise GeoXAIError(f"{path.name} could not be read as a GeoTIFF: {error}") from error
+
+
+def grid_of(path: Path) -> str:
+    with _opened(path) as raster:
+        return repr((raster.crs.to_wkt(), tuple(raster.transform), raster.shape))
+
+
+def raster_statistics(
+    layers: list[tuple[Path, BufferLayer]],
+    centres: np.ndarray,
+    crs: CRS,
+    radii: list[int],
+    outline: geopandas.GeoSeries | None,
+    report: Report,
+) -> list[dict[tuple[str, int], np.ndarray]]:
+    """For each of these layers of one grid, its values by statistic and radius."""
+    with _opened(layers[0][0]) as raster:
+        origins, axes = _in_cells(raster, centres, crs)
+        reach = radii[-1] * np.abs(axes).sum(axis=1) + 1
+        low = np.clip(np.floor((origins - reach).min(axis=0)), 0, raster.shape[::-1]).astype(int)
+        high = np.clip(np.ceil((origins + reach).max(axis=0)), 0, raster.shape[::-1]).astype(int)
+    bands = []
+    for path, layer in layers:
+        with _opened(path) as raster:
+            bands.append(_read(raster, Window(*low, *(high - low)), layer, outline))
+
+    wanted = [(band, name) for band, (_, layer) in enumerate(layers) for name in layer.statistics]
+    tasks = [(k, part) for k in reversed(range(len(radii))) for part in chunks(len(centres), CIRCLES_AT_ONCE)]
+    workers = core_count() if len(centres) * len(radii) >= WORTH_PROCESSES else 1
+    outputs = Parallel(workers, backend="loky", return_as="generator")(
+        delayed(zonal_statistics)(bands, wanted, origins[part] - low, axes[part], radii[k]) for k, part in tasks
+    )
+    found = np.empty((len(radii), len(centres), len(wanted)))
+    for done, (output, (k, part)) in enumerate(zip(outputs, tasks, strict=True), 1):
+        found[k, part] = output
+        report(done / len(tasks))
+    return [
+        {(name, radius): found[k, :, wanted.index((band, name))] for name in layer.statistics for k, radius in enumerate(radii)}
+        for band, (_, layer) in enumerate(layers)
+    ]
+
+
+def _in_cells(raster: Any, centres: np.ndarray, crs: CRS) -> tuple[np.ndarray, np.ndarray]:
+    """Each centre's column and row, and how those change with a metre east and north there."""
+    to_raster = Transformer.from_crs(crs, CRS.from_user_input(raster.crs), always_xy=True)
+
+    def placed(east: float, north: float) -> np.ndarray:
+        return np.column_stack(~raster.transform @ to_raster.transform(*(centres + np.array([east, north])).T))
+
+    axes = np.stack([placed(50, 0) - placed(-50, 0), placed(0, 50) - placed(0, -50)], axis=1) / 100
+    if not np.isfinite(axes).all():
+        raise GeoXAIError(f"Some sites lie outside the CRS of {Path(raster.name).name}.")
+    return placed(0, 0), axes
+
+
+def _read(raster: Any, window: Window, layer: BufferLayer, outline: geopandas.GeoSeries | None) -> np.ndarray:
+    """The first band where the circles are, with NaN for no data."""
+    name = Path(raster.name).name
+    if not window.width * window.height:
+        raise GeoXAIError(f"{name} covers none of the sites. Check its CRS and extent.")
+    if window.width * window.height > MAX_RASTER_CELLS:
+        raise GeoXAIError(f"The sites span more cells of {name} than the limit of {MAX_RASTER_CELLS:,}. Resample it.")
+    band = raster.read(1, window=window, masked=True)
+    cells = band.astype(np.promote_types(band.dtype, np.float32)).filled(np.nan) * raster.scales[0] + raster.offsets[0]
+    if isinstance(layer.fill, float):
+        gaps = np.isnan(cells)
+        if outline is not None:
+            gaps &= geometry_mask(outline.to_crs(raster.crs), cells.shape, raster.window_transform(window), invert=True)
+        cells[gaps] = layer.fill
+    return cells

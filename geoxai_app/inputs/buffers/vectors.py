@@ -1,0 +1,133 @@
+"""Statistics of points, lines or polygons, each counted by its length or area inside a circle."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import geopandas
+import numpy as np
+import pandas as pd
+import shapely
+from pyproj import CRS
+
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.buffers.circles import corners, lengths_within
+from geoxai_app.inputs.keys import BufferLayer
+from geoxai_app.inputs.numbers import missing_codes, to_numbers, to_text
+from geoxai_app.inputs.tables import read_table
+from geoxai_app.threads import Report, chunks, map_threads
+
+CIRCLES_AT_ONCE = 128
+SLIVER = 1e-6  # metres, or square metres: less is a touch, not an overlap
+# Given circles' centres and the pieces near them, pair by pair: each piece's size within each radius.
+Measure = Callable[[np.ndarray, np.ndarray, list[int]], list[np.ndarray]]
+
+
+def vector_statistics(
+    path: Path, layer: BufferLayer, centres: np.ndarray, crs: CRS, radii: list[int], report: Report
+) -> dict[tuple[str, int], np.ndarray]:
+    shapes, values, classes = _read(path, layer, crs)
+    dimension = int(shapely.get_dimensions(shapes).max())
+    pieces, feature_of_piece, measure = (_points, _segments, _areas)[dimension](shapes)
+    tree, values = shapely.STRtree(pieces), values[feature_of_piece]
+    # Ground that no polygon covers has the fill value. With no field, a polygon is 1 and other ground 0.
+    ground = None if dimension < 2 else 0.0 if not layer.field else layer.fill
+    if ground is not None and classes is not None:
+        classes = np.append(classes, layer.fill_class)
+        ground = len(classes) - 1
+
+    def summarise(part: slice) -> dict[tuple[str, int], np.ndarray]:
+        here, found = centres[part], {}
+        circles, near = tree.query(shapely.box(*(here - 1.01 * radii[-1]).T, *(here + 1.01 * radii[-1]).T))
+        for radius, sizes in zip(radii, measure(here[circles], near, radii), strict=True):
+            inside = sizes > SLIVER
+            overlaps = circles[inside], values[near[inside]], sizes[inside]
+            if ground is not None:
+                overlaps = _with_ground(*overlaps, len(here), np.pi * radius**2, float(ground))
+            found |= {(name, radius): _statistic(name, *overlaps, len(here)) for name in layer.statistics}
+        return found
+
+    parts = map_threads(summarise, chunks(len(centres), CIRCLES_AT_ONCE), report)
+    found = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+    if classes is None:
+        return found
+    return {key: np.append(classes, None)[np.nan_to_num(codes, nan=-1).astype(int)] for key, codes in found.items()}
+
+
+def _read(path: Path, layer: BufferLayer, crs: CRS) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Single-part shapes and their values. A class's value is its position among the classes."""
+    table = read_table(path, [layer.field] if layer.field else [], layer.sheet)
+    if not isinstance(table, geopandas.GeoDataFrame) or not table.crs:
+        raise GeoXAIError(f"The buffer layer {path.name} must be a GeoTIFF, or hold shapes and state their CRS.")
+    values, classes = np.ones(len(table)), None
+    if layer.is_classes and not layer.field:
+        raise GeoXAIError(f"Which column of {path.name} holds the classes? Give it as field.")
+    if layer.is_classes:
+        text = to_text(table[layer.field])
+        codes, distinct = pd.factorize(text.mask(text == ""), sort=True)
+        values, classes = np.where(codes < 0, np.nan, codes), np.array(distinct, object)
+    elif layer.field:
+        numbers = to_numbers(table[layer.field])
+        values = numbers.mask(numbers.isin(missing_codes(numbers))).to_numpy()
+    valid = table.geometry.to_crs(crs).make_valid(method="structure", keep_collapsed=False)
+    shapes, rows = shapely.get_parts(valid.to_numpy(), return_index=True)
+    kept = ~np.isnan(values[rows]) & ~shapely.is_empty(shapes) & np.isfinite(shapely.bounds(shapes)).all(axis=1)
+    if len(set(shapely.get_dimensions(shapes[kept]))) != 1:
+        raise GeoXAIError(f"{path.name} must hold only points, only lines or only polygons, some with a value.")
+    return shapes[kept], values[rows[kept]], classes
+
+
+def _points(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, Measure]:
+    xy = shapely.get_coordinates(shapes)
+
+    def measure(centres: np.ndarray, near: np.ndarray, radii: list[int]) -> list[np.ndarray]:
+        distances = np.hypot(*(xy[near] - centres).T)
+        return [(distances <= radius).astype(float) for radius in radii]
+
+    return shapes, np.arange(len(shapes)), measure
+
+
+def _segments(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, Measure]:
+    xy, line = shapely.get_coordinates(shapes, return_index=True)
+    first = np.flatnonzero((line[1:] == line[:-1]) & (xy[1:] != xy[:-1]).any(axis=1))
+    starts, ends = xy[first], xy[first + 1]
+
+    def measure(centres: np.ndarray, near: np.ndarray, radii: list[int]) -> list[np.ndarray]:
+        return lengths_within(starts[near] - centres, ends[near] - centres, radii)
+
+    return shapely.linestrings(np.stack([starts, ends], axis=1)), line[first], measure
+
+
+def _areas(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, Measure]:
+    def measure(centres: np.ndarray, near: np.ndarray, radii: list[int]) -> list[np.ndarray]:
+        distinct, circle = np.unique(centres, axis=0, return_inverse=True)
+        pieces, sizes = shapes[near], []
+        # From the largest circle inwards, each cutting what the last one left.
+        for radius in reversed(radii):
+            left = ~shapely.is_empty(pieces)
+            pieces[left] = shapely.intersection(pieces[left], shapely.polygons(corners(distinct, radius))[circle[left]])
+            sizes.append(shapely.area(pieces))
+        return sizes[::-1]
+
+    return shapes, np.arange(len(shapes)), measure
+
+
+def _with_ground(
+    circles: np.ndarray, values: np.ndarray, sizes: np.ndarray, count: int, area: float, ground: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    bare = area - np.bincount(circles, sizes, count)
+    some = np.flatnonzero(bare > 1e-6 * area)
+    return np.append(circles, some), np.append(values, np.full(len(some), ground)), np.append(sizes, bare[some])
+
+
+def _statistic(name: str, circles: np.ndarray, values: np.ndarray, sizes: np.ndarray, count: int) -> np.ndarray:
+    """NaN for a circle that holds nothing. Of equally common classes, the first wins."""
+    found, totals = np.full(count, np.nan), np.bincount(circles, sizes, count)
+    if name in ("min", "max"):
+        (np.fmin if name == "min" else np.fmax).at(found, circles, values)
+        return found
+    if name in ("sum", "mean"):
+        return np.divide(np.bincount(circles, sizes * values, count), 1 if name == "sum" else totals, out=found, where=totals > 0)
+    width = int(values.max(initial=0)) + 1
+    by_class = np.bincount(circles * width + values.astype(int), sizes, count * width).reshape(count, width).round(6)
+    chosen = by_class.argmax(axis=1) if name == "cat_max" else np.where(by_class > 0, by_class, np.inf).argmin(axis=1)
+    return np.where(totals > 0, chosen, np.nan)

@@ -1,0 +1,159 @@
+"""The study file's tables that derive sites, predictors or a target from raw files."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from geoxai_app.settings import MAX_LEVELS, MAX_RADIUS_METRES
+
+Text = Annotated[str, Field(coerce_numbers_to_str=True)]
+Statistic = Literal["min", "max", "mean", "sum", "cat_max", "cat_min"]
+Radii = tuple[Annotated[int, Field(gt=0, le=MAX_RADIUS_METRES)], ...]
+STATISTIC_NAMES = {
+    "min": "Min",
+    "max": "Max",
+    "mean": "Mean",
+    "sum": "Total",
+    "cat_max": "Main",
+    "cat_min": "Rarest",
+}
+MOBILE_STATISTICS = ("max", "mean", "min", "sd")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class BufferLayer(Section):
+    name: str = Field(min_length=1)
+    file: str = Field(min_length=1)
+    sheet: str | None = None
+    field: str | None = None
+    statistics: tuple[Statistic, ...] = Field(("mean",), min_length=1)
+    radii: Radii = ()
+    label: str = ""
+    unit: str = ""
+    scale: float = 1.0
+    fill: float | str | None = None
+    classes: dict[str, str] = Field({}, max_length=MAX_LEVELS)
+    coded: bool = False
+
+    @property
+    def is_classes(self) -> bool:
+        return self.statistics[0].startswith("cat_")
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "BufferLayer":
+        if any(statistic.startswith("cat_") != self.is_classes for statistic in self.statistics):
+            raise ValueError("a layer holds classes (cat_max, cat_min) or numbers; list it twice for both")
+        if isinstance(self.fill, str) and not self.is_classes:
+            raise ValueError("fill must be a number, as the layer holds numbers")
+        if self.coded and not self.classes:
+            raise ValueError("coded needs classes, which give the order")
+        return self
+
+    @property
+    def fill_class(self) -> str | None:
+        written = f"{self.fill:g}" if isinstance(self.fill, float) else self.fill
+        return written and self.classes.get(written, written)
+
+
+class Buffers(Section):
+    radii: Radii = ()
+    crs: str | None = None
+    layers: tuple[BufferLayer, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _every_layer_has_radii(self) -> "Buffers":
+        if bare := [layer.name for layer in self.layers if not self.radii_of(layer)]:
+            raise ValueError(f"give radii, in metres, for all layers or for “{bare[0]}”")
+        return self
+
+    def radii_of(self, layer: BufferLayer) -> list[int]:
+        return sorted(set(layer.radii or self.radii))
+
+    def predictors(self) -> list[dict[str, Any]]:
+        return [
+            _buffer_predictor(layer, statistic, radius)
+            for layer in self.layers
+            for statistic in layer.statistics
+            for radius in self.radii_of(layer)
+        ]
+
+
+def buffer_column(layer: BufferLayer, statistic: str, radius: int) -> str:
+    return f"{layer.name}_{statistic}_{radius}"
+
+
+def _buffer_predictor(layer: BufferLayer, statistic: str, radius: int) -> dict[str, Any]:
+    label = layer.label or layer.name
+    inside = label[0].lower() + label[1:] if label[1:].islower() else label
+    reach = f"{radius} m" if radius < 1000 else f"{radius / 1000:g} km"
+    levels = dict.fromkeys(filter(None, [layer.fill_class, *layer.classes.values()])) if layer.coded else ()
+    return {
+        "column": buffer_column(layer, statistic, radius),
+        "label": f"{STATISTIC_NAMES[statistic]} {inside}, {reach}",
+        "unit": layer.unit,
+        "kind": "category" if layer.is_classes else "number",
+        "levels": tuple(levels),
+        "group": label,
+        "radius": radius,
+    }
+
+
+class Grid(Section):
+    spacing: float = Field(ge=1)
+
+
+class Mobile(Section):
+    value: str
+    time: str
+    round: str | None = None
+    humidity: str | None = None
+    without_humidity: Literal["typical", "drop", "uncorrected"] = "typical"
+    kappa: float = Field(0.4, ge=0)
+    density: float = Field(1.65, gt=0)
+    trim: float = Field(0.05, ge=0, lt=0.5)
+    window: float = Field(30, ge=0, le=3600)
+    background: float = Field(0.05, ge=0, lt=1)
+    radius: float = Field(25, ge=1, le=1000)
+    spacing: float | None = Field(None, ge=1)
+
+    @property
+    def columns(self) -> list[str]:
+        return [f"{self.value}_{statistic}" for statistic in MOBILE_STATISTICS]
+
+
+class Mortality(Section):
+    target: str = "smr"
+    deaths: tuple[str, ...] = Field(min_length=1)
+    population: tuple[str, ...] = Field(min_length=1)
+    rates: tuple[Annotated[float, Field(ge=0)] | str, ...] = ()
+    rescale: bool = False
+    file: str | None = None
+    sheet: str | None = None
+    key: str | None = None
+    age: str | None = None
+    few: float = Field(20, ge=0)
+
+    @field_validator("deaths", "population", "rates", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, given: Any) -> Any:
+        return [given] if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _ages_match(self) -> "Mortality":
+        ages = len(self.population)
+        if len({self.file is None, self.key is None, self.age is None}) > 1:
+            raise ValueError("give file, key and age together, or none of them")
+        if self.file and (ages > 1 or not all(isinstance(rate, str) for rate in self.rates)):
+            raise ValueError("with a file of areas by age, deaths, population and rates each name one column")
+        if len(self.rates) not in (0, ages):
+            raise ValueError(f"rates needs one entry for each of the {ages} population columns")
+        if len(self.deaths) != ages and not (len(self.deaths) == 1 and self.rates):
+            raise ValueError(f"deaths needs one column for each of the {ages} population columns, or a total and rates")
+        return self
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.deaths, *self.population, *(rate for rate in self.rates if isinstance(rate, str))]

@@ -1,0 +1,1 @@
+"""Choosing predictors: recursive elimination, Sobol indices, Boruta and the similarity network."""

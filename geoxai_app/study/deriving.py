@@ -1,0 +1,124 @@
+"""What a study derives from raw files: sites from a mobile log, a mortality ratio, a grid, and buffer predictors."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import geopandas
+import numpy as np
+import pandas as pd
+import shapely
+from pyproj import CRS
+
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs import mortality
+from geoxai_app.inputs.keys import Mobile
+from geoxai_app.inputs.tables import read_table
+from geoxai_app.settings import MAX_CELLS, MAX_SITES
+from geoxai_app.study.assembling import Part, in_year
+from geoxai_app.study.locations import WGS84, centres, checked_crs
+from geoxai_app.study.schema import Study, Target
+from geoxai_app.threads import Report
+
+MOST_DISTORTION = 0.01
+
+
+def _points(geometry: geopandas.GeoSeries) -> geopandas.GeoSeries:
+    return geopandas.GeoSeries.from_xy(*centres(geometry)[["lon", "lat"]].to_numpy().T, crs=WGS84)
+
+
+def metric_crs(study: Study, geometry: geopandas.GeoSeries) -> CRS:
+    """The study's CRS for circles, or one centred on its sites. A metre in it must be a metre on the ground."""
+    points, stated = _points(geometry), study.buffers and study.buffers.crs
+    middle = points.iloc[np.argsort(points.x.to_numpy())[len(points) // 2]]
+    crs = checked_crs(geopandas.GeoSeries([shapely.Point(1e5, 1e5)]), stated).crs if stated else None
+    crs = crs or CRS(proj="sterea", lon_0=middle.x, lat_0=points.y.median(), datum="WGS84")
+    moved = geopandas.GeoSeries.from_xy(*crs.get_geod().fwd(points.x, points.y, *np.full((2, len(points)), [[45], [100]]))[:2], crs=WGS84)
+    if not (np.abs(points.to_crs(crs).distance(moved.to_crs(crs)) / 100 - 1) <= MOST_DISTORTION).all():
+        raise GeoXAIError(
+            f"Distances in {crs.name} are not metres on the ground here, to 1%. Leave crs out of [buffers]."
+            if stated
+            else "The sites are too far apart for circles in one map projection. They must lie within about 2,500 km."
+        )
+    return crs
+
+
+def along_route(study: Study, settings: Mobile, log: Part) -> Part:
+    from geoxai_app.inputs.mobile import route_of
+
+    crs = metric_crs(study, log.geometry)
+    route = route_of(log.table, shapely.get_coordinates(_points(log.geometry).to_crs(crs).to_numpy()), settings)
+    geometry = geopandas.GeoSeries.from_xy(route.sites["x"], route.sites["y"], crs=crs).to_crs(log.geometry.crs)
+    return Part(
+        route.sites,
+        route.sites.index.to_series().astype(str),
+        geometry,
+        log.dropped,
+        tables={"log": route.charted},
+        facts={"rounds": route.rounds},
+    )
+
+
+def with_ratio(study: Study, target: Target, part: Part, files: dict[str, Path]) -> Part:
+    """Adds the mortality ratio, if it is the target."""
+    settings, data = study.mortality, study.data
+    if not settings or target.column != settings.target:
+        return part
+    if settings.file:
+        needed = [str(settings.key), str(settings.age), *settings.columns, *filter(None, [data.year])]
+        table = in_year(read_table(files[settings.file], needed, settings.sheet), data, target)
+        keys = part.table[data.key] if data.key else part.ids
+        found = mortality.from_rows(table, keys, settings, files[settings.file])
+    else:
+        found = mortality.from_columns(part.table, settings)
+    table = part.table.assign(**{target.column: found.pop("ratio")})
+    return replace(part, table=table, details=found.assign(few=found["few"].eq(True)))
+
+
+def grid_part(study: Study, spacing: float, main: Part, outline: geopandas.GeoSeries | None) -> Part:
+    """The centres of square cells within the outline, or else within the sites' hull."""
+    crs = metric_crs(study, main.geometry)
+    hull = _points(main.geometry).to_crs(crs).union_all().convex_hull.buffer(spacing)
+    area = hull if outline is None else outline.to_crs(crs).make_valid().union_all()
+    most = min(MAX_SITES, MAX_CELLS // len(study.predictors))
+    west, south, east, north = np.array(area.bounds) // spacing
+    if max(area.area / spacing**2, (east - west) * (north - south) / 100) > most:
+        raise GeoXAIError(f"A grid of {spacing:g} m has more cells than the limit of {most:,}. Widen its spacing.")
+    x, y = ((k.ravel() + 0.5) * spacing for k in np.meshgrid(np.arange(west, east + 1), np.arange(north, south - 1, -1)))
+    inside = shapely.contains_xy(area, x, y)
+    if not inside.any():
+        raise GeoXAIError(f"No cell of a {spacing:g} m grid has its centre in the study's area. Narrow its spacing.")
+    index = pd.RangeIndex(1, inside.sum() + 1)
+    cells = geopandas.GeoSeries.from_xy(x[inside], y[inside], index=index, crs=crs)
+    return Part(
+        pd.DataFrame(index=index),
+        "cell-" + index.to_series().astype(str),
+        cells.to_crs(main.geometry.crs),
+        [],
+        facts={"cells": {"count": len(index), "metres": spacing, "turn": _turn(cells[[len(index) // 2 + 1]])}},
+    )
+
+
+def _turn(cell: geopandas.GeoSeries) -> float:
+    """The bearing of the grid's north, in degrees, so that the map can draw its cells edge to edge."""
+    here, above = cell.to_crs(WGS84).iloc[0], cell.translate(0, 100).to_crs(WGS84).iloc[0]
+    return float(cell.crs.get_geod().inv(here.x, here.y, above.x, above.y)[0])
+
+
+def with_buffers(
+    study: Study, parts: list[Part], files: dict[str, Path], outline: geopandas.GeoSeries | None, report: Report
+) -> list[Part]:
+    if not study.buffers:
+        return parts
+    from geoxai_app.inputs.buffers.predictors import buffer_predictors
+
+    geometry = pd.concat([part.geometry for part in parts], ignore_index=True)
+    if len(geometry) * len(study.predictors) > MAX_CELLS:
+        raise GeoXAIError(f"Sites times predictors is past the limit of {MAX_CELLS:,}. Use fewer radii or statistics.")
+    points = _points(geometry).to_crs(metric_crs(study, geometry))
+    table, start, extended = buffer_predictors(study.buffers, files, points, outline, report), 0, []
+    for part in parts:
+        own = table[start : (start := start + len(part.table))].set_axis(part.table.index)
+        joined = pd.DataFrame(part.table).drop(columns=own.columns, errors="ignore").join(own)
+        joined.attrs = part.table.attrs
+        extended.append(replace(part, table=joined))
+    return extended
