@@ -27,7 +27,7 @@ geoxai.charts = (() => {
     chart.on("plotly_afterplot", () => ring(chart));
     chart.on("plotly_click", ({ points: [{ data, customdata }] }) => {
       if (data.meta === "sites") geoxai.view.set({ site: geoxai.map.idOf(customdata) });
-      else if (data.meta) geoxai.view.set({ [data.meta]: customdata });
+      else if (data.meta && customdata) geoxai.view.set({ [data.meta]: customdata });
     });
     chart.on("plotly_selected", (event) => {
       const points = event?.points.filter(({ data }) => data.meta === "sites");
@@ -49,7 +49,7 @@ geoxai.charts = (() => {
     Plotly.restyle(chart, { selectedpoints }, traces.map((trace) => chart.data.indexOf(trace)));
   }
 
-  const charts = () => [...document.querySelectorAll(".cards .js-plotly-plot")].filter((chart) => chart.on && chart._fullLayout?.xaxis?.d2p);
+  const charts = () => [...document.querySelectorAll(".panes .js-plotly-plot")].filter((chart) => chart.on && chart._fullLayout?.xaxis?.d2p);
 
   new MutationObserver(() => charts().forEach((chart) => known.has(chart) || link(chart))).observe(document.body, {
     childList: true,
@@ -57,6 +57,16 @@ geoxai.charts = (() => {
   });
 
   return {
+    // The same place on each of the small maps that stand side by side.
+    point(row) {
+      document.querySelectorAll(".pointer").forEach((old) => old.remove());
+      for (const place of document.querySelectorAll(`.linked [data-row="${row}"]`)) {
+        const outline = place.cloneNode();
+        outline.setAttribute("class", "pointer");
+        outline.removeAttribute("data-row");
+        place.ownerSVGElement.append(outline);
+      }
+    },
     highlight: () => charts().forEach(highlight),
     select(row) {
       selected = row;

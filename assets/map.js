@@ -47,17 +47,36 @@ geoxai.map = (() => {
   }
 
   const circles = () => (document.body.classList.contains("leaves") && overlay.circles) || {};
+  const buffer = () => overlay.buffer && geoxai.greatCircle(position(overlay.row), overlay.buffer.km);
   const kernel = () => circles().rows && overlay.kernel;
   const rings = (nested) => (nested[0] instanceof L.LatLng ? [nested] : nested.flatMap(rings));
   const position = (row) => L.latLng(Math.max(-85, Math.min(85, sites.lat[row])), sites.lon[row]);
 
+  const toScreen = (ring) => ring.map((corner) => map.latLngToLayerPoint(corner));
+  const onScreen = (row) => rings(sites.areas[row].getLatLngs()).map(toScreen);
+  const square = (row, at) => geoxai.markers.square(at(row), sites.cellSize * 2 ** map.getZoom(), sites.cells.turn);
+
+  function drawCells(pen, rows, at) {
+    for (const row of rows) {
+      const [colour, shape] = paint.styles[paint.styleOfSite[row]];
+      pen.globalAlpha = shape === "dot" || (geoxai.picking.any() && !geoxai.picking.has(row)) ? 0.15 : 1;
+      geoxai.markers.fill(pen, [square(row, at)], colour);
+    }
+    pen.globalAlpha = 1;
+    geoxai.markers.hatch(pen, paint.marked.map((row) => square(row, at)));
+  }
+
   function drawSites(pen) {
+    for (const row of sites.areas ? paint.marked : []) geoxai.markers.hatch(pen, onScreen(row));
     if (sites.shapes && paint.values) return;
     const at = pixels();
     const view = sitesLayer._bounds;
     const [low, high] = [view.min, view.max].map((corner) => corner.add(map.getPixelOrigin()).divideBy(2 ** map.getZoom()));
     const { x: xs, y: ys } = sites;
-    const rows = paint.order.filter((row) => xs[row] > low.x && xs[row] < high.x && ys[row] > low.y && ys[row] < high.y);
+    const edge = sites.cellSize || 0;
+    const inView = paint.order.filter((row) => xs[row] + edge > low.x && xs[row] - edge < high.x && ys[row] + edge > low.y && ys[row] - edge < high.y);
+    const rows = sites.cells ? inView.filter((row) => row < sites.firstCell) : inView;
+    if (sites.cells) drawCells(pen, inView.filter((row) => row >= sites.firstCell), at);
     const radius = Math.max(2.2, Math.min(5, 130 / Math.sqrt(rows.length)));
     const draw = (some, scale, opacity) => {
       if (some.length > CROWD) return geoxai.markers.crowd(pen, view, some, at, paint, opacity);
@@ -65,11 +84,12 @@ geoxai.map = (() => {
       pen.globalAlpha = opacity;
       for (const row of some) {
         const style = paint.styleOfSite[row];
-        const { image, size } = (stamps[style] ||= geoxai.markers.stamp(paint.styles[style], radius * scale));
+        const { image, size } = (stamps[style] ||= geoxai.markers.stamp(paint.styles[style], radius * scale, sites.cells));
         const { x, y } = at(row);
         pen.drawImage(image, Math.round(x - size / 2), Math.round(y - size / 2), size, size);
       }
     };
+    if (!sites.areas && !sites.cells) for (const row of paint.marked) geoxai.markers.circle(pen, at(row), radius + 3, null, INK, 1);
     if (!geoxai.picking.any()) return draw(rows, paint.values ? 1 : 1.2, 1);
     draw(rows, 0.7, 0.1);
     draw(rows.filter(geoxai.picking.has), 1.6, 1);
@@ -78,9 +98,11 @@ geoxai.map = (() => {
   function drawSelection(pen) {
     const at = pixels();
     const { rows = [], radii, colours } = circles();
-    const onScreen = (ring) => ring.map((corner) => map.latLngToLayerPoint(corner));
-    if (kernel()) geoxai.markers.spotlight(pen, onScreen(geoxai.greatCircle(position(kernel().centre), kernel().km)), selectionLayer._bounds);
-    if (sites.areas && overlay.row !== undefined) geoxai.markers.outline(pen, rings(sites.areas[overlay.row].getLatLngs()).map(onScreen));
+    if (kernel()) geoxai.markers.spotlight(pen, toScreen(geoxai.greatCircle(position(kernel().centre), kernel().km)), selectionLayer._bounds);
+    if (sites.areas && overlay.row !== undefined) geoxai.markers.outline(pen, onScreen(overlay.row));
+    if (overlay.row >= sites.firstCell) geoxai.markers.outline(pen, [square(overlay.row, at)]);
+    overlay.links?.rows.forEach((row, k) => geoxai.markers.link(pen, at(overlay.row), at(row), overlay.links.colours[k], overlay.links.strengths[k]));
+    if (buffer()) geoxai.markers.spotlight(pen, toScreen(buffer()), selectionLayer._bounds, overlay.buffer.label);
     rows.forEach((row, k) => {
       geoxai.markers.circle(pen, at(row), Math.max(radii[k], 1.5), null, "white", 3.2);
       geoxai.markers.circle(pen, at(row), Math.max(radii[k], 1.5), colours[k], INK, 1);
@@ -125,25 +147,32 @@ geoxai.map = (() => {
     const { rows = [], radii } = circles();
     const circle = rows.findLast((row, k) => away(row) <= radii[k]);
     let [found, best] = [circle, circle === undefined ? REACH : Math.min(away(circle), 1.5)];
+    const cells = { reach: 0.71 * sites.cellSize * 2 ** map.getZoom() };
+    if (sites.cells && circle === undefined) best = 6;
     for (const row of paint.order) {
       const distance = away(row);
+      if (row >= sites.firstCell) {
+        if (distance < cells.reach) Object.assign(cells, { reach: distance, row });
+        continue;
+      }
       if (distance < best || (distance === best && circle === undefined)) [found, best] = [row, distance];
     }
-    return found;
+    return found ?? cells.row;
   }
 
   function describe(row) {
-    const name = `${sites.noun[0].toUpperCase()}${sites.noun.slice(1)} ${sites.ids[row]}`;
+    const name = row >= sites.firstCell ? `Grid ${sites.ids[row].replace("-", " ")}` : `${sites.noun[0].toUpperCase()}${sites.noun.slice(1)} ${sites.ids[row]}`;
     const label = paint.styles[paint.styleOfSite[row]]?.[2];
     const value = label || paint.values?.[row].toLocaleString("en", { maximumSignificantDigits: 4 });
     const circle = circles().tips?.[circles().rows.indexOf(row)];
-    return [[name, sites.names[row]].filter(Boolean).join(", "), circle || `${paint.title}: ${value}`].join("\n");
+    return [[name, sites.names[row]].filter(Boolean).join(", "), circle || `${paint.title}: ${value}`, paint.marked.includes(row) && paint.mark].filter(Boolean).join("\n");
   }
 
   function point(row) {
     row = row === undefined ? row : Number(row);
     if (row === pointed) return;
     pointed = row;
+    geoxai.charts.point(row);
     selectionLayer?.redraw();
   }
 
@@ -215,6 +244,9 @@ geoxai.map = (() => {
     const positions = sites.ids.map((_, row) => position(row));
     const points = positions.map((at) => map.project(at, 0));
     Object.assign(sites, { x: Float64Array.from(points, (p) => p.x), y: Float64Array.from(points, (p) => p.y) });
+    sites.firstCell = sites.ids.length - (sites.cells?.count || 0);
+    // At zoom 0 the equator is 256 pixels long.
+    if (sites.cells) sites.cellSize = (256 * sites.cells.metres) / (40075017 * Math.cos((L.latLngBounds(positions).getCenter().lat * Math.PI) / 180));
     sites.wholeZoom = map.getBoundsZoom(L.latLngBounds(positions));
   }
 
@@ -227,6 +259,10 @@ geoxai.map = (() => {
 
   function show() {
     if (!sites || !paint) return;
+    map.getContainer().dataset.buffer = overlay.buffer?.label || "";
+    map.getContainer().dataset.links = overlay.links?.rows.length || "";
+    map.getContainer().classList.toggle("linking", Boolean(overlay.links));
+    map.getContainer().classList.toggle("gridded", Boolean(sites.cells));
     map.getContainer().classList.toggle("explaining", Boolean(circles().rows));
     place();
     selectionLayer.redraw();
@@ -256,7 +292,7 @@ geoxai.map = (() => {
     async paint(given) {
       if (!given) {
         // Another target is being read: the old one's colours must not stand under its name.
-        if (paint) paint.styleOfSite.fill(HIDDEN), (paint.order = []);
+        if (paint) paint.styleOfSite.fill(HIDDEN), (paint.order = paint.marked = []);
         return this.repaint();
       }
       if (latest?.credit !== given.credit) map.attributionControl.removeAttribution(latest?.credit).addAttribution(given.credit);
@@ -281,7 +317,9 @@ geoxai.map = (() => {
     },
     select(given) {
       const moved = given?.row !== overlay.row;
+      const chosen = placed && given?.buffer && given.buffer.label !== overlay.buffer?.label && overlay.site;
       overlay = given || {};
+      if (chosen) map.fitBounds(L.latLngBounds(buffer()).pad(0.6), { maxZoom: 17 });
       if (overlay.site && !overlay.asked && !geoxai.view.get("site")) geoxai.view.note({ site: overlay.site });
       const outside = sites && overlay.row !== undefined && !map.getBounds().contains(position(overlay.row));
       // An address's own map view stands, even if its site is outside it.

@@ -13,8 +13,8 @@ window.geoxai = window.geoxai || {};
       }
       // A keyboard user keeps their place when the control they pressed is drawn again.
       if (!lastControl || document.activeElement !== document.body || lastControl.within !== id) return;
-      const controls = [...element.current.querySelectorAll("button")];
-      (controls.find((control) => control.dataset.set === lastControl.set) || controls[0])?.focus({ preventScroll: true });
+      const controls = [...element.current.querySelectorAll("button, select")];
+      (controls.find(({ dataset }) => dataset.set === lastControl.set && dataset.key === lastControl.key) || controls[0])?.focus({ preventScroll: true });
     }, [markup]);
     return React.createElement("div", { id, className, ref: element, dangerouslySetInnerHTML: { __html: markup || "" } });
   };
@@ -26,9 +26,16 @@ window.geoxai = window.geoxai || {};
     if (control) geoxai.view.set(JSON.parse(control.dataset.set));
     // On a phone the map is out of sight.
     if (control?.dataset.set.includes('"colour"')) document.querySelector(".map-frame").scrollIntoView({ block: "nearest" });
+    if (target.matches(".linked [data-row]")) geoxai.view.set({ site: geoxai.map.idOf(target.dataset.row) });
     if (control?.closest("#matches")) document.activeElement.blur();
     if (target.dataset?.post) fetch(target.dataset.post, { method: "POST" }).then((answer) => answer.text());
     if (target.closest("[data-reload]")) location.reload();
+  });
+
+  document.addEventListener("change", ({ target }) => {
+    if (!target.dataset.key) return;
+    lastControl = { key: target.dataset.key, within: target.closest("[id]").id };
+    geoxai.view.set({ [target.dataset.key]: target.value });
   });
 
   document.addEventListener("keydown", (event) => {

@@ -3,7 +3,7 @@ window.geoxai = window.geoxai || {};
 
 geoxai.view = (() => {
   const HISTORY_KEYS = ["site", "tab", "target"]; // the Back button undoes these
-  const LEAF_TABS = ["map", "compare", "local"]; // elsewhere the circles would hide the layer being discussed
+  const LEAF_TABS = ["map", "compare", "local", "similarity"]; // elsewhere the circles would hide the layer being discussed
   const asked = {};
   let setup, state, ready, readyFor;
   let visit = 0;

@@ -3,6 +3,7 @@
 import numpy as np
 
 EARTH_KM = 6371.0088
+KM_PER_DEGREE = np.pi * EARTH_KM / 180
 
 
 def unit_vectors(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:

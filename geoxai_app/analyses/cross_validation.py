@@ -96,7 +96,9 @@ def validated_afresh(context: Context, procedure: Procedure, report: Report) -> 
     sites, validated = context.sites, context.result("cross_validation").arrays
     training, in_core = training_on(context, sites.training), sites.in_core[sites.training]
     arrays = {f"{scheme}_folds": validated[f"{scheme}_folds"] for scheme in SCHEMES}
-    trials = [(scheme, (fit[in_core[fit]], held)) for scheme in SCHEMES for fit, held in splits(arrays[f"{scheme}_folds"])]
+    trials = [
+        (scheme, (fit[in_core[fit]], held)) for scheme in SCHEMES for fit, held in splits(arrays[f"{scheme}_folds"])
+    ]
     work = partial(_one_trial, procedure, training, [split for _, split in trials])
     scores: dict[str, dict] = {}
     for found, (scheme, (_, held)) in zip(context.repeat("fold", work, len(trials), report), trials, strict=True):

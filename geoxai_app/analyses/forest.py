@@ -51,5 +51,10 @@ def leaf_mates(
 
 
 FOREST = Analysis(
-    "forest", "Growing the forest", lambda c, report: forest_result(c, "forest", report), needs=("sites",), settings=lambda c: [c.study.forest, c.study.seed]
+    "forest",
+    "Growing the forest",
+    lambda c, report: forest_result(c, "forest", report),
+    needs=("sites",),
+    settings=lambda c: [c.study.forest, c.study.seed],
+    version=2,
 )

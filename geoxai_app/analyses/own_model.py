@@ -46,5 +46,7 @@ def _identity(context: Context) -> list[str]:
     return [model.kind, hashlib.sha256(model.predicted.tobytes()).hexdigest()]
 
 
-OWN = Analysis("own", "Running your model", _predict, ("sites",), settings=_identity, applies=lambda c: c.own is not None)
+OWN = Analysis(
+    "own", "Running your model", _predict, ("sites",), settings=_identity, applies=lambda c: c.own is not None
+)
 OWN_SHAP = Analysis("own_shap", "Explaining your model", _explain, needs=("own",), stage=Stage.CLICK)

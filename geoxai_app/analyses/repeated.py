@@ -103,9 +103,14 @@ def _one_repeat(design: Design, repeat: int) -> Arrays:
         found["linear_all"][held] = linear_predictions(training, kept | True, asked)
         at = np.nonzero(explained["shared"])
         mates.append((held[at[0]] * count + fit[at[1]], explained["weights"][at], explained["shared"][at]))
-        by_fold.append({"kept": kept, "impurity": training.importance(forest), "impurity_all": training.importance(whole)})
+        by_fold.append(
+            {"kept": kept, "impurity": training.importance(forest), "impurity_all": training.importance(whole)}
+        )
         if decisions:
-            by_fold[-1] |= {"z": np.nanmedian(decisions.scores, axis=0), "shadows": np.median(decisions.shadows, axis=0)}
+            by_fold[-1] |= {
+                "z": np.nanmedian(decisions.scores, axis=0),
+                "shadows": np.median(decisions.shadows, axis=0),
+            }
     found["pairs"], found["weights"], found["shared"] = map(np.concatenate, zip(*mates, strict=True))
     return found | stacked(by_fold)
 
@@ -142,7 +147,9 @@ def compute(context: Context, report: Report) -> Result:
     summary: dict[str, Any] = {
         "repeats": {"repeats": design.repeats, "folds": design.folds, "empty": int((~runs["kept"].any(axis=2)).sum())},
         "repeated": {
-            setup: {model: over_repeats(observed, runs[model + end][:, sites.training]) for model in ("linear", "forest")}
+            setup: {
+                model: over_repeats(observed, runs[model + end][:, sites.training]) for model in ("linear", "forest")
+            }
             for setup, end in setups.items()
         },
         "impurity": {
@@ -170,7 +177,7 @@ def _validate(context: Context, report: Report) -> Result:
 
 
 def _settings(context: Context) -> Any:
-    settings = repeated_settings(context).model_dump(exclude={"similarity"})
+    settings = repeated_settings(context).model_dump(exclude={"similarity", "link_from"})
     return [settings, context.effort, context.study.validation.folds, context.study.seed]
 
 

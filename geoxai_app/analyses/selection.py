@@ -17,7 +17,7 @@ from geoxai_app.study.splitting import stratified_test
 from geoxai_app.threads import Report
 from geoxai_app.validation.scores import five_scores
 
-RUNS = {"quick": 2, "standard": 30, "paper": 1000}
+RUNS = {"quick": 2, "standard": 20, "paper": 1000}
 FULL_RUNS_UP_TO = 40_000  # rows × inputs; beyond, standard effort does fewer runs
 FEWEST_RUNS = 4
 MOST_ROWS = 1000  # that predictors are chosen on, and of each split that is scored

@@ -23,8 +23,9 @@ def _numbers(context: Context) -> np.ndarray:
     return context.sites.X[:, ~context.sites.is_category[context.sites.owners]]
 
 
-def _standardised(context: Context) -> bool:
-    return repeated_settings(context).similarity == "standardised"
+def _linking(context: Context) -> tuple[bool, float | None]:
+    settings = repeated_settings(context)
+    return settings.similarity == "standardised", settings.link_from
 
 
 def _network(context: Context, _: Report) -> Result:
@@ -34,18 +35,20 @@ def _network(context: Context, _: Report) -> Result:
             f"similarity under [repeated] needs at least {FEWEST_NUMBERS} numeric predictors and at most "
             f"{MAX_LINKED_SITES:,} sites. This study has {X.shape[1]} and {len(sites):,}."
         )
-    found = similarity_network(X, sites.training, _standardised(context))
+    found = similarity_network(X, sites.training, *_linking(context))
     summary = {"threshold": found.threshold, "links": int(links(found.correlation, found.threshold).sum()) // 2}
     arrays = {"correlation": found.correlation, "curve": found.curve, "centralities": found.centralities}
     return Result(arrays, facts={"summary": {"similarity": summary}})
 
 
-def _one_repeat(design: Design, numbers: np.ndarray, standardised: bool, repeat: int) -> dict[str, np.ndarray]:
+def _one_repeat(
+    design: Design, numbers: np.ndarray, linking: tuple[bool, float | None], repeat: int
+) -> dict[str, np.ndarray]:
     sites, by_fold = design.sites, []
     found = {model: np.empty(len(sites.y)) for model in ("linear", "forest")}
     owners = np.append(sites.owners, sites.n_predictors + np.arange(len(CENTRALITIES)))
     for fit, held, seed in design.trials(repeat):
-        X = np.hstack([sites.X, similarity_network(numbers, fit, standardised).centralities])
+        X = np.hstack([sites.X, similarity_network(numbers, fit, *linking).centralities])
         training, asked = filled(replace(sites, X=X, owners=owners).rows(fit), X[held])
         kept, _ = design.pipeline.select(training, seed)
         forest = training.grow(seed, kept)
@@ -56,7 +59,7 @@ def _one_repeat(design: Design, numbers: np.ndarray, standardised: bool, repeat:
 
 def _with_centralities(context: Context, report: Report) -> Result:
     sites, design = context.sites, Design.of(context)
-    work = partial(_one_repeat, design, _numbers(context), _standardised(context))
+    work = partial(_one_repeat, design, _numbers(context), _linking(context))
     runs = stacked(context.repeat("repeat", work, design.repeats, report))
     observed = sites.observed[sites.training]
     scores = {model: over_repeats(observed, runs[model][:, sites.training]) for model in ("linear", "forest")}
@@ -68,7 +71,7 @@ SIMILARITY = Analysis(
     "Linking similar sites",
     _network,
     needs=("sites",),
-    settings=_standardised,
+    settings=_linking,
     applies=lambda context: bool(repeated_settings(context).similarity),
     stage=Stage.TRUST,
 )

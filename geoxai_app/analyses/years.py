@@ -20,7 +20,9 @@ def compute(context: Context, report: Report) -> Result:
     """Each year's results are stored as its own, so opening that year later repeats nothing."""
     shares, name = [], f"{_model(context)}_shap"
     for step, target in enumerate(_years(context)):
-        importance = context.computed_for(target, name, portion(report, step, len(_years(context)))).arrays["importance"]
+        importance = context.computed_for(target, name, portion(report, step, len(_years(context)))).arrays[
+            "importance"
+        ]
         shares.append(100 * importance / (importance.sum() or 1))
     years = [target.year for target in _years(context)]
     by_year = {

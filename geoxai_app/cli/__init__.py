@@ -15,7 +15,9 @@ from geoxai_app.settings import EFFORTS, Settings
 effort_option = click.option(
     "--effort", type=click.Choice(EFFORTS), help="How much sampling to do.  [default: standard]"
 )
-target_option = click.option("--target", metavar="COLUMN", help="One of the study's targets.  [default: the first]")
+target_option = click.option(
+    "--target", metavar="COLUMN", help="One of the study's targets, or COLUMN:YEAR.  [default: the first]"
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -121,7 +123,7 @@ def run(study: str, only: str | None, target: str | None, effort: str | None, as
     "--model",
     default="forest",
     show_default=True,
-    help="forest, network or linear; with local models also gwr, grf or grf_weighted.",
+    help="forest, network, linear, or another that the study has: gwr, grf, grf_weighted, repeated, rfe, sobol...",
 )
 @target_option
 @effort_option

@@ -1,17 +1,18 @@
 """How the map colours its sites."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from geoxai_app.analyses.base import LOCAL_FORESTS, MODELS
+from geoxai_app.analyses.base import LOCAL_FORESTS
+from geoxai_app.analyses.families import SELECTED, step_name, step_of
 from geoxai_app.figures import theme
-from geoxai_app.figures.formats import MISSING, Formats, level_name, number, titled
-from geoxai_app.figures.wording import CASE_TITLES, MODEL_NAMES, SPLIT_NAMES
-from geoxai_app.service.models import global_models
+from geoxai_app.figures.formats import MISSING, Formats, first_cell, level_name, number, titled
+from geoxai_app.figures.wording import CASE_TITLES, MODEL_NAMES, SPLIT_NAMES, in_sentence
+from geoxai_app.service.models import further_forests, global_models, with_cases
 from geoxai_app.service.results import StudyResults
 
 
@@ -33,6 +34,8 @@ class Colouring:
     values: np.ndarray | None = None
     ticks: list[str] = field(default_factory=list)
     note: str = ""
+    marked: np.ndarray | None = None  # sites drawn hatched
+    mark: str = ""  # what that means
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,12 @@ class Layer:
     colour: Callable[[StudyResults, str], Colouring]
     needs: tuple[str, ...] = ()
     models: tuple[str, ...] = ()  # those that it can show, the default first
+    step: str = "{}"  # the analysis of the model shown that it needs; {} stands for the model's name
+
+    def needs_for(self, model: str) -> tuple[str, ...]:
+        if not self.models:
+            return self.needs
+        return (*self.needs, self.step.format(model) if "{" in self.step else step_name(model, self.step))
 
 
 def scale(
@@ -78,16 +87,39 @@ def classes(
 
 
 def observed(results: StudyResults, _: str = "") -> Colouring:
-    return scale(f"{Formats(results).target_title}, observed", results.sites.observed)
+    table, settings = results.sites.table, results.study.mortality
+    colouring = scale(f"{Formats(results).target_title}, observed", results.sites.observed)
+    if not settings or "few" not in table:
+        return colouring
+    return replace(colouring, marked=table["few"].eq(True).to_numpy(), mark=f"Fewer than {settings.few:g} deaths")
+
+
+def _outside_marked(results: StudyResults, model: str, colouring: Colouring) -> Colouring:
+    """Marks the grid's cells that the model does not apply to."""
+    cells = np.arange(len(results.sites)) >= first_cell(results)
+    if not cells.any() or model not in with_cases(results) or not results.has(step_name(model, "applicability")):
+        return colouring
+    outside = step_of(results, model, "applicability").arrays[f"{model}_outside"]
+    return replace(colouring, marked=cells & outside, mark="Outside the area of applicability")
+
+
+def _observed_on_grid(results: StudyResults, model: str) -> Colouring:
+    sites = results.sites
+    values = np.where(np.arange(len(sites)) >= first_cell(results), results.predicted(model), sites.observed)
+    note = f"Dots are observed, and cells predicted by the {in_sentence(model)} model."
+    return _outside_marked(results, model, scale(Formats(results).target_title, values, sites.observed, note=note))
 
 
 def _fitted_note(results: StudyResults, model: str) -> str:
+    if model in SELECTED:
+        return f"Training {results.study.sites_noun} helped to choose the predictors."
     return f"Training {results.study.sites_noun} are {'in-sample' if model in ('network', 'own') else 'held out'}."
 
 
 def _predicted(results: StudyResults, model: str) -> Colouring:
     title = Formats(results).titled(f"{MODEL_NAMES[model]} prediction")
-    return scale(title, results.predicted(model), results.sites.observed, note=_fitted_note(results, model))
+    colouring = scale(title, results.predicted(model), results.sites.observed, note=_fitted_note(results, model))
+    return _outside_marked(results, model, colouring)
 
 
 def _residual(results: StudyResults, model: str) -> Colouring:
@@ -99,7 +131,7 @@ def _residual(results: StudyResults, model: str) -> Colouring:
 
 def _case(results: StudyResults, model: str) -> Colouring:
     styles = {case: Style(*theme.CASE_STYLES[case], f"{case} {title}") for case, title in CASE_TITLES.items()}
-    labels = results.result("cases").tables[model]["case"]
+    labels = step_of(results, model, "cases").tables[model]["case"]
     return classes(f"{MODEL_NAMES[model]} case", labels, styles, "No observation", _fitted_note(results, model))
 
 
@@ -119,21 +151,23 @@ def _value(position: int, results: StudyResults, _: str) -> Colouring:
 
 
 def _shap(position: int, results: StudyResults, model: str) -> Colouring:
-    title = Formats(results).titled(f"{results.study.predictors[position].label}: {MODEL_NAMES[model].lower()} SHAP")
+    title = Formats(results).titled(f"{results.study.predictors[position].label}: {in_sentence(model)} SHAP")
     values = results.result(f"{model}_shap").arrays["values"][:, position]
     sample = " Only a sample is explained in advance." * bool(np.isnan(values).any())
     return scale(title, values, centred=True, note=f"Red raises the prediction, blue lowers it.{sample}")
 
 
 def core_layers(results: StudyResults) -> dict[str, Layer]:
-    models = (*global_models(results), *(model for model in (*LOCAL_FORESTS, "gwr") if model in results.keys))
+    local = (model for model in (*LOCAL_FORESTS, "gwr") if model in results.keys)
+    models = (*global_models(results), *further_forests(results), *local)
+    on_grid = {"observed": Layer("Observed, on predicted grid", _observed_on_grid, models=models)}
     return {
         "observed": Layer("Observed", observed),
         "predicted": Layer("Predicted", _predicted, models=models),
         "residual": Layer("Residual", _residual, models=models),
-        "case": Layer("Case", _case, ("cases",), MODELS),
+        "case": Layer("Case", _case, models=with_cases(results), step="cases"),
         "split": Layer("Split", _split),
-    }
+    } | (on_grid if results.study.grid else {})
 
 
 def predictor_layers(results: StudyResults) -> dict[str, Layer]:
@@ -141,7 +175,10 @@ def predictor_layers(results: StudyResults) -> dict[str, Layer]:
     values = {f"value:{p.column}": Layer(p.label, partial(_value, j)) for j, p in predictors}
     shaps = {
         f"shap:{p.column}": Layer(
-            f"SHAP: {p.label}", partial(_shap, j), ("forest_shap", "network_shap"), global_models(results)
+            f"SHAP: {p.label}",
+            partial(_shap, j),
+            models=(*global_models(results), *further_forests(results)),
+            step="{}_shap",
         )
         for j, p in predictors
     }

@@ -3,10 +3,12 @@
 import numpy as np
 
 from geoxai_app.analyses.base import MODELS
+from geoxai_app.analyses.families import step_of
 from geoxai_app.figures import theme
 from geoxai_app.figures.colouring import Colouring, Layer, Style, classes, scale
 from geoxai_app.figures.formats import Formats
 from geoxai_app.figures.wording import CLUSTER_NAMES, FLAG_NAMES, MODEL_NAMES, assessed
+from geoxai_app.service.models import with_cases
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.trust import flags
 
@@ -30,7 +32,7 @@ def _flags(results: StudyResults, _: str) -> Colouring:
 
 
 def _applicability(results: StudyResults, model: str) -> Colouring:
-    outside = results.result("applicability").arrays[f"{model}_outside"]
+    outside = step_of(results, model, "applicability").arrays[f"{model}_outside"]
     styles = {"in": Style("#8fb8d6", "circle", "Inside"), "out": Style("#d55e00", "triangle-up", "Outside")}
     note = "Outside, the predictors are unlike any training site's, and the scores do not apply."
     return classes(f"{MODEL_NAMES[model]} applicability", np.where(outside, "out", "in"), styles, note=note)
@@ -38,12 +40,14 @@ def _applicability(results: StudyResults, model: str) -> Colouring:
 
 def _dissimilarity(results: StudyResults, model: str) -> Colouring:
     note = "Distance to the most similar training site; 1 is their mean distance."
-    return scale(f"{MODEL_NAMES[model]} dissimilarity", results.result("applicability").arrays[model], note=note)
+    return scale(
+        f"{MODEL_NAMES[model]} dissimilarity", step_of(results, model, "applicability").arrays[model], note=note
+    )
 
 
 def _interval(results: StudyResults, model: str) -> Colouring:
     title = Formats(results).titled(f"{MODEL_NAMES[model]} {results.study.validation.level:.0%} interval, ±")
-    return scale(title, results.result("intervals").arrays[model])
+    return scale(title, step_of(results, model, "intervals").arrays[model])
 
 
 def _clusters(results: StudyResults, model: str) -> Colouring:
@@ -71,12 +75,14 @@ def _siting(results: StudyResults, _: str) -> Colouring:
     return classes("Where to measure next", labels, styles)
 
 
-DIAGNOSTIC_LAYERS = {
-    "flags": Layer("Flags", _flags, ("cases", "pruning")),
-    "applicability": Layer("Area of applicability", _applicability, ("applicability",), MODELS),
-    "dissimilarity": Layer("Dissimilarity", _dissimilarity, ("applicability",), MODELS),
-    "interval": Layer("Interval width", _interval, ("intervals",), MODELS),
-    "clusters": Layer("Residual clusters", _clusters, ("autocorrelation",), MODELS),
-    "folds": Layer("Spatial folds", _folds, ("cross_validation",)),
-    "siting": Layer("Where to measure next", _siting, ("siting",)),
-}
+def diagnostic_layers(results: StudyResults) -> dict[str, Layer]:
+    models = with_cases(results)
+    return {
+        "flags": Layer("Flags", _flags, ("cases", "pruning")),
+        "applicability": Layer("Area of applicability", _applicability, ("applicability",), models, "applicability"),
+        "dissimilarity": Layer("Dissimilarity", _dissimilarity, ("applicability",), models, "applicability"),
+        "interval": Layer("Interval width", _interval, ("intervals",), models, "intervals"),
+        "clusters": Layer("Residual clusters", _clusters, ("autocorrelation",), MODELS),
+        "folds": Layer("Spatial folds", _folds, ("cross_validation",)),
+        "siting": Layer("Where to measure next", _siting, ("siting",)),
+    }

@@ -5,10 +5,11 @@ from functools import reduce
 
 import numpy as np
 
+from geoxai_app.analyses.families import REPEATED
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import MISSING, Formats, level_name, shortened, titled
 from geoxai_app.figures.theme import Figure, plain
-from geoxai_app.figures.wording import MODEL_NAMES
+from geoxai_app.figures.wording import MODEL_NAMES, in_sentence
 from geoxai_app.service.models import global_models
 from geoxai_app.service.results import StudyResults
 from geoxai_app.study.sites import sample_of
@@ -19,10 +20,14 @@ SWARM_SITES = 500
 DEPENDENCE_SITES = 3000
 
 
+def charted_models(results: StudyResults) -> tuple[str, ...]:
+    return (*global_models(results), *[REPEATED] * results.has("repeated_shap"))
+
+
 def ranked(results: StudyResults, models: Sequence[str] = ()) -> np.ndarray:
     """Predictors' positions, most important first."""
     return np.argsort(
-        -sum(results.result(f"{model}_shap").arrays["importance"] for model in models or global_models(results)),
+        -sum(results.result(f"{model}_shap").arrays["importance"] for model in models or charted_models(results)),
         kind="stable",
     )
 
@@ -30,12 +35,12 @@ def ranked(results: StudyResults, models: Sequence[str] = ()) -> np.ndarray:
 def charted(results: StudyResults) -> np.ndarray:
     """The assessed sites that every model has explained in advance."""
     return reduce(
-        np.intersect1d, (results.result(f"{model}_shap").arrays["charted"] for model in global_models(results))
+        np.intersect1d, (results.result(f"{model}_shap").arrays["charted"] for model in charted_models(results))
     )
 
 
-def _labels(results: StudyResults, positions: np.ndarray) -> list[str]:
-    return [plain(shortened(results.study.predictors[j].label, 26)) for j in positions]
+def labels_of(results: StudyResults, positions: np.ndarray) -> list[str]:
+    return [plain(shortened(results.study.predictors[j].label, 30)) for j in positions]
 
 
 def chart_height(results: StudyResults) -> int:
@@ -44,12 +49,12 @@ def chart_height(results: StudyResults) -> int:
 
 def importance(results: StudyResults) -> Figure:
     shown, formats = ranked(results)[:MOST_BARS], Formats(results)
-    labels, bars = _labels(results, shown), []
-    for model in global_models(results):
+    labels, bars = labels_of(results, shown), []
+    for model in charted_models(results):
         mean = results.result(f"{model}_shap").arrays["importance"]
         shares = 100 * mean / (mean.sum() or 1)
         hover = [
-            f"{label}, {MODEL_NAMES[model].lower()}: {shares[j]:.1f}%<br>"
+            f"{label}, {in_sentence(model)}: {shares[j]:.1f}%<br>"
             f"mean |SHAP| {formats.change(mean[j], False)} {plain(formats.unit)}"
             for label, j in zip(labels, shown, strict=True)
         ]
@@ -111,9 +116,42 @@ def beeswarm(results: StudyResults, model: str) -> Figure:
         swarms,
         chart_height(results),
         xaxis=theme.axis(formats.titled(f"{MODEL_NAMES[model]} SHAP value")),
-        yaxis=theme.label_axis(_labels(results, shown)),
+        yaxis=theme.label_axis(labels_of(results, shown)),
         coloraxis={"colorscale": theme.plotly_scale(theme.SEQUENTIAL), "cmin": 0, "cmax": 1, "colorbar": colourbar},
     )
+
+
+def groups_of(results: StudyResults) -> dict[str, np.ndarray]:
+    """Each group's predictors, as a mask. Empty if the study names no groups."""
+    groups = np.array([predictor.group for predictor in results.study.predictors])
+    return {str(name or "Other"): groups == name for name in dict.fromkeys(groups)} if len(set(groups)) > 1 else {}
+
+
+def by_group(results: StudyResults) -> Figure:
+    groups, shares = groups_of(results), {}
+    for model in charted_models(results):
+        mean = results.result(f"{model}_shap").arrays["importance"]
+        shares[model] = np.array([100 * mean[members].sum() / (mean.sum() or 1) for members in groups.values()])
+    order = np.argsort(-sum(shares.values()), kind="stable")[:MOST_BARS]
+    labels = [plain(f"{shortened(name, 26)} ({members.sum()})") for name, members in groups.items()]
+    return theme.chart(
+        [theme.row_bars(MODEL_NAMES[m], found[order], theme.MODEL_COLOURS[m], "%") for m, found in shares.items()],
+        theme.rows_height(len(order), 30),
+        xaxis=theme.axis("Share of mean |SHAP| (%)", fixedrange=True),
+        yaxis=theme.label_axis([labels[k] for k in order]),
+        showlegend=True,
+        bargap=0.28,
+    )
+
+
+def by_year(results: StudyResults, groups: bool = False) -> Figure:
+    found = results.result("years")
+    shares, shown = found.arrays["shares"].T, np.argsort(-found.arrays["shares"].sum(axis=0))[:MOST_SWARMS]
+    values, labels = shares[shown], labels_of(results, shown)
+    if groups:
+        values = np.array([shares[members].sum(axis=0) for members in groups_of(results).values()])
+        labels = [plain(shortened(name, 26)) for name in groups_of(results)]
+    return theme.heat_map(values, found.facts["years"], labels, "Share of mean |SHAP| (%)", "Year")
 
 
 def _pile(values: np.ndarray, width: float) -> np.ndarray:
@@ -130,7 +168,7 @@ def dependence(results: StudyResults, position: int, model: str) -> Figure:
     """The models' plots share a SHAP axis, so that they can be compared."""
     sites, formats, predictor = results.sites, Formats(results), results.study.predictors[position]
     rows = sample_of(charted(results), DEPENDENCE_SITES)
-    shaps = {name: results.result(f"{name}_shap").arrays["values"][rows, position] for name in global_models(results)}
+    shaps = {name: results.result(f"{name}_shap").arrays["values"][rows, position] for name in charted_models(results)}
     low, high = min(v.min() for v in shaps.values()), max(v.max() for v in shaps.values())
     room = (high - low or 1) * 0.06
     x = sites.values[position][rows]

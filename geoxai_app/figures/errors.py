@@ -18,14 +18,8 @@ MOST_MISSES = 300
 HEIGHT = 330
 
 
-def _rule(axis: str, at: float) -> dict[str, Any]:
-    other = "y" if axis == "x" else "x"
-    ends = {f"{axis}0": at, f"{axis}1": at, f"{other}0": 0, f"{other}1": 1, f"{other}ref": "paper"}
-    return {"type": "line", "line": {"color": theme.MUTED, "width": 1, "dash": "dot"}, "layer": "below"} | ends
-
-
 def _tolerance(results: StudyResults, axis: str) -> list[dict[str, Any]]:
-    return [_rule(axis, sign * results.result("cases").facts["summary"]["tolerance"]) for sign in (-1, 1)]
+    return [theme.rule(axis, sign * results.result("cases").facts["summary"]["tolerance"]) for sign in (-1, 1)]
 
 
 def _marker(colour: str, shape: str) -> dict[str, Any]:
@@ -75,7 +69,7 @@ def case_scatter(results: StudyResults, model: str) -> Figure:
         HEIGHT,
         xaxis=theme.axis(formats.titled(f"{MODEL_NAMES[model]} residual")),
         yaxis=theme.axis("Distance to neighbours ÷ their spread", rangemode="tozero"),
-        shapes=[*_tolerance(results, "x"), _rule("y", factor)],
+        shapes=[*_tolerance(results, "x"), theme.rule("y", factor)],
         dragmode="lasso",
     )
 

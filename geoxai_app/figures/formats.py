@@ -46,13 +46,19 @@ def shortened(text: str, length: int) -> str:
     )
 
 
+def first_cell(results: StudyResults) -> int:
+    """The row at which the prediction grid's cells begin; past the last row if there is no grid."""
+    return len(results.sites) - results.result("sites").facts["summary"].get("cells", {}).get("count", 0)
+
+
 class Formats:
     """One study's values, with as many decimals as the spread of its target deserves."""
 
     def __init__(self, results: StudyResults) -> None:
         self._study, self._sites, self._target = results.study, results.sites, results.target
         self.unit = results.target.model_unit
-        self.target_title = self.titled(results.target.label)
+        self.target_title = self.titled(results.target.title)
+        self._first_cell = first_cell(results)
         self._decimals = 1 - math.floor(math.log10(self._sites.spread))
 
     def value(self, value: float, signed: bool = False) -> str:
@@ -81,6 +87,8 @@ class Formats:
 
     def site(self, row: int) -> str:
         name = self._sites.names[row]
+        if row >= self._first_cell:
+            return f"Grid {self._sites.ids[row].replace('-', ' ')}"
         return f"{capital(self._study.site_noun)} {self._sites.ids[row]}{f', {name}' if name else ''}"
 
     def predictor(self, position: int, row: int) -> str:

@@ -42,3 +42,9 @@ def leaf_map(results: StudyResults, mates: Influence, by_count: bool = False) ->
     examples = sorted({-(-largest // 4), largest}) if by_count else [largest / 4, largest]
     key = [(LARGEST_RADIUS * (size / largest) ** 0.5, f"{size}" if by_count else f"{size:.1%}") for size in examples]
     return LeafMap(circles, scale, int(np.count_nonzero(sizes)), key)
+
+
+def buffer_of(results: StudyResults, column: str) -> dict[str, object] | None:
+    """The circle within which this predictor was measured, if it has one."""
+    found = next((p for p in results.study.predictors if p.column == column and p.radius), None)
+    return {"km": (found.radius or 0) / 1000, "label": found.label} if found else None

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from geoxai_app.analyses.families import SELECTED
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import fixed
 from geoxai_app.figures.theme import Figure
@@ -12,7 +13,7 @@ FLOOR = -0.5  # a wild linear model would otherwise flatten every other bar
 
 
 def score_bars(scores: dict[str, Any]) -> Figure:
-    models = [model for model in MODEL_NAMES if model in scores]
+    models = [model for model in MODEL_NAMES if model in scores and model not in SELECTED]
     bars = []
     for split, colour in COLOURS.items():
         r2 = [scores[model].get(split, {}).get("r2") for model in models]
@@ -23,7 +24,7 @@ def score_bars(scores: dict[str, Any]) -> Figure:
                     "name": SCORED_ON[split],
                     "x": [MODEL_NAMES[model] for model in models],
                     "y": [value and max(value, FLOOR) for value in r2],
-                    "text": ["" if value is None else fixed(value, 2) for value in r2],
+                    "text": ["" if value is None else fixed(value, 2) if value > -10 else "< −10" for value in r2],
                     "textposition": "outside",
                     "cliponaxis": False,
                     "constraintext": "outside",

@@ -13,6 +13,13 @@ RAISES, LOWERS = "#c8442f", "#2b72b0"
 MODEL_COLOURS = {
     "forest": "#16806f",
     "network": "#8355b8",
+    "repeated": "#0b4f82",
+    "rfe": "#56b4e9",
+    "rfecv": "#0072b2",
+    "rfecv_parsimonious": "#0b3a5e",
+    "sobol": "#e69f00",
+    "sobol_forced": "#b8500a",
+    "boruta": "#a8558a",
     "grf": "#56b4e9",
     "grf_weighted": "#0b4f82",
     "gwr": "#b8730a",
@@ -44,6 +51,7 @@ SPLIT_STYLES = {
     "train": ("#8fb8d6", "circle"),
     "validation": ("#e69f00", "square"),
     "test": ("#7a2a5a", "triangle-up"),
+    "reference": ("#009e73", "square-open"),
     "unmeasured": (MUTED, "circle-open"),
 }
 CLUSTER_STYLES = {
@@ -127,6 +135,58 @@ def chart(data: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
         }
         | layout,
     }
+
+
+def rule(axis: str, at: float) -> dict[str, Any]:
+    """A dotted line right across a chart."""
+    other = "y" if axis == "x" else "x"
+    ends = {f"{axis}0": at, f"{axis}1": at, f"{other}0": 0, f"{other}1": 1, f"{other}ref": "paper"}
+    return {"type": "line", "line": {"color": MUTED, "width": 1, "dash": "dot"}, "layer": "below"} | ends
+
+
+def error_bars(sizes: Any, colour: str = INK) -> dict[str, Any]:
+    return {"array": np.asarray(sizes).tolist(), "color": colour, "thickness": 1, "width": 2}
+
+
+def row_bars(name: str, values: Any, colour: str, unit: str = "", **trace: Any) -> dict[str, Any]:
+    """A bar for each row of a `label_axis`."""
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "name": name,
+        "x": np.asarray(values).tolist(),
+        "y": list(range(len(values))),
+        "marker": {"color": colour},
+        "hovertemplate": f"%{{y}}<br>{name}: %{{x:.3~r}}{plain(unit)}<extra></extra>",
+    } | trace
+
+
+def rows_height(rows: int, each: int = 20) -> int:
+    return max(200, each * rows + 76)
+
+
+def heat_map(values: np.ndarray, columns: list[str], rows: list[str], title: str, x_title: str = "") -> Figure:
+    """Rows × columns, with each value written in its cell."""
+    cells = {
+        "type": "heatmap",
+        "name": plain(title),
+        "z": values.tolist(),
+        "x": list(range(len(columns))),
+        "y": list(range(len(rows))),
+        "colorscale": plotly_scale(SEQUENTIAL),
+        "zmin": 0,
+        "xgap": 2,
+        "ygap": 2,
+        "texttemplate": "%{z:.0f}" if np.nanmax(values, initial=0) >= 20 else "%{z:.1f}",
+        "textfont": {"size": 10},
+        "hoverongaps": False,
+        "hovertemplate": "%{y}, %{x}: %{z:.3~r}<extra></extra>",
+        "colorbar": {"title": {"text": plain(title), "side": "right"}, "thickness": 9, "outlinewidth": 0},
+    }
+    ticks = {"tickvals": cells["x"], "ticktext": list(map(plain, columns)), "showgrid": False, "zeroline": False}
+    return chart(
+        [cells], rows_height(len(rows), 24), xaxis=axis(x_title, fixedrange=True, **ticks), yaxis=label_axis(rows)
+    )
 
 
 def site_points(rows: np.ndarray, x: Any, y: Any, hover: list[str], **trace: Any) -> dict[str, Any]:

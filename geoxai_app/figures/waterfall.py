@@ -9,8 +9,16 @@ from geoxai_app.service.explanation import Attribution
 from geoxai_app.service.results import StudyResults
 
 BARS = 8
-ROW_HEIGHT = 26
+ROW_HEIGHT = 27
 LABEL_LENGTH = 24
+
+
+def _shown(found: Attribution, every_bar: bool) -> np.ndarray:
+    """The predictors with a bar of their own. One that the model never uses has none."""
+    order = np.argsort(-np.abs(found.contributions), kind="stable")
+    order = order[: max(np.count_nonzero(found.contributions), 1)] if len(order) > BARS else order
+    room = BARS - (found.global_base_value is not None)
+    return order if every_bar or len(order) <= room else order[: room - 1]
 
 
 def waterfall_steps(
@@ -18,15 +26,13 @@ def waterfall_steps(
 ) -> tuple[float, list[tuple[str, str, float]]]:
     """The starting value, then each step's label, predictor value and size."""
     formats, predictors, start = Formats(results), results.study.predictors, found.base_value
-    order = np.argsort(-np.abs(found.contributions), kind="stable")
-    room = BARS - (found.global_base_value is not None)
-    shown = order if every_bar or len(order) <= room else order[: room - 1]
+    shown = _shown(found, every_bar)
     steps = [
         (predictors[j].label, formats.predictor_value(j, found.subject.values[j]), float(found.contributions[j]))
         for j in shown
     ]
-    if rest := len(order) - len(shown):
-        steps.append((f"{rest} other predictors", "", float(found.contributions[order[len(shown) :]].sum())))
+    if count := np.count_nonzero(rest := np.delete(found.contributions, shown)):
+        steps.append((f"{count} other predictors", "", float(rest.sum())))
     if found.global_base_value is not None:
         start = found.global_base_value
         steps.insert(0, ("Location", "to the local base value", found.base_value - start))
@@ -50,7 +56,14 @@ def waterfall(results: StudyResults, explanation: Attribution, every_bar: bool =
     last = len(steps) + 1
     changes = [formats.change(step) for step in steps]
 
+    shown, first = _shown(explanation, every_bar), int(explanation.global_base_value is not None)
+    columns, spread = [""] * len(steps), np.zeros(len(steps))
+    columns[first : first + len(shown)] = [results.study.predictors[j].column for j in shown]
+    if explanation.spread is not None:
+        spread[: len(shown)] = explanation.spread[shown]
     bars = {
+        "meta": "predictor",
+        "customdata": columns,
         "type": "bar",
         "orientation": "h",
         "y": list(range(1, last)),
@@ -60,10 +73,11 @@ def waterfall(results: StudyResults, explanation: Attribution, every_bar: bool =
         "marker": {"color": colours},
         "hovertext": [
             plain(f"{label}{f' = {value}' if value else ''}: {change} {formats.unit}")
-            for (label, value), change in zip(named, changes, strict=True)
+            + (f"<br>± {formats.change(sd, False)} (SD over repeats)" if sd else "")
+            for (label, value), change, sd in zip(named, changes, spread, strict=True)
         ],
         "hoverinfo": "text",
-    }
+    } | ({"error_x": theme.error_bars([sd or None for sd in spread.tolist()])} if spread.any() else {})
     links = {
         "type": "scatter",
         "mode": "lines",
@@ -92,13 +106,14 @@ def waterfall(results: StudyResults, explanation: Attribution, every_bar: bool =
     numbers = [formats.change(ends[0], signed=False), *changes, formats.change(ends[-1], signed=False)]
     right = 14 + 7 * max(map(len, numbers))
     numbers[-1] = f"<b>{numbers[-1]}</b>"
-    room = (max(ends) - min(ends) or 1) * 0.07
+    low, high = min(ends[0], *(ends[1:] - spread)), max(ends[0], *(ends[1:] + spread))
+    room = (high - low or 1) * 0.07
     return theme.chart(
         [links, bars, totals],
         height=ROW_HEIGHT * max(len(labels), BARS + 2) + 40,
         xaxis=theme.axis(
             shortened(formats.target_title, 36),
-            range=[min(ends) - room, max(ends) + room],
+            range=[float(low - room), float(high + room)],
             zeroline=False,
             fixedrange=True,
             automargin=False,
@@ -107,6 +122,14 @@ def waterfall(results: StudyResults, explanation: Attribution, every_bar: bool =
         ),
         yaxis=theme.label_axis(labels, automargin=False),
         yaxis2=theme.label_axis(numbers, automargin=False, overlaying="y", side="right"),
+        meta={
+            "table": [
+                ["Step", "Predictor value", formats.titled("Contribution"), "SD over repeats"],
+                ["Base value", "", start, None],
+                *([*step, sd or None] for step, sd in zip(found, spread.tolist(), strict=True)),
+                ["Prediction", "", ends[-1], None],
+            ]
+        },
         # Fixed margins spare plotly a second layout pass on every click.
         margin={"l": 148, "r": right, "t": 2, "b": 38},
     )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from geoxai_app.analyses.families import REPEATED, SELECTED
 from geoxai_app.figures.formats import Formats, fixed, number, with_unit
 from geoxai_app.service.explanation import Attribution, Explanation
 from geoxai_app.service.local import LocalExplanation
@@ -16,16 +17,29 @@ MODEL_NAMES = {
     "own": "Your model",
     "forest": "Forest",
     "network": "Network",
+    "repeated": "Cross-validated forest",
+    "rfe": "RFE",
+    "rfecv": "RFECV",
+    "rfecv_parsimonious": "RFECV parsimonious",
+    "sobol": "GSA parsimonious",
+    "sobol_forced": "GSA with extras",
     "gwr": "GWR",
     "grf": "GRF",
     "grf_weighted": "GRF-W",
     "linear": "Linear",
     "mean": "Mean",
 }
-SPLIT_NAMES = {"train": "Training", "validation": "Validation", "test": "Test", "unmeasured": "Unmeasured"}
+SPLIT_NAMES = {
+    "train": "Training",
+    "validation": "Validation",
+    "test": "Test",
+    "reference": "Reference",
+    "unmeasured": "Unmeasured",
+}
 SCORED_ON = {
     "test": "Test split",
     "validation": "Validation split",
+    "reference": "Reference sites",
     "held_out": "Random folds",
     "spatial": "Spatial folds",
     "out_of_bag": "Training, out-of-bag",
@@ -74,6 +88,10 @@ def basis(results: StudyResults, found: Attribution) -> str:
     """How the site relates to the data that made its prediction."""
     if results.sites.splits[found.row] == "unmeasured":
         return "never seen"
+    if found.model == REPEATED:
+        return f"held out in {results.result(REPEATED).facts['summary']['repeats']['repeats']} repeats"
+    if found.model in SELECTED and not found.held_out:
+        return "out-of-bag, but helped to choose the predictors"
     if not found.held_out:
         return f"fitted on this {results.study.site_noun}"
     if found.model == "forest" and results.sites.splits[found.row] == "train":
@@ -138,11 +156,25 @@ def trust_lines(results: StudyResults, trust: Trust) -> tuple[str, str]:
 def no_skill(results: StudyResults, model: str) -> str:
     """A warning for a model that does no better than the mean, where no case or interval would show it."""
     scores = scores_of(results, model)
-    split = next((split for split in SCORED_ON if split in scores and split != "train"), None)
+    split = next((split for split in SCORED_ON if split in scores and split not in ("train", "reference")), None)
     r2 = scores[split]["r2"] if split else None
     if split is None or r2 is None or r2 > 0:
         return ""
     return f"No better than the mean (R² {fixed(r2, 2)}, {SCORED_ON[split].lower()}). Do not rely on it."
+
+
+def in_sentence(model: str) -> str:
+    """A model's name in lower case, unless it starts with an abbreviation."""
+    name = MODEL_NAMES[model]
+    return name if name[:2].isupper() else name[0].lower() + name[1:]
+
+
+def ratio_line(results: StudyResults, row: int) -> str:
+    """The counts behind a mortality ratio, or nothing for another target."""
+    if "deaths" not in results.sites.table or np.isnan(results.sites.observed[row]):
+        return ""
+    deaths, expected, low, high = (results.sites.table[name].iat[row] for name in ("deaths", "expected", "low", "high"))
+    return f"{deaths:,.0f} deaths, {number(expected)} expected; 95% interval {fixed(low, 2)} to {fixed(high, 2)}"
 
 
 def bandwidth_unit(results: StudyResults) -> str:
@@ -155,7 +187,7 @@ def local_model(results: StudyResults, found: LocalExplanation) -> str:
 
 
 def r2_text(r2: float | None) -> str:
-    return "n/a" if r2 is None else fixed(r2, 3)
+    return "n/a" if r2 is None else "< −10" if r2 < -10 else fixed(r2, 3)
 
 
 def score_rows(scores: dict[str, Any], formats: Formats) -> list[list[str]]:

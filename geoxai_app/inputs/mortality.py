@@ -77,6 +77,8 @@ def from_rows(table: pd.DataFrame, keys: pd.Series, settings: Mortality, path: P
         return sums.unstack().to_numpy()
 
     people = by_age(population)
-    rates = by_age(_counts(table, settings.rates[0]) * population) / np.maximum(people, 1e-12) if settings.rates else None
+    rates = (
+        by_age(_counts(table, settings.rates[0]) * population) / np.maximum(people, 1e-12) if settings.rates else None
+    )
     found = _checked(ratios(by_age(deaths), people, rates, settings.rescale), settings)
     return found.set_axis(np.sort(areas[kept].unique())).reindex(comparable(keys)).set_axis(keys.index)

@@ -92,7 +92,9 @@ def _shuffle_predictors(
                 donor, other = out[below(bits, n_out)], met_at[k]
                 while left[other] != LEAF:
                     x = X[donor if owner[column[other]] == met[k] else row, column[other]]
-                    other = root + (left[other] if goes_left(x, threshold[other], missing_left[other]) else right[other])
+                    other = root + (
+                        left[other] if goes_left(x, threshold[other], missing_left[other]) else right[other]
+                    )
                 rises[tree, met[k]] += (y[row] - value[other]) ** 2 - (y[row] - value[node]) ** 2
         for predictor in range(rises.shape[1]):
             rises[tree, predictor] /= n_out

@@ -97,7 +97,9 @@ class LocalForests:
         predicted, importance = np.empty(len(self.y)), np.empty((len(centres), n_columns))
 
         batches = [centres[part] for part in self._batches(centres)]
-        for (rows, values, gains), batch in zip(spread(self._survey, batches, report, self.threads), batches, strict=True):
+        for (rows, values, gains), batch in zip(
+            spread(self._survey, batches, report, self.threads), batches, strict=True
+        ):
             predicted[rows], importance[batch] = values, gains
         return predicted, importance[self.places.of_row]
 

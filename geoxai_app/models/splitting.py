@@ -1,5 +1,8 @@
 """The kernel that grows trees. A node's rows stay sorted by every predictor, and are partitioned in place.
 
+Most nodes are small, and there that costs more than it saves. A small node sorts its rows only by the predictors
+that it tries, and stops trying once a split is as good as any can be. The tree is the same either way.
+
 Row positions are unsigned, which spares numba its test for negative indices. The steps are inner functions,
 which numba inlines without counting references to their arrays.
 """
@@ -16,6 +19,7 @@ Row = Any  # an unsigned integer
 # The gain; where the known values divide and end; 1 if missing ones go left; the left weight; both sides' sums.
 Split = tuple[float, Row, Row, int, float, float, float]
 ZERO, ONE = np.uint64(0), np.uint64(1)
+SMALL = np.uint64(10)  # rows
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
@@ -45,6 +49,8 @@ def grow_trees(
     spill, to_left = np.empty(n_rows + 1, np.uint32), np.empty(n_rows, np.uint8)
     pending = np.empty((n_rows + 1, 5), np.uint64)  # node, start, stop, a column whose order is current, seed
     shuffled = np.empty(n_columns, np.uint64)
+    rank, keys = np.empty((n_columns, n_rows), np.int32), np.empty(SMALL, np.int32)
+    members = np.empty(SMALL, np.uint32)
 
     def add_node(
         slot: Any, node: Row, start: Row, stop: Row, current: Row, seed: Row, mean: float, total: float
@@ -87,6 +93,26 @@ def grow_trees(
             gain, divide, side, chosen_weight, chosen_sum = apart, known, 0, total - missing_weight, whole - missing_sum
         return gain, divide, known, side, chosen_weight, chosen_sum, whole - chosen_sum
 
+    def sort_members(j: Row, start: Row, size: Row) -> None:
+        for k in range(size):
+            keys[k] = rank[j, members[k]]
+        for k in range(size):
+            at = start
+            for other in range(size):
+                at += np.uint64(keys[other] < keys[k])
+            rows[j, at] = members[k]
+
+    def best_possible(size: Row, mean: float, total: float) -> float:
+        """No split gains more than the best cut through the target itself."""
+        most = 0.0
+        for k in range(size):
+            lower, lower_sum = 0.0, 0.0
+            for other in range(size):
+                share = weight[members[other]] * (y[members[other]] < y[members[k]])
+                lower, lower_sum = lower + share, lower_sum + share * (y[members[other]] - mean)
+            most = max(most, lower_sum * lower_sum / (lower * (total - lower)) if lower else 0.0)
+        return most * (1 - 1e-13)
+
     def partition(j: Row, start: Row, stop: Row) -> None:
         """Stable, and with no branch on the data."""
         kept, spilled = start, ZERO
@@ -105,7 +131,7 @@ def grow_trees(
         for k in range(n_rows):
             y[k] = targets[forest, k]
             for j in range(n_columns):
-                x[j, k] = values[forest, j, k]
+                x[j, k], rank[j, order[forest, j, k]] = values[forest, j, k], k
         for tree in range(counts.shape[1]):
             drawn, total, offset = ZERO, 0.0, 0.0
             for k in range(n_rows):
@@ -132,15 +158,24 @@ def grow_trees(
                     continue
 
                 split: Split = (-1.0, start, start, 0, 0.0, 0.0, 0.0)
+                is_small, enough = stop - start <= SMALL, np.inf
+                if is_small:
+                    for at in range(start, stop):
+                        members[at - start] = rows[best, at]
+                    enough = best_possible(stop - start, mean, total) if tried > 3 else enough
                 for j in range(n_columns):
                     shuffled[j] = j
                 for attempt in range(n_columns):
                     if attempt >= tried and split[0] >= 0:
                         break
                     state, bits = advance(state)
+                    if split[0] >= enough:
+                        continue  # the draws go on, as they seed the children
                     pick = np.uint64(attempt + below(bits, n_columns - attempt))
                     candidate = shuffled[pick]
                     shuffled[pick] = shuffled[attempt]
+                    if is_small:
+                        sort_members(candidate, start, stop - start)
                     if not is_constant(candidate, start, stop):
                         found = best_cut(candidate, start, stop, mean, total)
                         # Equal gains differ only by rounding: the column drawn first keeps the split.
@@ -176,7 +211,8 @@ def grow_trees(
                 waiting += want_left & add_node(waiting, used, start, middle, best, left_seed, left_mean, left_total)
                 used += ONE + ONE
                 # The other columns' order is read only below a further split. A constant column stays constant.
-                if waiting > before:
+                largest = max(middle - start if want_left else ZERO, stop - middle if want_right else ZERO)
+                if waiting > before and largest > SMALL:
                     for other in range(np.uint64(n_columns)):
                         if other != best and not is_constant(other, start, stop):
                             partition(other, start, stop)

@@ -68,11 +68,13 @@ class SimilarityNetwork:
     centralities: np.ndarray
 
 
-def similarity_network(X: np.ndarray, fitted: np.ndarray, standardised: bool) -> SimilarityNetwork:
+def similarity_network(
+    X: np.ndarray, fitted: np.ndarray, standardised: bool, threshold: float | None = None
+) -> SimilarityNetwork:
     """Every row is a node, but only the `fitted` rows decide the filling, the scaling and the threshold."""
     correlation = correlations(X, fitted, standardised)
     curve = entropy_curve(correlation[np.ix_(fitted, fitted)])
-    threshold = float(THRESHOLDS[np.argmax(curve)])
+    threshold = threshold or float(THRESHOLDS[np.argmax(curve)])
     return SimilarityNetwork(correlation, curve, threshold, centralities(links(correlation, threshold)))
 
 

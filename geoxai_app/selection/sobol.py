@@ -104,5 +104,7 @@ def _add_changes(
                 while left[other] != LEAF:
                     j = column[other]
                     x = B[row, j] if owner[j] == parted[k] else A[row, j]
-                    other = root + (left[other] if goes_left(x, threshold[other], missing_left[other]) else right[other])
+                    other = root + (
+                        left[other] if goes_left(x, threshold[other], missing_left[other]) else right[other]
+                    )
                 changes[row, parted[k]] += value[other] - value[node]

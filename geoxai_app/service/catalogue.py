@@ -53,7 +53,7 @@ class Catalogue:
         path = paths[name]
         study = load_study(path)
         fingerprints = SourceFiles(study.all_sources, path, self.settings).fingerprints()
-        return self._open(path, study.target(target).column, study.model_dump_json(), fingerprints)
+        return self._open(path, study.target(target).key, study.model_dump_json(), fingerprints)
 
     def titles(self) -> dict[str, str]:
         """A faulty study goes by its name; its own page says what is wrong."""

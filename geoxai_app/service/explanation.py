@@ -1,15 +1,17 @@
 """What the forest and the network have to say about one site."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from geoxai_app.analyses.contributions import shap_of
+from geoxai_app.analyses.families import REPEATED, SELECTED, step_of
 from geoxai_app.analyses.forest import leaf_mates
 from geoxai_app.explainers.leaf_weights import LeafMates
 from geoxai_app.models.forest import Forest
 from geoxai_app.models.network import Network
+from geoxai_app.service.averaged import averaged
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject, subject
 
@@ -43,6 +45,7 @@ class Attribution:
     base_value: float
     contributions: np.ndarray
     global_base_value: float | None  # for a local model, whose own base value belongs to the location
+    spread: np.ndarray | None = field(default=None, kw_only=True)  # each contribution's SD over repeats
 
     @property
     def row(self) -> int:
@@ -63,28 +66,44 @@ class Explanation(Attribution):
 
 def attribute(results: StudyResults, where: int | Subject, model: str) -> Attribution:
     asked, stored = subject(results, where), results.result(f"{model}_shap").arrays
-    row = asked.row
+    row, observed = asked.row, float(results.sites.observed[asked.row])
+    if model == REPEATED:
+        found = averaged(results, asked)
+        return Attribution(
+            asked,
+            model,
+            observed,
+            float(found["predicted"]),
+            True,
+            float(found["base"]),
+            found["values"],
+            None,
+            spread=found["spread"],
+        )
     values, base, predicted = stored["values"][row], stored["base"][row], results.predicted(model)[row]
     if asked.changed or np.isnan(base):
         [values], [base] = shap_of(results, model, np.array([row]), asked.x)
         predicted = prediction(results, asked, model)
-    held_out = model == "forest" or not results.sites.in_core[row]
-    return Attribution(
-        asked, model, float(results.sites.observed[row]), float(predicted), held_out, float(base), values, None
+    # A training site has a say in the choice of predictors, though not in the trees that predict it.
+    held_out = (
+        results.sites.splits[row] != "train"
+        if model in SELECTED
+        else model == "forest" or not results.sites.in_core[row]
     )
+    return Attribution(asked, model, observed, float(predicted), bool(held_out), float(base), values, None)
 
 
 def prediction(results: StudyResults, asked: Subject, model: str) -> float:
     """A changed training site keeps its out-of-bag trees, so that only its values make the difference."""
     if model == "network":
         return float(network_of(results).predict(asked.x)[0])
-    arrays = results.result("forest").arrays
+    arrays = results.result(model).arrays
     forest = Forest.from_arrays(arrays)
     return float(forest.average(forest.leaves(asked.x), arrays["usable"][[asked.row]])[0])
 
 
 def explain_site(results: StudyResults, where: int | Subject, model: str) -> Explanation:
-    cases, row = results.result("cases"), subject(results, where).row
+    cases, row = step_of(results, model, "cases"), subject(results, where).row
     evidence = cases.tables[model].iloc[row].to_dict()
     return Explanation(
         **vars(attribute(results, row, model)),
@@ -97,6 +116,10 @@ def explain_site(results: StudyResults, where: int | Subject, model: str) -> Exp
 
 def influence(results: StudyResults, where: int | Subject, model: str = "forest") -> Influence:
     asked = subject(results, where)
+    if model == REPEATED:
+        found = averaged(results, asked)
+        order = np.argsort(-found["weights"], kind="stable")
+        return Influence(*(found[name][order] for name in ("mates", "weights", "shared")))
     return Influence.of(leaf_mates(results, model, [asked.row], X=asked.x), results.sites.training)
 
 

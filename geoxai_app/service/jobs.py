@@ -76,7 +76,7 @@ class Job:
         results, settings = self._results, self._results.settings
         order = [
             str(results.path),
-            results.target.column,
+            results.target.key,
             settings.effort,
             str(settings.home),
             settings.data and str(settings.data),

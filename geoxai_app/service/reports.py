@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from geoxai_app.analyses.families import step_name
 from geoxai_app.service.explanation import Explanation, activations
 from geoxai_app.service.models import explain_by, models_of, needs_of
 from geoxai_app.service.results import StudyResults
@@ -16,7 +17,7 @@ def summary(results: StudyResults) -> dict[str, Any]:
     """What the finished analyses found."""
     merged: dict[str, Any] = {
         "study": results.name,
-        "target": results.target.column,
+        "target": results.target.key,
         "unit": results.target.model_unit,
         "effort": results.effort,
         **{key: {} for key in ("scores", "importance", "cases", "selection", "intervals")},
@@ -28,12 +29,12 @@ def summary(results: StudyResults) -> dict[str, Any]:
 
 
 def scores_of(results: StudyResults, model: str) -> dict[str, Any]:
-    """The forest's or the network's part of the summary, quickly enough for a click."""
-    names = [model, *["cross_validation"] * results.has("cross_validation")]
+    """One model's part of the summary, quickly enough for a click."""
+    names = [name for name in (model, step_name(model, "cross_validation")) if results.has(name)]
     return {
         split: found
         for name in names
-        for split, found in results.result(name).facts["summary"]["scores"][model].items()
+        for split, found in results.result(name).facts["summary"].get("scores", {}).get(model, {}).items()
     }
 
 
@@ -53,7 +54,7 @@ def site_report(results: StudyResults, site: str, model: str, changes: dict[str,
         "name": sites.names[row],
         "split": str(sites.splits[row]),
         "model": model,
-        "target": results.target.column,
+        "target": results.target.key,
         "unit": results.target.model_unit,
         "observed": None if np.isnan(found.observed) else found.observed,
         "predicted": found.predicted,
@@ -62,6 +63,8 @@ def site_report(results: StudyResults, site: str, model: str, changes: dict[str,
         "contributions": dict(zip(sites.predictors.columns, found.contributions.tolist(), strict=True)),
         "case": None,
     }
+    if found.spread is not None:
+        report["spread"] = dict(zip(sites.predictors.columns, found.spread.tolist(), strict=True))
     if found.subject.changed:
         report["out_of_range"] = [sites.predictors.columns[j] for j in out_of_range(results, found.subject)]
     if found.global_base_value is not None:
@@ -86,7 +89,7 @@ def site_report(results: StudyResults, site: str, model: str, changes: dict[str,
 
 def _case_report(results: StudyResults, found: Explanation) -> dict[str, Any]:
     residuals, trust = results.residuals(found.model), trust_in(results, found)
-    closeness = "shared_leaves" if found.model == "forest" else "activation_distance"
+    closeness = "shared_leaves" if found.model != "network" else "activation_distance"
     return {
         "case": found.case or None,
         "evidence": found.evidence,

@@ -7,13 +7,12 @@ import numpy as np
 
 from geoxai_app.analyses.applicability import index_scaling
 from geoxai_app.analyses.base import MODELS
+from geoxai_app.analyses.families import step_name, step_of
 from geoxai_app.models.scaling import Scaling
 from geoxai_app.service.explanation import Attribution
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject
 from geoxai_app.validation.intervals import half_width
-
-NEEDS = ("intervals",)
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,8 @@ def _floor(results: StudyResults) -> float:
 def interval_bounds(results: StudyResults, model: str) -> np.ndarray:
     """Every site's lower bounds, and upper bounds."""
     return np.maximum(
-        results.predicted(model) + np.outer([-1, 1], results.result("intervals").arrays[model]), _floor(results)
+        results.predicted(model) + np.outer([-1, 1], step_of(results, model, "intervals").arrays[model]),
+        _floor(results),
     )
 
 
@@ -51,7 +51,7 @@ def _reference(results: StudyResults, model: str) -> tuple[Scaling, np.ndarray]:
 
 def _dissimilarity(results: StudyResults, asked: Subject, model: str) -> float:
     if not asked.changed:
-        return float(results.result("applicability").arrays[model][asked.row])
+        return float(step_of(results, model, "applicability").arrays[model][asked.row])
     (scaling, training), sites = _reference(results, model), results.sites
     distances = np.linalg.norm(training - scaling.apply(asked.x), axis=1)
     return float(distances[sites.places[sites.core] != sites.own_places[asked.row]].min())
@@ -59,15 +59,15 @@ def _dissimilarity(results: StudyResults, asked: Subject, model: str) -> float:
 
 def trust_in(results: StudyResults, found: Attribution) -> Trust | None:
     """None until the diagnostics, which never delay an explanation, are computed."""
-    if not results.has(*NEEDS):
+    if not results.has(step_name(found.model, "intervals")):
         return None
-    intervals, model, values = results.result("intervals"), found.model, found.subject.values
+    intervals, model, values = step_of(results, found.model, "intervals"), found.model, found.subject.values
     measured, region = (
         intervals.facts["summary"]["intervals"][model],
         intervals.tables["regions"]["region"].iat[found.row],
     )
     index, gaps = _dissimilarity(results, found.subject, model), sum(bool(value != value) for value in values)
-    threshold = results.result("applicability").facts["summary"]["applicability"][model]["threshold"]
+    threshold = step_of(results, model, "applicability").facts["summary"]["applicability"][model]["threshold"]
     [width] = half_width(np.array(measured["coefficients"]), np.array([index])).tolist()
     nearby = measured["regions"].get(region, {})
     return Trust(

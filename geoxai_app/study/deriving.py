@@ -32,7 +32,9 @@ def metric_crs(study: Study, geometry: geopandas.GeoSeries) -> CRS:
     middle = points.iloc[np.argsort(points.x.to_numpy())[len(points) // 2]]
     crs = checked_crs(geopandas.GeoSeries([shapely.Point(1e5, 1e5)]), stated).crs if stated else None
     crs = crs or CRS(proj="sterea", lon_0=middle.x, lat_0=points.y.median(), datum="WGS84")
-    moved = geopandas.GeoSeries.from_xy(*crs.get_geod().fwd(points.x, points.y, *np.full((2, len(points)), [[45], [100]]))[:2], crs=WGS84)
+    moved = geopandas.GeoSeries.from_xy(
+        *crs.get_geod().fwd(points.x, points.y, *np.full((2, len(points)), [[45], [100]]))[:2], crs=WGS84
+    )
     if not (np.abs(points.to_crs(crs).distance(moved.to_crs(crs)) / 100 - 1) <= MOST_DISTORTION).all():
         raise GeoXAIError(
             f"Distances in {crs.name} are not metres on the ground here, to 1%. Leave crs out of [buffers]."
@@ -83,7 +85,9 @@ def grid_part(study: Study, spacing: float, main: Part, outline: geopandas.GeoSe
     west, south, east, north = np.array(area.bounds) // spacing
     if max(area.area / spacing**2, (east - west) * (north - south) / 100) > most:
         raise GeoXAIError(f"A grid of {spacing:g} m has more cells than the limit of {most:,}. Widen its spacing.")
-    x, y = ((k.ravel() + 0.5) * spacing for k in np.meshgrid(np.arange(west, east + 1), np.arange(north, south - 1, -1)))
+    x, y = (
+        (k.ravel() + 0.5) * spacing for k in np.meshgrid(np.arange(west, east + 1), np.arange(north, south - 1, -1))
+    )
     inside = shapely.contains_xy(area, x, y)
     if not inside.any():
         raise GeoXAIError(f"No cell of a {spacing:g} m grid has its centre in the study's area. Narrow its spacing.")

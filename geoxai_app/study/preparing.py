@@ -81,7 +81,9 @@ def prepare(study: Study, target: Target, files: dict[str, Path], report: Report
     splits = _one_split_a_place(given, places["place"][: len(table)].set_axis(table.index), data.split_places)
     moved = splits.index[splits != given].tolist()
     if data.test_share:
-        splits = _with_test_share(splits, observed, places["place"][: len(table)].to_numpy(), data.test_share, study.seed)
+        splits = _with_test_share(
+            splits, observed, places["place"][: len(table)].to_numpy(), data.test_share, study.seed
+        )
     measured = pd.DataFrame(
         {
             "name": to_text(table[data.name]) if data.name else "",

@@ -117,6 +117,7 @@ class RepeatedSettings(Section):
     boruta_trees: int = Field(250, ge=50, le=2000)
     iterations: int = Field(100, ge=10, le=1000)
     similarity: Literal["standardised", "raw"] | None = None
+    link_from: float | None = Field(None, gt=0, le=1)
 
 
 class Published(Section):
@@ -138,7 +139,9 @@ class Study(Section):
     sites_noun: str = Field("sites", min_length=1)
     first_site: str | None = Field(None, coerce_numbers_to_str=True)
     second_site: str | None = Field(None, coerce_numbers_to_str=True)
-    first_model: str | None = None
+    first_model: (
+        Literal["forest", "network", "repeated", "rfe", "rfecv", "rfecv_parsimonious", "sobol", "sobol_forced"] | None
+    ) = None
     skip: tuple[Literal["cross_validation", "autocorrelation", "pruning", "siting"], ...] = ()
     seed: int = Field(0, ge=0, lt=2**31)
     targets: tuple[Target, ...] = Field(min_length=1)
@@ -201,11 +204,17 @@ class Study(Section):
             raise ValueError("year under [data] and years on every target go together")
         for name, table in {"grid": self.grid, "mobile": self.mobile}.items():
             if table and self.table_predictors:
-                raise ValueError(f"with [{name}], all predictors come from [buffers], but “{self.table_predictors[0]}” does not")
+                raise ValueError(
+                    f"with [{name}], all predictors come from [buffers], but “{self.table_predictors[0]}” does not"
+                )
         if self.mobile and not targets <= set(self.mobile.columns):
             raise ValueError(f"with [mobile], a target is one of: {', '.join(self.mobile.columns)}")
-        if self.mobile and (data.id or data.name or data.split or data.group or data.region or data.folds or data.site_type):
-            raise ValueError("with [mobile], the log's rows are not the sites: [data] may name only its x and y columns")
+        if self.mobile and (
+            data.id or data.name or data.split or data.group or data.region or data.folds or data.site_type
+        ):
+            raise ValueError(
+                "with [mobile], the log's rows are not the sites: [data] may name only its x and y columns"
+            )
         if self.mortality and self.mortality.target not in targets:
             raise ValueError(f"[mortality] makes the column “{self.mortality.target}”, which is not among the targets")
         if self.mortality and (counts := set(self.mortality.deaths) & set(self.table_predictors)):

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from geoxai_app.sphere import EARTH_KM, great_circle_km, unit_vectors, unwrapped
+from geoxai_app.sphere import KM_PER_DEGREE, great_circle_km, unit_vectors, unwrapped
 
-KM_PER_DEGREE = np.pi * EARTH_KM / 180
 ROUND_SIZES = [round(step * 10.0**power, 6) for power in range(3, -5, -1) for step in (7.5, 5, 3, 2, 1.5, 1)]
 BLOCKS_ACROSS = 5
 

@@ -85,7 +85,7 @@ def add_editor(server: Flask, catalogue: Catalogue) -> None:
         library().study_file(name)  # refuses a study that is not the user's own
         with suppress(GeoXAIError):
             for target in catalogue.open(name).study.targets:
-                Job(results := catalogue.open(name, target.column)).cancel()
+                Job(results := catalogue.open(name, target.key)).cancel()
                 results.forget()
         library().delete(name)
         return redirect(url_for("home"), 303)

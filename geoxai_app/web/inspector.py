@@ -7,34 +7,43 @@ from typing import Any
 from dash import Dash, Input, Output, dcc, html, no_update
 from markupsafe import Markup
 
-from geoxai_app.analyses.base import LOCAL_FORESTS, MODELS
+from geoxai_app.analyses.base import LOCAL_FORESTS
+from geoxai_app.analyses.families import FAMILIES
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.figures import theme, wording
 from geoxai_app.figures.formats import Formats, shortened
-from geoxai_app.figures.leaf_map import leaf_map
+from geoxai_app.figures.leaf_map import buffer_of, leaf_map
+from geoxai_app.figures.links import links_of
 from geoxai_app.figures.local_layers import FORESTS
 from geoxai_app.figures.network_diagram import network_diagram
 from geoxai_app.figures.waterfall import BARS, waterfall
-from geoxai_app.service import trust
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.explanation import (
     NEEDS,
     Explanation,
+    Influence,
 )
 from geoxai_app.service.local import explain_locally
-from geoxai_app.service.models import explain_by, global_models, models_of, needs_of
+from geoxai_app.service.models import explain_by, first_model, further_forests, global_models, models_of, needs_of
 from geoxai_app.service.results import StudyResults
-from geoxai_app.service.subject import subject
+from geoxai_app.service.subject import Subject, subject
 from geoxai_app.web.components import GRAPH_CONFIG, Fragment, macro
 from geoxai_app.web.sections import opened
 from geoxai_app.web.tabs.local import LOCAL
+from geoxai_app.web.tabs.similarity import SIMILARITY
 from geoxai_app.web.verdicts import render, site_heading, verdict_card
 from geoxai_app.web.view import FRESH, View, Watcher
 
 WATCHER = Watcher(
     "inspector",
-    ("site", "model", "size", "diagram", "bars", "tab", "bandwidth", "share", "whatif"),
-    ("sites", *NEEDS, *trust.NEEDS, *LOCAL_FORESTS, "gwr"),
+    ("site", "model", "size", "diagram", "bars", "tab", "bandwidth", "share", "whatif", "predictor"),
+    (
+        "sites",
+        *(f.prefix + step for f in FAMILIES for step in ("cases", "intervals")),
+        *LOCAL_FORESTS,
+        "gwr",
+        "similarity",
+    ),
 )
 FRAGMENTS = ("verdicts", "why", "neighbours", "diagram", "leaf-legend", "selected")
 
@@ -73,54 +82,76 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
     app.clientside_callback("overlay => { geoxai.map.select(overlay); }", Input("overlay", "data"))
 
 
+def _model(results: StudyResults, view: View) -> str:
+    """The model asked for; until a slower one is ready, the forest."""
+    model = view.among(FORESTS) if view.tab == LOCAL.id and LOCAL.suits(results) else view.model or first_model(results)
+    return model if results.has(*needs_of(results, model)) else "forest"
+
+
 def _views(results: StudyResults, view: View) -> dict[str, Any]:
-    model = (
-        view.among(FORESTS)
-        if view.tab == LOCAL.id and LOCAL.suits(results)
-        else view.model or global_models(results)[0]
-    )
-    # Until a slower model is ready, the forest is shown.
-    view = replace(view, model=model if results.has(*needs_of(results, model)) else "forest")
+    view = replace(view, model=_model(results, view))
     if not results.has("sites") or not (view.site or results.has(*NEEDS)):
         return {"verdicts": render("not_yet", study=results.study)}
     row = view.row(results)
-    formats, site, heading = Formats(results), results.sites.ids[row], site_heading(results, row)
-    if not results.has(*NEEDS):
-        values = [[p.label, formats.predictor(j, row)] for j, p in enumerate(results.study.predictors)]
-        return {"verdicts": heading + render("predictors_only", values=values), "overlay": {"row": row}}
+    if results.has(*NEEDS):
+        return _explained(results, view, subject(results, row, view.changes if view.tab != LOCAL.id else None))
+    formats = Formats(results)
+    values = [[p.label, formats.predictor(j, row)] for j, p in enumerate(results.study.predictors)]
+    return {"verdicts": site_heading(results, row) + render("predictors_only", values=values), "overlay": {"row": row}}
 
-    asked = subject(results, row, view.changes if view.tab != LOCAL.id else None)
-    found = {model: explain_by(results, asked, model) for model in global_models(results)}
-    cards = [verdict_card(results, attribution, view.model) for attribution, _ in found.values()]
-    name, kernel = wording.MODEL_NAMES[view.model], None
+
+def _explained(results: StudyResults, view: View, asked: Subject) -> dict[str, Any]:
+    formats, row, further = Formats(results), asked.row, further_forests(results)
+    # A forest on chosen predictors takes the card of the forest on all of them.
+    forest = view.model if view.model in further else "forest"
+    found = {m: explain_by(results, asked, m) for m in (forest if m == "forest" else m for m in global_models(results))}
+    name, drawn = wording.MODEL_NAMES[view.model], {}
     if view.model in LOCAL_FORESTS:
         local = explain_locally(results, asked, view.model, view.number("bandwidth"), view.number("share"))
         shown, mates, name = local.attribution, local.influence, wording.local_model(results, local)
-        kernel = {"centre": local.centre, "km": local.radius_km, "rows": local.members.tolist()}
+        drawn["kernel"] = {"centre": local.centre, "km": local.radius_km, "rows": local.members.tolist()}
     else:
         shown, mates = found.get(view.model) or explain_by(results, asked, view.model)  # type: ignore[assignment]
-    mates = found["forest"][1] if view.model == "network" else mates  # type: ignore[assignment]
-    leaves = mates and leaf_map(results, mates, by_count=view.size == "count")
-    drawn = {"circles": leaves.circles, "kernel": kernel} if leaves and view.size not in ("off", "paused") else {}
-    other = f"{name}: {formats.quantity(shown.predicted)}, {wording.basis(results, shown)}." * (view.model not in found)
-    switch = [model for model in models_of(results) if model in (*found, *LOCAL_FORESTS)]
+    legend, overlay = _overlay(results, view, row, found[forest][1] if view.model == "network" else mates, drawn)
+    cards = [verdict_card(results, attribution, view.model) for attribution, _ in found.values()]
+    why = {
+        "models": [model for model in models_of(results) if model not in ("linear", "gwr")],
+        "other": f"{name}: {formats.quantity(shown.predicted)}, {wording.basis(results, shown)}."
+        * (view.model not in found),
+        "more": len(shown.contributions) >= BARS,
+        "spread": shown.spread is not None,
+        "buffers": any(predictor.radius for predictor in results.study.predictors),
+    }
     diagram = Markup(network_diagram(results, asked, show_weights=view.diagram == "weights"))
-    similar = found[view.among(MODELS)][0]
+    similar = found["network" if view.model == "network" else forest][0]
     return {
-        "site": site,
-        "verdicts": heading + render("verdicts", cards=cards),
-        "why": render("why", view=view, models=switch, other=other, more=len(shown.contributions) >= BARS),
+        "site": results.sites.ids[row],
+        "verdicts": site_heading(results, row) + render("verdicts", cards=cards),
+        "why": render("why", view=view, **why),
         "waterfall": waterfall(results, shown, every_bar=view.bars == "all"),
         "diagram": render("diagram", view=view, svg=diagram, beside_own=bool(results.own)),
         "neighbours": _neighbours(results, similar) if isinstance(similar, Explanation) else render("no_neighbours"),
-        "leaf-legend": render("leaf_legend", view=view, leaves=leaves, local=bool(kernel), study=results.study),
+        "leaf-legend": legend,
         "selected": render("selected", name=formats.site(row)),
-        "overlay": {"row": row, "site": site, "asked": view.site} | drawn,
+        "overlay": {"row": row, "site": results.sites.ids[row], "asked": view.site} | overlay,
     }
 
 
+def _overlay(
+    results: StudyResults, view: View, row: int, mates: Influence | None, drawn: dict[str, Any]
+) -> tuple[Markup, dict[str, Any]]:
+    """What the map draws round the site, with its legend."""
+    if view.tab == SIMILARITY.id and results.has("similarity"):
+        links = links_of(results, row)
+        return render("links_legend", count=len(links["rows"])), {"links": links}
+    leaves = mates and leaf_map(results, mates, by_count=view.size == "count")
+    legend = render("leaf_legend", view=view, leaves=leaves, local="kernel" in drawn, study=results.study)
+    drawn = drawn | {"circles": leaves.circles} if leaves and view.size not in ("off", "paused") else {}
+    return legend, drawn | {"buffer": buffer_of(results, view.predictor)}
+
+
 def _neighbours(results: StudyResults, explanation: Explanation) -> Markup:
-    sites, formats, by_leaves = results.sites, Formats(results), explanation.model == "forest"
+    sites, formats, by_leaves = results.sites, Formats(results), explanation.model != "network"
     residuals = results.residuals(explanation.model)
     rows = [
         {

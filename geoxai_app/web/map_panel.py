@@ -8,11 +8,11 @@ import numpy as np
 from dash import Dash, Input, Output, dcc, html, no_update
 from markupsafe import escape
 
-from geoxai_app.analyses.base import MODELS
 from geoxai_app.figures.colouring import Colouring
-from geoxai_app.figures.layers import layers_of
+from geoxai_app.figures.layers import colouring_of, layers_of, shown_sites
 from geoxai_app.figures.wording import CASE_TITLES, SPLIT_NAMES
 from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.service.models import first_model, with_cases
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web import search_box
 from geoxai_app.web.components import Fragment, as_options, choice, macro, part
@@ -51,9 +51,15 @@ def panel() -> html.Div:
     ]
     return html.Div(
         [
-            html.Div(toolbar, className="toolbar"),
+            html.Div([Fragment(id="stand-in"), html.Div(toolbar, className="toolbar")]),
             html.Div(
-                [leaflet, html.Div(buttons, className="map-buttons"), Fragment(id="selected"), part("picked")],
+                [
+                    leaflet,
+                    html.Div(buttons, className="map-buttons"),
+                    Fragment(id="selected"),
+                    part("picked"),
+                    Fragment(id="featured"),
+                ],
                 className="map-frame",
             ),
             html.Div([Fragment(id="legend"), Fragment(id="leaf-legend"), part("picking_hint")], className="legends"),
@@ -92,27 +98,14 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
 
 
 def _colour(results: StudyResults, view: View) -> tuple[Any, ...]:
-    sites, layers, notices = results.sites, layers_of(results), []
-    if view.colour not in layers:
-        notices.append(f"There is no colouring “{view.colour}”.")
-    layer = layers.get(view.colour, layers["observed"])
-    if not results.has(*layer.needs, *(view.among(layer.models),) if layer.models else ()):
-        notices.append(f"“{layer.label}” is still being computed.")
-        layer = layers["observed"]
-    colouring, model = layer.colour(results, view.among(layer.models or MODELS)), view.among(MODELS)
-
-    visible = np.ones(len(sites), bool) if view.split == "all" else sites.splits == view.split
-    if view.case != "all" and results.has("cases"):
-        visible &= results.result("cases").tables[model]["case"].isin(view.case.split(",")).to_numpy()
-    elif view.case != "all":
-        notices.append("Cases are still being computed.")
-    if not visible.all():
-        whose = f" ({model} cases)" if view.case != "all" else ""
-        notices.append(f"{visible.sum():,} of {len(sites):,} {results.study.sites_noun} shown{whose}.")
-
+    sites, layers = results.sites, layers_of(results)
+    colouring, models, model, notices = colouring_of(results, view.colour, view.model)
+    visible, filtered = shown_sites(results, view.split, view.case, view.model or first_model(results))
+    if not models and view.case != "all":
+        models = with_cases(results)
+        model = view.among((first_model(results), *models))
     counts = np.bincount(colouring.style_of_site[visible], minlength=len(colouring.styles))
-    models = layer.models or (MODELS if view.case != "all" else ())
-    legend = macro("legend", colouring, counts, notices, models and view.among(models), models)
+    legend = macro("legend", colouring, counts, notices + filtered, model, models)
     splits = {"all": f"All {results.study.sites_noun}"}
     splits |= {split: name for split, name in SPLIT_NAMES.items() if len(sites.rows(split))}
     colours = as_options({key: entry.label for key, entry in layers.items()})
@@ -129,5 +122,7 @@ def _paint(results: StudyResults, colouring: Colouring, visible: np.ndarray) -> 
         "credit": escape(results.study.map_credit),
         "styles": [[style.colour, style.shape, style.label] for style in colouring.styles],
         "styleOfSite": packed(np.where(visible, colouring.style_of_site, HIDDEN), "u1"),
+        "marked": [] if colouring.marked is None else np.flatnonzero(colouring.marked & visible).tolist(),
+        "mark": colouring.mark,
         "values": None if colouring.values is None else packed(colouring.values, "<f4"),
     }

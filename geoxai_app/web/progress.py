@@ -60,7 +60,7 @@ def _status(catalogue: Catalogue, results: StudyResults, just_opened: bool) -> t
     step = next(name for name in results.keys if name not in ready)
     activity = "Downloading the data" if step == "sites" and results.files.to_download() else ANALYSES[step].activity
     done = (len(ready) + state.done * (state.analysis == step)) / len(results.keys)
-    cancel_at = "" if catalogue.settings.public else url_for("cancel", name=results.name, target=results.target.column)
+    cancel_at = "" if catalogue.settings.public else url_for("cancel", name=results.name, target=results.target.key)
     return macro("progress", activity, len(ready) + 1, len(results.keys), done, cancel_at), ready, False
 
 

@@ -49,7 +49,7 @@ def add_routes(server: Flask, catalogue: Catalogue) -> None:
         try:
             results = catalogue.open(name)
             # Reading a table that is already here is no job, and a first visit would otherwise show no maps.
-            if not results.files.to_download() and not catalogue.settings.public:
+            if not (results.files.to_download() or catalogue.settings.public or results.study.buffers):
                 results.run(["sites"])
             return cached("thumbnail", results, thumbnail, "image/svg+xml")
         except (GeoXAIError, OSError):
@@ -84,6 +84,7 @@ def _geometry(results: StudyResults) -> bytes:
             "lat": sites.table["lat"].round(6).tolist(),
             "shapes": facts["shapes"],
             "outline": facts["outline"],
+            "cells": facts["summary"].get("cells"),
         }
     )
 

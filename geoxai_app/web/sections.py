@@ -10,7 +10,6 @@ from dash.exceptions import PreventUpdate
 from geoxai_app.analyses.base import MODELS
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.service.catalogue import Catalogue
-from geoxai_app.service.models import global_models
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.components import part
 from geoxai_app.web.view import FRESH, View, Watcher
@@ -23,9 +22,10 @@ class Section:
     needs: tuple[str, ...]
     keys: tuple[str, ...] = ()
     unwatched: tuple[str, ...] = ()  # keys of its own controls, which must not be redrawn while in use
+    uses: tuple[str, ...] = ()  # further analyses, on whose arrival it is rebuilt
     half: bool = False  # shares its row where there is room
     grows: bool = False  # is rebuilt as any further result arrives
-    models: tuple[str, ...] = MODELS  # those that it can show, the default first; none for all global ones
+    models: tuple[str, ...] = MODELS  # those that it can show, the default first; none if it chooses by itself
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ class Tab:
         return any(results.offers(*section.needs) for section in self.sections)
 
     def watchers(self) -> list[Watcher]:
-        return [Watcher(s.id, s.keys, None if s.grows else s.needs, self.id, s.unwatched) for s in self.sections]
+        return [
+            Watcher(s.id, s.keys, None if s.grows else s.needs + s.uses, self.id, s.unwatched) for s in self.sections
+        ]
 
     def pane(self) -> html.Div:
         sections = [html.Section(id=s.id, className="card half" if s.half else "card") for s in self.sections]
@@ -64,7 +66,7 @@ def _builder(section: Section, catalogue: Catalogue) -> Callable[[dict[str, Any]
         if not results.offers(*section.needs):
             return None
         try:
-            view = replace(view, model=view.among(section.models or global_models(results)))
+            view = replace(view, model=view.among(section.models)) if section.models else view
             return section.build(results, view) if results.has(*section.needs) else part("waiting")
         except GeoXAIError as error:
             return part("problem", str(error), FRESH)

@@ -8,7 +8,7 @@ from flask import render_template
 
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.web import inspector, map_panel, progress, what_if
-from geoxai_app.web.components import Fragment
+from geoxai_app.web.components import Fragment, macro
 from geoxai_app.web.sections import opened
 from geoxai_app.web.tabs import TABS
 from geoxai_app.web.view import DEFAULTS, Watcher
@@ -31,17 +31,20 @@ def add_study_page(app: Dash, catalogue: Catalogue) -> None:
         className="study",
     )
 
-    @app.callback(Output("header", "markup"), Input(HEADER.request, "data"))
-    def header(request: dict[str, Any] | None) -> str:
+    @app.callback(
+        [Output(name, "markup") for name in ("header", "stand-in", "featured")], Input(HEADER.request, "data")
+    )
+    def header(request: dict[str, Any] | None) -> list[str]:
         results, _ = opened(catalogue, request)
         tabs = {"map": "Map"} | {tab.id: tab.label for tab in TABS if tab.suits(results)}
-        return render_template(
+        top = render_template(
             "header.html",
             results=results,
             studies=catalogue.titles(),
             tabs=tabs,
             saved=catalogue.is_saved(results.name),
         )
+        return [top, macro("stand_in", results.study), macro("featured", results.study)]
 
     for connect in (
         progress.connect,

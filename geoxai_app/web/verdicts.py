@@ -5,7 +5,7 @@ from typing import Any
 from flask import get_template_attribute
 from markupsafe import Markup
 
-from geoxai_app.analyses.base import MODELS
+from geoxai_app.analyses.families import step_name
 from geoxai_app.figures import theme, wording
 from geoxai_app.figures.formats import Formats
 from geoxai_app.service import trust
@@ -25,9 +25,19 @@ def site_heading(results: StudyResults, row: int) -> Markup:
         "site_heading",
         id=sites.ids[row],
         name=formats.site(row),
-        split=f"{wording.SPLIT_NAMES[sites.splits[row]]} {results.study.site_noun}",
+        split=", ".join(
+            filter(
+                None,
+                [
+                    f"{wording.SPLIT_NAMES[sites.splits[row]]} {results.study.site_noun}",
+                    sites.table["type"].iat[row].lower(),
+                ],
+            )
+        ),
         position=degrees(*sites.coordinates[row]),
-        target=results.target.label,
+        target=results.target.title,
+        ratio=wording.ratio_line(results, row),
+        few="few" in sites.table and sites.table["few"].iat[row] in (True,),
         observed=formats.quantity(sites.observed[row]),
         original=formats.as_measured(sites.observed[row]),
     )
@@ -52,7 +62,7 @@ def verdict_card(results: StudyResults, found: Attribution, shown: str) -> Marku
             "warning": wording.no_skill(results, model),
         }
         card |= {"title": verdict.title, "meaning": verdict.meaning, "evidence": " ".join(verdict.evidence)}
-    if model not in MODELS:
+    if model == "own":
         card["evidence"] = (
             "Cases, intervals and applicability need refitting a model, so they are shown only for GeoXAI's forest and "
             f"network below.{'' if results.sites.has_split else ' With no split given, yours has no held-out score.'}"
@@ -60,7 +70,7 @@ def verdict_card(results: StudyResults, found: Attribution, shown: str) -> Marku
     elif trusted := trust.trust_in(results, found):
         card |= {"trust": wording.trust_lines(results, trusted), "outside": not trusted.applicable}
     else:
-        card["pending"] = results.offers(*trust.NEEDS)
+        card["pending"] = results.offers(step_name(model, "intervals"))
     return render("verdict_card", card=card, predicted=formats.quantity(found.predicted), details=details)
 
 

@@ -26,6 +26,7 @@ class View:
     diagram: str = "activation"
     bars: str = "top"
     predictor: str = ""
+    round: str = ""
     bandwidth: str = ""
     share: str = ""
     editing: str = ""

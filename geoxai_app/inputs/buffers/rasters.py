@@ -74,7 +74,11 @@ def raster_statistics(
         found[k, part] = output
         report(done / len(tasks))
     return [
-        {(name, radius): found[k, :, wanted.index((band, name))] for name in layer.statistics for k, radius in enumerate(radii)}
+        {
+            (name, radius): found[k, :, wanted.index((band, name))]
+            for name in layer.statistics
+            for k, radius in enumerate(radii)
+        }
         for band, (_, layer) in enumerate(layers)
     ]
 

@@ -126,7 +126,9 @@ def _statistic(name: str, circles: np.ndarray, values: np.ndarray, sizes: np.nda
         (np.fmin if name == "min" else np.fmax).at(found, circles, values)
         return found
     if name in ("sum", "mean"):
-        return np.divide(np.bincount(circles, sizes * values, count), 1 if name == "sum" else totals, out=found, where=totals > 0)
+        return np.divide(
+            np.bincount(circles, sizes * values, count), 1 if name == "sum" else totals, out=found, where=totals > 0
+        )
     width = int(values.max(initial=0)) + 1
     by_class = np.bincount(circles * width + values.astype(int), sizes, count * width).reshape(count, width).round(6)
     chosen = by_class.argmax(axis=1) if name == "cat_max" else np.where(by_class > 0, by_class, np.inf).argmin(axis=1)

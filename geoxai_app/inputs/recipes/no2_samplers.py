@@ -56,7 +56,9 @@ def _stations(blume: Path, eea: Path) -> pd.DataFrame:
 
 def build(files: dict[str, Path]) -> pd.DataFrame:
     atlas, districts_file, blume, eea = (files[name] for name in FILES)
-    districts = geopandas.read_file(districts_file, columns=["name"]).to_crs(METRIC).rename(columns={"name": "district"})
+    districts = (
+        geopandas.read_file(districts_file, columns=["name"]).to_crs(METRIC).rename(columns={"name": "district"})
+    )
     sites = _samples(atlas).groupby(["lon", "lat"])["no2"].agg(no2="mean", samples="size").reset_index()
     sites = _located(sites).sjoin(districts, predicate="within").sort_index()
     sites = sites.assign(id=range(1, len(sites) + 1), name=sites["district"], role="train")

@@ -5,5 +5,7 @@ from geoxai_app.web.tabs.diagnostics import DIAGNOSTICS
 from geoxai_app.web.tabs.drivers import DRIVERS
 from geoxai_app.web.tabs.local import LOCAL
 from geoxai_app.web.tabs.method import METHOD
+from geoxai_app.web.tabs.selection import SELECTION
+from geoxai_app.web.tabs.similarity import SIMILARITY
 
-TABS = (COMPARE, DRIVERS, DIAGNOSTICS, LOCAL, METHOD)
+TABS = (COMPARE, DRIVERS, DIAGNOSTICS, SELECTION, SIMILARITY, LOCAL, METHOD)

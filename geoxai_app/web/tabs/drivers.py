@@ -3,15 +3,21 @@
 from typing import Any
 
 from dash import html
+from markupsafe import Markup
 
+from geoxai_app.analyses.families import FAMILIES
 from geoxai_app.figures import drivers, wording
-from geoxai_app.service.models import global_models
+from geoxai_app.figures.colouring import observed
+from geoxai_app.figures.layers import colouring_of
+from geoxai_app.figures.static_maps import small_multiples
+from geoxai_app.service.models import first_model, further_forests, global_models
 from geoxai_app.service.results import StudyResults
-from geoxai_app.web.components import choice, graph, macro, on_map, part
+from geoxai_app.web.components import choice, fragment, graph, macro, on_map, part
 from geoxai_app.web.sections import Section, Tab
 from geoxai_app.web.view import View
 
 NEEDS = ("forest_shap", "network_shap")
+LATER = tuple(f"{family.prefix}cases" for family in FAMILIES)
 
 
 def _drawn(results: StudyResults, most: int) -> str:
@@ -32,14 +38,67 @@ def beeswarm(results: StudyResults, view: View) -> Any:
         f"A dot for each of {_drawn(results, drivers.SWARM_SITES)}; further right, the predictor raises the "
         f"prediction.{' Categories are grey.' if results.sites.levels else ''}"
     )
-    heading = part("heading", "In which direction", caption, macro("model_switch", view.model, global_models(results)))
-    return [heading, graph(drivers.beeswarm(results, view.model))]
+    models = [m for m in (*global_models(results), *further_forests(results)) if results.has(f"{m}_shap")]
+    model = next(model for model in (view.model, first_model(results), models[0]) if model in models)
+    heading = part("heading", "In which direction", caption, macro("model_switch", model, models))
+    return [heading, graph(drivers.beeswarm(results, model))]
+
+
+def _column(results: StudyResults, view: View) -> str:
+    predictors = results.study.predictors
+    return (
+        view.predictor if view.predictor in results.sites.predictors else predictors[drivers.ranked(results)[0]].column
+    )
+
+
+def side_by_side(results: StudyResults, view: View) -> Any:
+    """The target beside a predictor and its SHAP values."""
+    column, predictors = _column(results, view), results.study.predictors
+    colourings = {"observed": observed(results)} | {
+        key: colouring_of(results, key, view.model)[0] for key in (f"value:{column}", f"shap:{column}")
+    }
+    drawn = map(Markup, small_multiples(results, list(colourings.values()), linked=True))
+    caption = "Point at a place to find it on every map, and click to select it. Click a title to see that map large."
+    return [
+        part("heading", "The target beside a predictor", caption),
+        choice(
+            "Predictor",
+            "predictor",
+            column,
+            {predictors[j].column: predictors[j].label for j in drivers.ranked(results)},
+        ),
+        fragment("linked_maps.html", maps=zip(colourings.items(), drawn, strict=True)),
+    ]
+
+
+def groups(results: StudyResults, _: View) -> Any:
+    if not drivers.groups_of(results):
+        return None
+    caption = "Each group's predictors added up. Their number is in brackets: a large group gathers more by chance."
+    return [part("heading", "By group of predictors", caption), graph(drivers.by_group(results))]
+
+
+def years(results: StudyResults, _: View) -> Any:
+    columns = [target.column for target in results.study.targets]
+    several = next((target for target in results.study.targets if columns.count(target.column) > 1), None)
+    if not several:
+        return None
+    if not results.offers("years"):
+        change = macro("action", f"Show {several.label}", {"target": several.key})
+        return part("heading", "By year", f"{results.target.label} has only one year.", change)
+    if not results.has("years"):
+        return part("waiting")
+    model = "cross-validated forest" if results.study.repeated else "forest"
+    caption = f"Each year has its own {model}. A predictor that leads in every year is the steadier finding."
+    charts = [
+        graph(drivers.by_year(results, groups)) for groups in (False, True)[: 1 + bool(drivers.groups_of(results))]
+    ]
+    return [part("heading", "By year", caption), html.Div(charts, className="pair" * (len(charts) > 1))]
 
 
 def dependence(results: StudyResults, view: View) -> Any:
-    predictors = results.study.predictors
-    positions = {predictors[j].column: int(j) for j in drivers.ranked(results)}
-    column = view.predictor if view.predictor in positions else next(iter(positions))
+    column = _column(results, view)
+    position = results.sites.predictors.columns.get_loc(column)
     gaps = results.sites.predictors[column].iloc[drivers.charted(results)].isna().sum()
     caption = (
         f"Each dot is one of {_drawn(results, drivers.DEPENDENCE_SITES)}; click it to select it on the map. "
@@ -48,9 +107,8 @@ def dependence(results: StudyResults, view: View) -> Any:
     )
     return [
         part("heading", "How a predictor's contribution depends on its value", caption, on_map(f"shap:{column}")),
-        choice("Predictor", "predictor", column, {name: predictors[j].label for name, j in positions.items()}),
         html.Div(
-            [graph(drivers.dependence(results, positions[column], model)) for model in global_models(results)],
+            [graph(drivers.dependence(results, position, model)) for model in drivers.charted_models(results)],
             className="pair",
         ),
     ]
@@ -60,8 +118,11 @@ DRIVERS = Tab(
     "drivers",
     "Drivers",
     (
-        Section("importance", importance, NEEDS, half=True),
-        Section("beeswarm", beeswarm, NEEDS, ("model",), half=True, models=()),
-        Section("dependence", dependence, NEEDS, ("predictor",)),
+        Section("importance", importance, NEEDS, uses=LATER, half=True),
+        Section("beeswarm", beeswarm, NEEDS, ("model",), uses=LATER, half=True, models=()),
+        Section("side-by-side", side_by_side, NEEDS, ("predictor", "model"), uses=LATER, models=()),
+        Section("dependence", dependence, NEEDS, ("predictor",), uses=LATER),
+        Section("groups", groups, NEEDS, uses=LATER),
+        Section("years", years, NEEDS, uses=("years",)),
     ),
 )

@@ -5,17 +5,56 @@ from typing import Any
 
 from geoxai_app.analyses.fitting import node_size
 from geoxai_app.figures import wording
-from geoxai_app.figures.formats import Formats, fixed
+from geoxai_app.figures.formats import Formats, fixed, number, titled
+from geoxai_app.figures.mobile_log import before_and_after
 from geoxai_app.models.gwr import MOST_SEARCHED
 from geoxai_app.service.reports import computed_figures, summary
 from geoxai_app.service.results import StudyResults
-from geoxai_app.web.components import fragment, part
+from geoxai_app.web.components import choice, fragment, graph, part
 from geoxai_app.web.sections import Section, Tab
 from geoxai_app.web.view import View
+
+HUMIDITY = {
+    "none": "Not corrected for",
+    "measured": "Measured",
+    "typical": "Not measured: corrected at {:.0%}, the other rounds' median",
+    "uncorrected": "Not measured: left uncorrected",
+    "drop": "Not measured: the round is left out",
+}
 
 
 def about(results: StudyResults, _: View) -> Any:
     return fragment("about.html", study=results.study, target=results.target, version=version("geoxai"))
+
+
+def mobile_log(results: StudyResults, view: View) -> Any:
+    if not (settings := results.study.mobile):
+        return None
+    rounds = results.result("sites").facts["summary"]["rounds"]
+    used = {found["round"]: found["round"] for found in rounds if found["humidity"] != "drop"}
+    name = view.round if view.round in used else next(iter(used))
+    caption = (
+        f"In each round, readings are {'corrected for humidity, ' * bool(settings.humidity)}trimmed by "
+        f"{settings.trim:.0%} at each end and smoothed by a {settings.window:g} s median, and the background is "
+        f"subtracted. Those within {settings.radius:g} m of a point on the mean route make a {results.study.site_noun}. "
+        "The chart draws an even sample, and cuts off the highest spikes."
+    )
+    rows = [
+        [
+            found["round"],
+            HUMIDITY[found["humidity"]].format(found.get("typical")),
+            f"{found['readings']:,}",
+            "–" if found["background"] is None else number(found["background"]),
+        ]
+        for found in rounds
+    ]
+    headings = ["Round", "Humidity", "Readings", titled("Background", results.target.unit)]
+    return [
+        part("heading", f"From the log to {results.study.sites_noun}", caption),
+        choice("Round", "round", name, used),
+        graph(before_and_after(results, name)),
+        part("table", headings, rows, left=2, scroll=True),
+    ]
 
 
 def scores(results: StudyResults, _: View) -> Any:
@@ -50,6 +89,7 @@ def methods(results: StudyResults, _: View) -> Any:
         formats=Formats(results),
         most_searched=MOST_SEARCHED,
         effort=results.effort,
+        found=found,
         splits={name.lower(): len(sites.rows(split)) for split, name in wording.SPLIT_NAMES.items()},
         notices=wording.data_notices(found, most=5000),
         own=results.own,
@@ -70,8 +110,9 @@ METHOD = Tab(
     "Method & data",
     (
         Section("about", about, ()),
+        Section("mobile-log", mobile_log, ("sites",), ("round",)),
         Section("scores", scores, ("forest", "network"), grows=True),
         Section("published", published, ("cases",), grows=True),
-        Section("methods", methods, ("cases",)),
+        Section("methods", methods, ("cases",), grows=True),
     ),
 )

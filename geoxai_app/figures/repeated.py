@@ -1,0 +1,146 @@
+"""Repeated cross-validation, Boruta and the similarity network (Fania et al. 2024)."""
+
+from typing import Any
+
+import numpy as np
+
+from geoxai_app.analyses.families import REPEATED
+from geoxai_app.figures import theme
+from geoxai_app.figures.drivers import labels_of
+from geoxai_app.figures.formats import Formats, capital
+from geoxai_app.figures.theme import Figure
+from geoxai_app.selection.similarity_network import CENTRALITIES, THRESHOLDS
+from geoxai_app.service.results import StudyResults
+from geoxai_app.study.sites import sample_of
+
+SETUP_NAMES = {"all": "All predictors", "boruta": "Chosen by Boruta", "centralities": "With centralities"}
+SETUP_COLOURS = {"all": "#8fb8d6", "boruta": theme.MODEL_COLOURS["boruta"], "centralities": "#e69f00"}
+MOST_ROWS = 16
+MOST_IN_MATRIX = 150
+
+
+def score_bars(results: StudyResults, scores: dict[str, Any], measure: str) -> Figure:
+    bars = [
+        {
+            "type": "bar",
+            "name": name,
+            "x": [SETUP_NAMES[setup].replace(" ", "<br>", 1) for setup in scores],
+            "y": [found[model][measure] for found in scores.values()],
+            "error_y": theme.error_bars([found[model]["sd"][measure] for found in scores.values()]),
+            "marker": {"color": colour},
+            "hovertemplate": "%{y:.3~r}",
+        }
+        for model, name, colour in (
+            ("linear", "Linear", theme.FAINT),
+            ("forest", "Forest", theme.MODEL_COLOURS[REPEATED]),
+        )
+    ]
+    title = "Correlation (higher is better)" if measure == "r" else f"{Formats(results).titled('MAE')}, lower is better"
+    return theme.chart(
+        bars,
+        250,
+        xaxis=theme.axis(fixedrange=True),
+        yaxis=theme.axis(title, fixedrange=True),
+        showlegend=True,
+        bargap=0.3,
+    )
+
+
+def impurity_bars(results: StudyResults) -> Figure:
+    arrays, count = results.result(REPEATED).arrays, len(results.study.predictors)
+    runs = {"all": arrays["impurity_all"]} | ({"boruta": arrays["impurity"]} if "z" in arrays else {})
+    if results.has("centralities"):
+        runs["centralities"] = results.result("centralities").arrays["impurity"]
+    labels = labels_of(results, np.arange(count)) + [f"Network {name}" for name in CENTRALITIES]
+    means = {setup: np.append(100 * found.mean(axis=(0, 1)), [np.nan] * len(labels)) for setup, found in runs.items()}
+    shown = np.argsort(-np.nansum([found[: len(labels)] for found in means.values()], axis=0), kind="stable")
+    shown = shown[shown < count + len(CENTRALITIES) * ("centralities" in runs)][:MOST_ROWS]
+    return theme.chart(
+        [theme.row_bars(SETUP_NAMES[setup], found[shown], SETUP_COLOURS[setup], "%") for setup, found in means.items()],
+        theme.rows_height(len(shown), 24),
+        xaxis=theme.axis("Mean impurity importance (%)", fixedrange=True),
+        yaxis=theme.label_axis([labels[j] for j in shown]),
+        showlegend=True,
+        bargap=0.25,
+    )
+
+
+def boruta_boxes(results: StudyResults) -> Figure:
+    """Each box spans the folds, and each fold gives its median Z-score."""
+    arrays = results.result(REPEATED).arrays
+    scores, shadows, chosen = np.vstack(arrays["z"]), np.vstack(arrays["shadows"]), np.vstack(arrays["kept"]).mean(0)
+    shown = np.argsort(-np.median(scores, axis=0), kind="stable")[:MOST_ROWS]
+    names = [*labels_of(results, shown), "Worst shadow", "Mean shadow", "Best shadow"]
+    values = np.hstack([scores[:, shown], shadows])
+    kinds = np.array([*np.where(chosen[shown] >= 0.5, "Usually chosen", "Usually not"), *["Shadows"] * 3])
+    order = np.argsort(-np.median(values, axis=0), kind="stable")
+    quantiles = np.quantile(values[:, order], [0, 0.25, 0.5, 0.75, 1], axis=0)
+    colours = {"Usually chosen": theme.MODEL_COLOURS["boruta"], "Usually not": theme.MUTED, "Shadows": theme.LOWERS}
+    boxes = [
+        {"type": "box", "orientation": "h", "name": kind, "y": rows.tolist(), "width": 0.6, "hoverinfo": "x"}
+        | dict(zip(("lowerfence", "q1", "median", "q3", "upperfence"), quantiles[:, rows].tolist(), strict=True))
+        | {"line": {"color": colour, "width": 1.2}}
+        for kind, colour in colours.items()
+        if len(rows := np.flatnonzero(kinds[order] == kind))
+    ]
+    shares = [*(f"{share:.0%}" for share in chosen[shown]), "", "", ""]
+    beside = {"type": "scatter", "x": [None], "y": [0], "yaxis": "y2", "hoverinfo": "skip", "showlegend": False}
+    table = [[names[k], *quantiles[:, row].tolist(), shares[k]] for row, k in enumerate(order)]
+    return theme.chart(
+        [*boxes, beside],
+        theme.rows_height(len(names)),
+        xaxis=theme.axis("Z-score of permutation loss", fixedrange=True),
+        yaxis=theme.label_axis([names[k] for k in order]),
+        yaxis2=theme.label_axis([shares[k] for k in order], overlaying="y", side="right"),
+        shapes=[theme.rule("x", float(np.median(shadows[:, 2])))],
+        showlegend=True,
+        meta={
+            "table": [
+                ["Predictor", "Least Z", "Lower quartile", "Median", "Upper quartile", "Greatest", "Chosen"],
+                *table,
+            ]
+        },
+    )
+
+
+def entropy_curve(results: StudyResults) -> Figure:
+    found = results.result("similarity")
+    curve = {
+        "type": "scatter",
+        "mode": "lines",
+        "name": "Entropy",
+        "x": THRESHOLDS.tolist(),
+        "y": found.arrays["curve"].tolist(),
+        "line": {"color": theme.LOWERS, "width": 2},
+        "hovertemplate": "Threshold %{x}: %{y:.3f} bits<extra></extra>",
+    }
+    return theme.chart(
+        [curve],
+        300,
+        xaxis=theme.axis("Least |Spearman correlation| of a link", range=[-0.02, 1], zeroline=False),
+        yaxis=theme.axis("Entropy of betweenness (bits)"),
+        shapes=[theme.rule("x", found.facts["summary"]["similarity"]["threshold"])],
+    )
+
+
+def correlation_matrix(results: StudyResults) -> Figure:
+    sites = results.sites
+    rows = sample_of(np.arange(len(sites)), MOST_IN_MATRIX)
+    rows = rows[np.argsort(-sites.coordinates[rows, 1], kind="stable")]
+    names = [theme.plain(f"{sites.names[row]} {sites.ids[row]}".strip()) for row in rows]
+    cells = {
+        "type": "heatmap",
+        "name": "Spearman correlation",
+        "z": results.result("similarity").arrays["correlation"][np.ix_(rows, rows)].round(4).tolist(),
+        "x": names,
+        "y": names,
+        "zmin": -1,
+        "zmax": 1,
+        "colorscale": theme.plotly_scale(theme.DIVERGING),
+        "colorbar": {"title": {"text": "Spearman correlation", "side": "right"}, "thickness": 9, "outlinewidth": 0},
+        "hovertemplate": "%{y} and %{x}: %{z:.2f}<extra></extra>",
+    }
+    side = theme.axis(
+        f"{capital(results.study.sites_noun)}, north to south", showticklabels=False, type="category", ticks=""
+    )
+    return theme.chart([cells], 300, xaxis=side, yaxis=side | {"autorange": "reversed"})

@@ -1,0 +1,166 @@
+"""A map as SVG. It is projected once, and can be coloured many times."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from geoxai_app.figures import theme
+from geoxai_app.figures.colouring import Colouring, Style
+from geoxai_app.service.results import StudyResults
+from geoxai_app.settings import bundled
+from geoxai_app.sphere import KM_PER_DEGREE, unwrapped
+from geoxai_app.study.sites import sample_of
+
+WIDE, SQUARE = np.array([480, 270]), np.array([330, 300])
+Shapes = list[dict[str, Any]] | None
+Tip = Callable[[int], str]
+MOST_SITES = 4000
+STAR = "M0-10 2.6-3.6 9.5-3.1 4.3 1.4 5.9 8.1 0 4.5-5.9 8.1-4.3 1.4-9.5-3.1-2.6-3.6Z"
+HATCH = (
+    '<pattern id="hatch" width="3.5" height="3.5" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">'
+    '<rect width="1.3" height="3.5" fill="white"/></pattern>'
+)
+
+
+@cache
+def countries(detail: str = "110m") -> list[dict[str, Any]]:
+    return json.loads((bundled("assets") / "basemap" / f"countries_{detail}.geojson").read_bytes())["features"]
+
+
+def marker(x: float, y: float, radius: float, style: Style, more: str = "") -> str:
+    hollow, r = style.shape.endswith("open"), round(radius * (0.55 if style.shape == "dot" else 1), 1)
+    paint = f'fill="white" stroke="{style.colour}" stroke-width="1.2"' if hollow else f'fill="{style.colour}"'
+    if style.shape.startswith("triangle"):
+        return f'<path d="M{x} {y - 1.3 * r:.1f}l{1.25 * r:.1f} {2.25 * r:.1f}h{-2.5 * r:.1f}z" {paint}{more}/>'
+    if style.shape.startswith("square"):
+        return f'<path d="M{x - r:.1f} {y - r:.1f}h{2 * r}v{2 * r}h{-2 * r}z" {paint}{more}/>'
+    return f'<circle cx="{x}" cy="{y}" r="{r}" {paint}{more}/>'
+
+
+def text(x: float, y: float, words: str, size: float = 10, more: str = "") -> str:
+    return f'<text x="{x:.1f}" y="{y:.1f}" font-size="{size}" font-family="{theme.FONT}" {more}>{escape(words)}</text>'
+
+
+class Sheet:
+    """Equirectangular. It holds the sites of `extent`, or exactly `bounds`: west, south, east and north."""
+
+    def __init__(
+        self,
+        points: np.ndarray,
+        shapes: Shapes,
+        size: np.ndarray = WIDE,
+        extent: np.ndarray | None = None,
+        bounds: Sequence[float] | None = None,
+        outline: Shapes = None,
+        credit: str = "",
+        cells: dict[str, float] | None = None,
+        detailed: bool = False,
+    ) -> None:
+        points = np.column_stack([unwrapped(points[:, 0]), points[:, 1]])
+        held = np.reshape(bounds, (2, 2)) if bounds else points if extent is None else points[extent]
+        low, high = held.min(axis=0), held.max(axis=0)
+        self.size, self._centre, self._turns = size, (low + high) / 2, (0, 360) if high[0] > 180 else (0,)
+        stretch, margin = np.array([np.cos(np.radians(self._centre[1])), -1]), 1 if bounds else 0.84 if shapes else 0.88
+        self._zoom = stretch * margin * np.min(size / np.maximum((high - low) * np.abs(stretch), 1e-6))
+        self.pixels, self.pixels_per_km = self._project(points), -self._zoom[1] / KM_PER_DEGREE
+        self._credit, self._shapes, self._cells, self._detailed = credit, shapes, cells, detailed
+        self._first_cell = len(points) - int(cells["count"] if cells else 0)
+        self._land = "".join(self._outline(country["geometry"]) for country in countries("50m" if detailed else "110m"))
+        self._borders = "#cfd6dc" if (high - low).max() > 1 else "none"  # too coarse for a town
+        self._boundary = "".join(map(self._outline, outline or []))
+
+    @classmethod
+    def of(cls, results: StudyResults, size: np.ndarray = WIDE, **options: Any) -> "Sheet":
+        facts = results.result("sites").facts
+        own = {"outline": facts["outline"], "credit": results.study.map_credit, "cells": facts["summary"].get("cells")}
+        return cls(results.sites.coordinates, facts["shapes"], size, **own | options)
+
+    def _project(self, degrees: np.ndarray) -> np.ndarray:
+        return ((degrees - self._centre) * self._zoom + self.size / 2).round(1)
+
+    def _outline(self, shape: dict[str, Any]) -> str:
+        polygons = [shape["coordinates"]] if shape["type"] == "Polygon" else shape["coordinates"]
+        paths = []
+        for ring in (np.add(ring, [turn, 0]) for polygon in polygons for ring in polygon for turn in self._turns):
+            pixels = self._project(ring)
+            if (pixels.max(axis=0) > 0).all() and (pixels.min(axis=0) < self.size).all():
+                steps = np.diff((pixels * (3 if self._detailed else 1)).round(), axis=0, prepend=np.nan)
+                paths.append(f"M{' '.join(map(str, pixels[steps.any(axis=1)].ravel().tolist()))}Z")
+        return "".join(paths)
+
+    @cached_property
+    def _areas(self) -> dict[int, str]:
+        """The outline of each site that is an area or a grid cell. A small map draws many areas as dots."""
+        if self._shapes and (self._detailed or len(self._shapes) <= MOST_SITES):
+            return dict(enumerate(map(self._outline, self._shapes)))
+        if not self._cells or not (self._detailed or self._cells["count"] <= MOST_SITES):
+            return {}
+        angles = np.radians(np.array([45, 135, 225, 315]) + self._cells["turn"])
+        half = self._cells["metres"] / 1000 * self.pixels_per_km / np.sqrt(2)
+        corners = (
+            self.pixels[self._first_cell :, None] + half * np.column_stack([np.sin(angles), -np.cos(angles)])
+        ).round(1)
+        return {
+            row: f"M{' '.join(map(str, ring))}Z"
+            for row, ring in enumerate(corners.reshape(-1, 8).tolist(), self._first_cell)
+        }
+
+    def sites(
+        self, colouring: Colouring, radius: float, visible: np.ndarray | None = None, tip: Tip | None = None
+    ) -> str:
+        """With `tip`, each site carries its row, so that the page can link it to other maps."""
+        rows = np.flatnonzero(np.ones(len(self.pixels), bool) if visible is None else visible)
+        rows = rows if self._detailed or self._areas else sample_of(rows, MOST_SITES)
+        marked = np.zeros(len(self.pixels), bool) if colouring.marked is None else colouring.marked
+        areas, dots, marks = [], [], []
+        for row, (x, y) in zip(rows.tolist(), self.pixels[rows].tolist(), strict=True):
+            style, outline = colouring.styles[colouring.style_of_site[row]], self._areas.get(row)
+            more = f' data-row="{row}" data-tip="{escape(tip(row))}"' if tip else ""
+            if outline and not (row >= self._first_cell and style.shape == "dot"):
+                edge = style.colour if row >= self._first_cell else "#c3cad2"
+                areas.append(f'<path d="{outline}" fill="{style.colour}" stroke="{edge}"{more}/>')
+                areas += [f'<path d="{outline}" fill="url(#hatch)" pointer-events="none"/>'] * int(marked[row])
+                marks += [marker(x, y, 3, style, ' stroke="white"' * ("open" not in style.shape))] * (
+                    self._detailed and colouring.values is None and row < self._first_cell
+                )
+            elif outline is None and -radius < x < self.size[0] + radius and -radius < y < self.size[1] + radius:
+                halo = ' stroke="white" stroke-width=".8"' * bool(self._cells and "open" not in style.shape)
+                (dots if style.shape == "dot" else marks).append(marker(x, y, radius, style, halo + more))
+                marks += [f'<circle cx="{x}" cy="{y}" r="{radius + 2}" fill="none" stroke="{theme.INK}"/>'] * int(
+                    marked[row]
+                )
+        return "".join([*areas, *dots, *marks])
+
+    def star(self, row: int) -> str:
+        at = f"translate({self.pixels[row, 0]} {self.pixels[row, 1]})"
+        return f'<path d="{STAR}" transform="{at}" fill="#e8452c" stroke="white" stroke-width="1.2"/>'
+
+    def circles(self, circles: dict[str, list], scale: float = 1, tips: list[str] | None = None) -> str:
+        """A leaf map's."""
+        return "".join(
+            f'<circle cx="{self.pixels[row, 0]}" cy="{self.pixels[row, 1]}" r="{max(scale * radius, 1.2):.1f}" '
+            f'fill="{colour}" stroke="{theme.INK}" stroke-width=".7"'
+            + (f' data-tip="{escape(tips[k])}"/>' if tips else "/>")
+            for k, (row, radius, colour) in enumerate(
+                zip(*(circles[key] for key in ("rows", "radii", "colours")), strict=True)
+            )
+        )
+
+    def svg(self, label: str, content: str, attributes: str = "") -> str:
+        width, height = self.size
+        return (
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" {attributes} fill-rule="evenodd" '
+            f'stroke-width=".4" role="img" aria-label="{escape(label)}">{HATCH * ("#hatch" in content)}'
+            f'<rect width="{width}" height="{height}" fill="#dfe9f1"/>'
+            f'<path d="{self._land}" fill="#f8f8f5" stroke="{self._borders}"/>'
+            f'<path d="{self._boundary}" fill="white" stroke="{theme.FAINT}"/>{content}'
+            + text(width - 4, height - 4, self._credit, more=f'text-anchor="end" fill="{theme.MUTED}"')
+            + "</svg>"
+        )
+
+    def coloured(self, colouring: Colouring, tip: Tip | None = None) -> str:
+        return self.svg(colouring.title, self.sites(colouring, 2 if len(self.pixels) > 500 else 4, tip=tip))
