@@ -271,6 +271,11 @@ geoxai.map = (() => {
   return {
     fit,
     reselect: show,
+    remember,
+    bounds() {
+      const view = map.getBounds();
+      return [view.getWest(), Math.max(view.getSouth(), -85), view.getEast(), Math.min(view.getNorth(), 85)];
+    },
     point,
     repaint() {
       if (!sites || !paint) return;

@@ -21,7 +21,7 @@ window.geoxai = window.geoxai || {};
 
   document.addEventListener("click", ({ target, detail }) => {
     const control = target.closest("[data-set]");
-    for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target) && !control;
+    for (const menu of document.querySelectorAll(".menu[open]")) menu.open &&= menu.contains(target) && !control;
     lastControl = control && detail === 0 && { set: control.dataset.set, within: control.closest("[id]").id };
     if (control) geoxai.view.set(JSON.parse(control.dataset.set));
     // On a phone the map is out of sight.

@@ -1,7 +1,8 @@
 """Everything that the environment can set, and every limit on input."""
 
 import os
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -30,12 +31,25 @@ class Settings:
     data: Path | None = None
     effort: str = "standard"
     public: bool = False
+    password: str = field(default="", repr=False)
+    prefix: str = "/"
     tiles_url: str = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
     tiles_credit: str = "© OpenStreetMap contributors"
 
     def __post_init__(self) -> None:
         if self.effort not in EFFORTS:
             raise GeoXAIError(f"The effort “{self.effort}” is unknown. Choose from: {', '.join(EFFORTS)}.")
+        parts = [part for part in self.prefix.split("/") if part]
+        if not all(re.fullmatch(r"[\w~-][\w.~-]*", part, re.ASCII) for part in parts):
+            raise GeoXAIError(f"The prefix “{self.prefix}” must be a plain path, such as /geoxai/.")
+        if parts[:1] in (["study"], ["data"], ["edit"]):
+            raise GeoXAIError(f"The dashboard uses /{parts[0]}/ itself. Choose another prefix.")
+        object.__setattr__(self, "prefix", "/".join(["", *parts, ""]))
+
+    @property
+    def hosted(self) -> bool:
+        """Whether other machines may connect."""
+        return self.public or bool(self.password)
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -45,6 +59,8 @@ class Settings:
             data=Path(data).expanduser().resolve() if data else None,
             effort=os.environ.get("GEOXAI_EFFORT") or cls.effort,
             public=os.environ.get("GEOXAI_PUBLIC") == "1",
+            password=os.environ.get("GEOXAI_PASSWORD", ""),
+            prefix=os.environ.get("GEOXAI_PREFIX", "/"),
             tiles_url=os.environ.get("GEOXAI_TILES_URL") or cls.tiles_url,
             tiles_credit=os.environ.get("GEOXAI_TILES_CREDIT") or cls.tiles_credit,
         )

@@ -1,9 +1,11 @@
 """Results on disk. An entry is one zip of Parquet, .npy and JSON, so one rename publishes it whole."""
 
 import io
+import os
 import shutil
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +33,8 @@ class Store:
             contents = orjson.loads(members[Path("contents.json")])
             if contents["key"] != key:
                 return None
+            with suppress(OSError):  # for pruning, which goes by last use
+                os.utime(self._path(key))
             arrays = {name: io.BytesIO(members[Path(f"{name}.npy")]) for name in contents["arrays"]}
             tables = {name: io.BytesIO(members[Path(f"{name}.parquet")]) for name in contents["tables"]}
             return Result(

@@ -3,6 +3,7 @@
 import csv
 import json
 import shlex
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -42,19 +43,33 @@ def main() -> None:
 
 @main.command()
 @click.argument("studies", metavar="[STUDY]...", nargs=-1)
-@click.option("--host", default="127.0.0.1", show_default=True, help="Any but a loopback address needs --public.")
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="Any but loopback needs GEOXAI_PASSWORD or --public."
+)
 @click.option("--port", type=click.IntRange(0, 65535), default=8050, show_default=True, help="0 picks a free port.")
+@click.option("--prefix", metavar="/PATH/", help="Serve under this path, as behind a proxy.")
+@click.option("--workers", type=click.IntRange(1, 64), default=1, show_default=True, help="Server processes.")
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
 @click.option("--public", is_flag=True, help="Show the named studies, read-only, to anyone who can connect.")
 @effort_option
-def serve(studies: tuple[str, ...], host: str, port: int, no_browser: bool, public: bool, effort: str | None) -> None:
+def serve(
+    studies: tuple[str, ...],
+    host: str,
+    port: int,
+    prefix: str | None,
+    workers: int,
+    no_browser: bool,
+    public: bool,
+    effort: str | None,
+) -> None:
     """Start the dashboard."""
     from geoxai_app.service.catalogue import Catalogue
     from geoxai_app.web import serving
 
     settings = Settings.from_environment()
     settings = replace(settings, public=public or settings.public, effort=effort or settings.effort)
-    serving.serve(Catalogue(studies, settings), host=host, port=port, browser=not no_browser)
+    settings = replace(settings, prefix=prefix or settings.prefix)
+    serving.serve(Catalogue(studies, settings), host=host, port=port, browser=not no_browser, workers=workers)
 
 
 @main.command()
@@ -98,17 +113,21 @@ def new(
 @main.command()
 @click.argument("study")
 @click.option("--only", metavar="A,B", help="Compute only these analyses, and those that they need.")
+@click.option("--scheduler", metavar="ADDRESS", help="Spread repeated fits over this Dask cluster.")
 @target_option
 @effort_option
 @json_option
-def run(study: str, only: str | None, target: str | None, effort: str | None, as_json: bool) -> None:
+def run(
+    study: str, only: str | None, scheduler: str | None, target: str | None, effort: str | None, as_json: bool
+) -> None:
     """Compute a study's missing results, and print its scores."""
     from geoxai_app.cli.printing import print_summary, progress_bars
     from geoxai_app.service.catalogue import open_results
+    from geoxai_app.service.cluster import cluster
     from geoxai_app.service.reports import summary
 
     results = open_results(study, target, effort)
-    with progress_bars() as progress:
+    with cluster(scheduler) if scheduler else nullcontext(), progress_bars() as progress:
         results.run(only.replace(",", " ").split() if only else None, progress)
     if as_json:
         click.echo(json.dumps(summary(results), indent=2))
@@ -145,3 +164,39 @@ def explain(study: str, site: str, model: str, target: str | None, effort: str |
         click.echo(json.dumps(site_report(results, site, model), indent=2))
     else:
         print_explanation(results, row, model)
+
+
+@main.command()
+@click.argument("study")
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A .csv, .gpkg or .html file.",
+)
+@click.option("--site", "sites", multiple=True, metavar="ID", help="A site for the report to explain. May be repeated.")
+@click.option("--model", "models", multiple=True, help="May be repeated.  [default: forest and network]")
+@target_option
+@effort_option
+def export(
+    study: str, output: Path, sites: tuple[str, ...], models: tuple[str, ...], target: str | None, effort: str | None
+) -> None:
+    """Write every site's results as a table or layer, or the whole study as a report."""
+    from geoxai_app.cli.printing import progress_bars
+    from geoxai_app.service.catalogue import open_results
+    from geoxai_app.web.export import export as write
+
+    with progress_bars() as progress:
+        write(open_results(study, target, effort), output, sites, models, progress)
+    click.echo(f"Wrote {output}.")
+
+
+@main.command()
+@click.option("--days", type=click.FloatRange(0), default=30, show_default=True, help="0 removes all results.")
+def prune(days: float) -> None:
+    """Remove stored results that have not been used lately. Studies and uploads stay."""
+    from geoxai_app.service.pruning import prune as remove
+
+    freed, kept = remove(Settings.from_environment().home, days)
+    click.echo(f"Freed {freed / 1e6:,.1f} MB. {kept / 1e6:,.1f} MB of results remain.")

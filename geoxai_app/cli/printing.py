@@ -1,5 +1,7 @@
 """Progress on stderr, and results as tables on stdout."""
 
+import math
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -9,9 +11,11 @@ from rich.console import Console
 from rich.table import Table
 
 from geoxai_app.analyses import ANALYSES
+from geoxai_app.analyses.families import SELECTED
 from geoxai_app.figures import wording
 from geoxai_app.figures.formats import Formats
 from geoxai_app.figures.waterfall import waterfall_steps
+from geoxai_app.service.estimate import Estimate, time_left
 from geoxai_app.service.explanation import Explanation
 from geoxai_app.service.models import explain_by
 from geoxai_app.service.reports import summary
@@ -22,6 +26,7 @@ if TYPE_CHECKING:
     from geoxai_app.study.drafting import Draft
 
 ROWS_SHOWN = 10
+SECONDS_BETWEEN_LINES = 30
 
 
 @contextmanager
@@ -29,17 +34,24 @@ def progress_bars() -> Iterator[Progress]:
     """A bar for each step in a terminal; a line for each step in a log."""
     console = Console(stderr=True)
     columns = (progress.TextColumn("{task.description}"), progress.BarColumn(), progress.TimeElapsedColumn())
-    bars = progress.Progress(*columns, console=console, redirect_stdout=False)
+    bars = progress.Progress(
+        *columns, progress.TextColumn("{task.fields[left]}"), console=console, redirect_stdout=False
+    )
     tasks: dict[str, progress.TaskID] = {}
+    estimate, logged = Estimate(), {"at": -math.inf}
 
     def update(analysis: str, done: float) -> None:
-        if analysis not in tasks:
-            tasks[analysis] = bars.add_task(ANALYSES[analysis].activity, total=1)
+        activity, left = ANALYSES[analysis].activity, time_left(estimate.seconds_left(analysis, done))
+        if activity not in tasks:
+            tasks[activity] = bars.add_task(activity, total=1, left="")
             if console.is_terminal:
                 bars.start()
             else:
-                console.print(f"{ANALYSES[analysis].activity}...", highlight=False)
-        bars.update(tasks[analysis], completed=done)
+                console.print(f"{activity}...", highlight=False)
+        elif left and not console.is_terminal and time.monotonic() - logged["at"] > SECONDS_BETWEEN_LINES:
+            logged["at"] = time.monotonic()
+            console.print(f"{activity}: {done:.0%}, {left}", highlight=False)
+        bars.update(tasks[activity], completed=done, left=left)
 
     try:
         yield update
@@ -76,11 +88,16 @@ def print_draft(draft: "Draft", notices: dict[str, Any]) -> None:
 def print_summary(results: StudyResults) -> None:
     found, formats = summary(results), Formats(results)
     _print(f"{results.study.title}: {formats.target_title} at {found['sites']:,} {results.study.sites_noun}")
-    _print(*wording.data_notices(found))
+    _print(*filter(None, [results.study.stand_in]), *wording.data_notices(found))
     if found["scores"]:
         _print(
             _table(["Model", "Scored on", "R²", "RMSE", "MAE"], wording.score_rows(found["scores"], formats), left=2)
         )
+    for method, kept in found["selection"].items():
+        listed = ", ".join(kept[:ROWS_SHOWN]) + f" and {len(kept) - ROWS_SHOWN} more" * (len(kept) > ROWS_SHOWN)
+        _print(f"{wording.MODEL_NAMES.get(method, method.title())} keeps {listed or 'no predictor'}.")
+    # One column a model: the forests on chosen predictors would not fit, and are in --json.
+    found |= {key: {m: found[key][m] for m in found[key] if m not in SELECTED} for key in ("importance", "cases")}
     if importance := found["importance"]:
         predictors = sorted(results.study.predictors, key=lambda p: -sum(m[p.column] for m in importance.values()))
         rows = [[p.label, *(f"{m[p.column]:.1f}%" for m in importance.values())] for p in predictors[:ROWS_SHOWN]]

@@ -106,7 +106,7 @@ def _outside_marked(results: StudyResults, model: str, colouring: Colouring) -> 
 def _observed_on_grid(results: StudyResults, model: str) -> Colouring:
     sites = results.sites
     values = np.where(np.arange(len(sites)) >= first_cell(results), results.predicted(model), sites.observed)
-    note = f"Dots are observed, and cells predicted by the {in_sentence(model)} model."
+    note = f"Dots: observed. Cells: {in_sentence(model)} prediction."
     return _outside_marked(results, model, scale(Formats(results).target_title, values, sites.observed, note=note))
 
 
@@ -160,7 +160,7 @@ def _shap(position: int, results: StudyResults, model: str) -> Colouring:
 def core_layers(results: StudyResults) -> dict[str, Layer]:
     local = (model for model in (*LOCAL_FORESTS, "gwr") if model in results.keys)
     models = (*global_models(results), *further_forests(results), *local)
-    on_grid = {"observed": Layer("Observed, on predicted grid", _observed_on_grid, models=models)}
+    on_grid = {"observed": Layer("Observed and grid", _observed_on_grid, models=models)}
     return {
         "observed": Layer("Observed", observed),
         "predicted": Layer("Predicted", _predicted, models=models),

@@ -19,6 +19,8 @@ class LeafMap:
     scale: Colouring
     total: int
     key: list[tuple[float, str]]  # radius, and what it stands for
+    mates: Influence
+    by_count: bool
 
 
 def leaf_map(results: StudyResults, mates: Influence, by_count: bool = False) -> LeafMap:
@@ -41,7 +43,7 @@ def leaf_map(results: StudyResults, mates: Influence, by_count: bool = False) ->
     }
     examples = sorted({-(-largest // 4), largest}) if by_count else [largest / 4, largest]
     key = [(LARGEST_RADIUS * (size / largest) ** 0.5, f"{size}" if by_count else f"{size:.1%}") for size in examples]
-    return LeafMap(circles, scale, int(np.count_nonzero(sizes)), key)
+    return LeafMap(circles, scale, int(np.count_nonzero(sizes)), key, mates, by_count)
 
 
 def buffer_of(results: StudyResults, column: str) -> dict[str, object] | None:

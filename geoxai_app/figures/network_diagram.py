@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from html import escape
 
 import numpy as np
+import pandas as pd
 
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import Formats, fixed, level_name, shortened
@@ -59,7 +60,8 @@ def network_diagram(results: StudyResults, where: int | Subject, show_weights: b
     count = len(layers[0].names)
     headings = [f"{len(inputs)} of {count} inputs" if len(inputs) < count else f"{count} inputs"]
     headings += [f"{len(layer.names)}{' nodes' if len(layers) < 6 else ''}" for layer in layers[1:-1]] + ["Output"]
-    parts += [_note(x, 12, heading) for x, heading in zip(xs, headings, strict=True)]
+    parts.append(_note(xs[0] + 8, 12, headings[0], "end"))
+    parts += [_note(x, 12, heading) for x, heading in zip(xs[1:], headings[1:], strict=True)]
     if not show_weights:
         value = Formats(results).value(network.predict(asked.x)[0])
         parts.append(f'<text x="{xs[-1]}" y="{ys[-1][0] + 28}" text-anchor="middle" font-weight="700">{value}</text>')
@@ -69,6 +71,19 @@ def network_diagram(results: StudyResults, where: int | Subject, show_weights: b
         f'aria-label="{title}" font-family="{theme.FONT}" font-size="10.5" fill="{theme.INK}">'
         f"{''.join(parts)}{_key()}</svg>"
     )
+
+
+def diagram_table(results: StudyResults, asked: Subject, show_weights: bool) -> pd.DataFrame:
+    """Every node and every line, drawn or not."""
+    network = network_of(results)
+    names, here = _node_names(results, network), activations(results, asked)
+    nodes = zip(names[1:], network.biases, strict=True) if show_weights else zip(names, here, strict=True)
+    kinds = ("bias", "weight") if show_weights else ("activation", "signal")
+    rows = [(kinds[0], name, "", value) for layer in nodes for name, value in zip(*layer, strict=True)]
+    for k, weights in enumerate(network.weights):
+        lines = np.ndenumerate(weights if show_weights else here[k][:, None] * weights)
+        rows += [(kinds[1], names[k][source], names[k + 1][target], value) for (source, target), value in lines]
+    return pd.DataFrame(rows, columns=["kind", "node", "to", "value"])
 
 
 def _node_names(results: StudyResults, network: Network) -> list[list[str]]:

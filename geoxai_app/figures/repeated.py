@@ -68,7 +68,11 @@ def impurity_bars(results: StudyResults) -> Figure:
 def boruta_boxes(results: StudyResults) -> Figure:
     """Each box spans the folds, and each fold gives its median Z-score."""
     arrays = results.result(REPEATED).arrays
-    scores, shadows, chosen = np.vstack(arrays["z"]), np.vstack(arrays["shadows"]), np.vstack(arrays["kept"]).mean(0)
+    scores, shadows, chosen = (
+        np.concatenate(arrays["z"]),
+        np.concatenate(arrays["shadows"]),
+        np.concatenate(arrays["kept"]).mean(0),
+    )
     shown = np.argsort(-np.median(scores, axis=0), kind="stable")[:MOST_ROWS]
     names = [*labels_of(results, shown), "Worst shadow", "Mean shadow", "Best shadow"]
     values = np.hstack([scores[:, shown], shadows])
@@ -137,10 +141,12 @@ def correlation_matrix(results: StudyResults) -> Figure:
         "zmin": -1,
         "zmax": 1,
         "colorscale": theme.plotly_scale(theme.DIVERGING),
-        "colorbar": {"title": {"text": "Spearman correlation", "side": "right"}, "thickness": 9, "outlinewidth": 0},
+        "colorbar": {
+            "title": {"text": "Spearman correlation", "side": "right", "font": {"size": 11, "color": theme.MUTED}},
+            "thickness": 9,
+            "outlinewidth": 0,
+        },
         "hovertemplate": "%{y} and %{x}: %{z:.2f}<extra></extra>",
     }
-    side = theme.axis(
-        f"{capital(results.study.sites_noun)}, north to south", showticklabels=False, type="category", ticks=""
-    )
+    side = theme.axis(f"{capital(results.study.sites_noun)}, north to south", showticklabels=False, type="category")
     return theme.chart([cells], 300, xaxis=side, yaxis=side | {"autorange": "reversed"})

@@ -55,7 +55,7 @@ def elimination_curve(results: StudyResults) -> Figure:
     scale = {"type": "log", "tickvals": ticks} if sizes[0] > 12 else {"dtick": 1}
     return theme.chart(
         [curve],
-        280,
+        390 if sizes[0] > MOST_ROWS else 220,
         xaxis=theme.axis("Predictors kept", **scale),
         yaxis=theme.axis("Cross-validated R²"),
         shapes=[theme.rule("x", float(np.median(arrays["kept_rfecv"].sum(axis=1))))],
@@ -64,20 +64,20 @@ def elimination_curve(results: StudyResults) -> Figure:
 
 def frequencies(results: StudyResults) -> pd.DataFrame:
     """Predictors × the methods finished so far: the percentage of runs or folds that chose it."""
-    chosen = {}
+    chosen: dict[str, np.ndarray] = {}
     if results.has("selection"):
         arrays = results.result("selection").arrays
         chosen |= {method: arrays[f"kept_{method}"] for method in ("rfe", "rfecv") if f"kept_{method}" in arrays}
         if "indices" in arrays:
             chosen["sobol"] = arrays["indices"][:, 0] > selection_settings(results).threshold
     if results.has(REPEATED) and "z" in (arrays := results.result(REPEATED).arrays):
-        chosen["boruta"] = np.vstack(arrays["kept"])
+        chosen["boruta"] = np.concatenate(arrays["kept"])
     return pd.DataFrame({method: 100 * masks.mean(axis=0) for method, masks in chosen.items()})
 
 
 def frequency_map(results: StudyResults) -> Figure:
     table = frequencies(results)
-    shown = np.argsort(-table.sum(axis=1).to_numpy(), kind="stable")[: 2 * MOST_ROWS - 8]
+    shown = np.argsort(-table.sum(axis=1).to_numpy(), kind="stable")[:MOST_ROWS]
     names = [METHOD_NAMES[method] for method in table]
     figure = theme.heat_map(table.to_numpy()[shown], names, labels_of(results, shown), "Chosen (% of runs)")
     figure["data"][0]["zmax"] = 100

@@ -116,7 +116,7 @@ class Sheet:
         rows = np.flatnonzero(np.ones(len(self.pixels), bool) if visible is None else visible)
         rows = rows if self._detailed or self._areas else sample_of(rows, MOST_SITES)
         marked = np.zeros(len(self.pixels), bool) if colouring.marked is None else colouring.marked
-        areas, dots, marks = [], [], []
+        areas, dots, marks = list[str](), list[str](), list[str]()
         for row, (x, y) in zip(rows.tolist(), self.pixels[rows].tolist(), strict=True):
             style, outline = colouring.styles[colouring.style_of_site[row]], self._areas.get(row)
             more = f' data-row="{row}" data-tip="{escape(tip(row))}"' if tip else ""
@@ -134,6 +134,16 @@ class Sheet:
                     marked[row]
                 )
         return "".join([*areas, *dots, *marks])
+
+    def ring(self, centre: np.ndarray, km: float) -> str:
+        """The outline of a circle on the ground."""
+        from pyproj import Geod
+
+        lon, lat, _ = Geod(ellps="WGS84").fwd(
+            np.full(90, centre[0]), np.full(90, centre[1]), np.arange(0, 360, 4), np.full(90, 1000 * km)
+        )
+        lon = self._centre[0] + (lon - self._centre[0] + 180) % 360 - 180
+        return self._outline({"type": "Polygon", "coordinates": [np.column_stack([lon, lat])]})
 
     def star(self, row: int) -> str:
         at = f"translate({self.pixels[row, 0]} {self.pixels[row, 1]})"

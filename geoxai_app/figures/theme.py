@@ -96,6 +96,7 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
         "zerolinecolor": FAINT,
         "tickfont": {"size": 11, "color": MUTED},
         "automargin": True,
+        "ticks": "",
         "exponentformat": "power",
         "minexponent": 6,
         "separatethousands": True,
@@ -129,7 +130,7 @@ def chart(data: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
             "paper_bgcolor": "white",
             "plot_bgcolor": "white",
             "showlegend": False,
-            "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+            "legend": {"orientation": "h", "x": 0, "xref": "container", "y": 1, "yanchor": "bottom", "itemwidth": 30},
             "hovermode": "closest",
             "hoverlabel": {"bgcolor": INK, "bordercolor": INK, "font": {"family": FONT, "color": "white", "size": 12}},
         }
@@ -173,7 +174,7 @@ def heat_map(values: np.ndarray, columns: list[str], rows: list[str], title: str
         "z": values.tolist(),
         "x": list(range(len(columns))),
         "y": list(range(len(rows))),
-        "colorscale": plotly_scale(SEQUENTIAL),
+        "colorscale": [[0, "#f2f6fa"], [0.12, "#c6dbef"], [0.5, "#4b97cb"], [1, "#0b3a5e"]],
         "zmin": 0,
         "xgap": 2,
         "ygap": 2,
@@ -181,7 +182,11 @@ def heat_map(values: np.ndarray, columns: list[str], rows: list[str], title: str
         "textfont": {"size": 10},
         "hoverongaps": False,
         "hovertemplate": "%{y}, %{x}: %{z:.3~r}<extra></extra>",
-        "colorbar": {"title": {"text": plain(title), "side": "right"}, "thickness": 9, "outlinewidth": 0},
+        "colorbar": {
+            "title": {"text": plain(title), "side": "right", "font": {"size": 11, "color": MUTED}},
+            "thickness": 9,
+            "outlinewidth": 0,
+        },
     }
     ticks = {"tickvals": cells["x"], "ticktext": list(map(plain, columns)), "showgrid": False, "zeroline": False}
     return chart(

@@ -9,7 +9,7 @@ from geoxai_app.service.explanation import Attribution
 from geoxai_app.service.results import StudyResults
 
 BARS = 8
-ROW_HEIGHT = 27
+ROW_HEIGHT = 26
 LABEL_LENGTH = 24
 
 
@@ -138,4 +138,4 @@ def waterfall(results: StudyResults, explanation: Attribution, every_bar: bool =
 def _label(name: str, value: str) -> str:
     name = plain(shortened(name, LABEL_LENGTH))
     small = f'<span style="font-size:10px;color:{theme.MUTED}">{plain(shortened(value, LABEL_LENGTH))}</span>'
-    return f"{name}<br>{small}" if value else name
+    return f"{name}<br><sup>{small}</sup>" if value else name

@@ -90,7 +90,7 @@ def _seconds(cells: pd.Series) -> pd.Series:
         return to_numbers(cells)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about the formats that it infers
-        spellings = [{"format": "ISO8601"}, {"dayfirst": True}, {"dayfirst": False}]
+        spellings: list[dict[str, object]] = [{"format": "ISO8601"}, {"dayfirst": True}, {"dayfirst": False}]
         parsed = [pd.to_datetime(text, errors="coerce", utc=True, **spelling) for spelling in spellings]
     times = min(parsed, key=lambda found: (found.isna().sum(), found.max() - found.min()))
     if times.isna().any():

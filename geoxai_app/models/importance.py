@@ -11,7 +11,7 @@ ROWS_PER_TASK = 40_000  # rows × trees
 
 
 def impurity_importance(forest: Forest, n_forests: int, n_columns: int) -> np.ndarray:
-    """For forests laid end to end, forests × columns: the fall in the sum of squares that a column's splits bring, per tree."""
+    """For forests laid end to end, forests × columns: the fall in the sum of squares at a column's splits, per tree."""
     sums = np.zeros((n_forests, n_columns))
     _add_gains(forest.roots, forest.left, forest.right, forest.column, forest.value, forest.cover, sums)
     return sums * n_forests / forest.n_trees

@@ -2,22 +2,19 @@
 
 import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from geoxai_app.analyses.base import MODELS
-from geoxai_app.analyses.contributions import shap_of
-from geoxai_app.analyses.own_model import own_model, own_rows
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.explainers.fitted_model import FittedModel
+from geoxai_app.service import exporting
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.models import global_models, needs_of
 from geoxai_app.service.reports import site_report, summary
-from geoxai_app.service.trust import interval_bounds
 from geoxai_app.settings import Settings
 
 if TYPE_CHECKING:
@@ -31,7 +28,9 @@ class Explained:
         settings = Settings.from_environment()
         self.study_file = study_file
         self._catalogue = Catalogue(
-            [study_file], replace(settings, effort=effort or settings.effort, public=False), own
+            [study_file],
+            replace(settings, effort=effort or settings.effort, public=False, password="", prefix="/"),
+            own,
         )
         self._results = self._catalogue.open(study_file.stem)
         self._results.run(["sites", *["own"] * bool(own)])
@@ -78,14 +77,8 @@ class Explained:
         """A row per site, indexed as the frame is."""
         results = self._results
         results.run(["cases", "intervals"])
-        table = results.sites.table[["id", "lon", "lat", "split", "observed"]].copy()
-        for model in global_models(results):
-            table[model] = results.predicted(model)
-            if model in MODELS:
-                table[f"{model}_low"], table[f"{model}_high"] = interval_bounds(results, model)
-                table[f"{model}_case"] = results.result("cases").tables[model]["case"].replace("", None)
-                table[f"{model}_applicable"] = ~results.result("applicability").arrays[f"{model}_outside"]
-        return table.set_axis(self._index)
+        about = results.sites.table[["id", "lon", "lat", "split", "observed"]]
+        return about.join(exporting.predictions(results, global_models(results))).set_axis(self._index)
 
     def shap(self, model: str | None = None) -> "Explanation":
         """Every site's SHAP values, in the order of `predictions`. A category's `data` is its level's number."""
@@ -94,15 +87,8 @@ class Explained:
         results, sites, model = self._results, self._results.sites, model or global_models(self._results)[0]
         if model not in global_models(results):
             raise GeoXAIError(f"model must be one of {', '.join(global_models(results))}, not “{model}”.")
-        results.run([f"{model}_shap"])
-        values, base = (results.result(f"{model}_shap").arrays[name].copy() for name in ("values", "base"))
-        if len(rows := np.flatnonzero(np.isnan(base))):
-            rest = (
-                own_model(results).shap(own_rows(results, rows))
-                if model == "own"
-                else shap_of(results, model, rows, sites.X[rows])
-            )
-            values[rows], base[rows] = rest
+        results.run([f"{model}_shap" if model == "own" else f"remaining_{model}_shap"])
+        values, base = exporting.every_shap(results, model)
         coded = sites.predictors.assign(**{name: sites.predictors[name].rank(method="dense") for name in sites.levels})
         names = list(sites.predictors.columns)
         return Explanation(values, base, coded.to_numpy(float), sites.predictors.to_numpy(), feature_names=names)
@@ -118,6 +104,12 @@ class Explained:
         if Path(folder).exists():
             raise GeoXAIError(f"{folder} exists. Name a new folder.")
         return Path(shutil.copytree(self.study_file.parent, folder)) / self.study_file.name
+
+    def export(self, path: str | Path, sites: Sequence[Any] = ()) -> None:
+        """Writes what `geoxai export` does, by the suffix: .csv, .gpkg, or an .html report that explains `sites`."""
+        from geoxai_app.web.export import export
+
+        export(self._results, Path(path), [str(site) for site in sites])
 
     def serve(self, port: int = 0, browser: bool = True, block: bool | None = None) -> str:
         """Opens the dashboard and returns its address. A script waits here; a notebook or prompt carries on."""

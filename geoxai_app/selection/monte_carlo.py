@@ -26,7 +26,7 @@ class Selector:
         return schedule(len(self.forced), self.step, through=self.keep)
 
     def run(self, training: Training, seed: int) -> Run:
-        found = {}
+        found: Run = {}
         if "rfe" in self.methods:
             elimination = cross_validated_elimination(training, self.sizes, seed)
             found |= {"positions": elimination.positions, "ranks": elimination.ranks, "curve": elimination.curve}
@@ -42,7 +42,7 @@ class Selector:
         RFE and RFECV choose afresh in each run. The parsimonious models keep what the runs agree on, or failing
         that the single best predictor.
         """
-        kept = {}
+        kept: Run = {}
         if "rfe" in self.methods:
             rank = runs["ranks"].mean(axis=0)
             agreed = (rank < 2) | (rank == rank.min())

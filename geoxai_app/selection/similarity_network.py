@@ -104,9 +104,10 @@ def _brandes(
         # Wasserman and Faust's form, which scales by the share of the network that can be reached.
         closeness[source] = (reached - 1) ** 2 / (total * (count - 1)) if total else 0.0
         for position in range(reached - 1, 0, -1):
-            node, onward = queue[position], 0.0
+            node = queue[position]
+            onward = 0.0
             if distance[node] < distance[queue[reached - 1]]:
                 for other in neighbours[starts[node] : starts[node + 1]]:
-                    onward += share[other] if distance[other] == distance[node] + 1 else 0.0
+                    onward += float(share[other]) if distance[other] == distance[node] + 1 else 0.0
             betweenness[node] += paths[node] * onward
             share[node] = 1 / paths[node] + onward

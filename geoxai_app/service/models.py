@@ -53,6 +53,13 @@ def explain_by(results: StudyResults, where: int | Subject, model: str) -> tuple
         return attribute_own(results, asked), own_influence(results, asked)
     if model not in with_cases(results):
         return local.attribute_linearly(results, asked, model), None
-    # A case compares a prediction with an observation, which a changed site does not have.
-    attribution = (explanation.attribute if asked.changed else explanation.explain_site)(results, asked, model)
-    return attribution, None if model == "network" else explanation.influence(results, asked, model)
+    return attribution_by(results, asked, model), None if model == "network" else explanation.influence(
+        results, asked, model
+    )
+
+
+def attribution_by(results: StudyResults, asked: Subject, model: str) -> Attribution:
+    """By the user's own model, or one that has cases. A changed site has no observation, and so no case."""
+    if model == "own":
+        return attribute_own(results, asked)
+    return (explanation.attribute if asked.changed else explanation.explain_site)(results, asked, model)

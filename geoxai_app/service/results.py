@@ -118,8 +118,11 @@ class StudyResults:
             part = parts.read(f"{name}-{number}")
             yield part.arrays if part else work(number)
 
+    def for_target(self, target: Target) -> "StudyResults":
+        return StudyResults(self.path, self.study, target.key, self.settings)
+
     def computed_for(self, target: Target, name: str, report: Report) -> Result:
-        other = StudyResults(self.path, self.study, target.key, self.settings)
+        other = self.for_target(target)
         steps = other.with_needs([name])
         other.run([name], lambda step, done: report((steps.index(step) + done) / len(steps)))
         return other.result(name)

@@ -8,13 +8,10 @@ import threading
 from pathlib import Path
 
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.service.estimate import Estimate
 from geoxai_app.service.results import StudyResults
 from geoxai_app.settings import Settings
 from geoxai_app.study.loading import load_study
-
-
-def _tell(**state: object) -> None:
-    print(json.dumps(state), flush=True)
 
 
 def _exit_with_the_server() -> None:
@@ -23,17 +20,29 @@ def _exit_with_the_server() -> None:
 
 
 def main() -> None:
-    path, target, effort, home, data = json.loads(sys.argv[1])
+    path, target, effort, home, data, names = json.loads(sys.argv[1])
+    # The pipe is kept from any process that this one starts, which would hold it open after this one is killed.
+    pipe, estimate = os.fdopen(os.dup(sys.stdout.fileno()), "w"), Estimate()
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+    def tell(**state: object) -> None:
+        print(json.dumps(state), file=pipe, flush=True)
+
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     if sys.platform != "win32":  # there, a blocked read of stdin stalls the loading of DLLs
         threading.Thread(target=_exit_with_the_server, daemon=True).start()
-        os.nice(5)  # clicks come first
+        os.nice(10)  # clicks come first
     try:
         settings = Settings(home=Path(home), data=Path(data) if data else None, effort=effort)
         results = StudyResults(Path(path), load_study(Path(path)), target, settings)
-        results.run(progress=lambda analysis, done: _tell(analysis=analysis, done=done))
+        results.run(
+            filter(results.offers, names),  # a user's own model is not in this process
+            lambda name, done: tell(analysis=name, done=done, seconds_left=estimate.seconds_left(name, done)),
+        )
     except (GeoXAIError, OSError) as error:
-        _tell(error=str(error))
+        tell(error=str(error))
+    except MemoryError:
+        tell(error="The computer ran out of memory. Finished steps are kept.")
 
 
 if __name__ == "__main__":

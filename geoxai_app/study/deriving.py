@@ -7,7 +7,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 import shapely
-from pyproj import CRS
+from pyproj import CRS, Geod
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs import mortality
@@ -20,6 +20,7 @@ from geoxai_app.study.schema import Study, Target
 from geoxai_app.threads import Report
 
 MOST_DISTORTION = 0.01
+GLOBE = Geod(ellps="WGS84")
 
 
 def _points(geometry: geopandas.GeoSeries) -> geopandas.GeoSeries:
@@ -33,7 +34,7 @@ def metric_crs(study: Study, geometry: geopandas.GeoSeries) -> CRS:
     crs = checked_crs(geopandas.GeoSeries([shapely.Point(1e5, 1e5)]), stated).crs if stated else None
     crs = crs or CRS(proj="sterea", lon_0=middle.x, lat_0=points.y.median(), datum="WGS84")
     moved = geopandas.GeoSeries.from_xy(
-        *crs.get_geod().fwd(points.x, points.y, *np.full((2, len(points)), [[45], [100]]))[:2], crs=WGS84
+        *GLOBE.fwd(points.x, points.y, *np.full((2, len(points)), [[45], [100]]))[:2], crs=WGS84
     )
     if not (np.abs(points.to_crs(crs).distance(moved.to_crs(crs)) / 100 - 1) <= MOST_DISTORTION).all():
         raise GeoXAIError(
@@ -105,7 +106,7 @@ def grid_part(study: Study, spacing: float, main: Part, outline: geopandas.GeoSe
 def _turn(cell: geopandas.GeoSeries) -> float:
     """The bearing of the grid's north, in degrees, so that the map can draw its cells edge to edge."""
     here, above = cell.to_crs(WGS84).iloc[0], cell.translate(0, 100).to_crs(WGS84).iloc[0]
-    return float(cell.crs.get_geod().inv(here.x, here.y, above.x, above.y)[0])
+    return float(GLOBE.inv(here.x, here.y, above.x, above.y)[0])
 
 
 def with_buffers(

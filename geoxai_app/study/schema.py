@@ -183,9 +183,9 @@ class Study(Section):
     @classmethod
     def _one_target_a_year(cls, given: tuple[Target, ...]) -> tuple[Target, ...]:
         return tuple(
-            target.model_copy(update={"years": years})
+            target.model_copy(update={"years": (year,) if year else ()})
             for target in given
-            for years in [(year,) for year in target.years] or [()]
+            for year in target.years or [""]
         )
 
     @model_validator(mode="after")

@@ -12,7 +12,7 @@ from geoxai_app.figures.theme import Figure
 GRAPH_CONFIG: Any = {
     "displaylogo": False,
     "showSendToCloud": False,
-    "modeBarButtons": [["lasso2d", "zoom2d", "resetScale2d", "toImage"]],
+    "modeBarButtons": [["lasso2d", "zoom2d", "resetScale2d"]],
     "toImageButtonOptions": {"format": "svg", "filename": "geoxai"},
 }
 
@@ -44,8 +44,13 @@ def fragment(template: str, **context: Any) -> Fragment:
     return Fragment(markup=render_template(template, **context))
 
 
-def graph(figure: Figure) -> dcc.Graph:
-    return dcc.Graph(figure=figure, config=GRAPH_CONFIG, responsive=True, style={"height": figure["layout"]["height"]})
+def saveable(chart: dcc.Graph) -> html.Div:
+    return html.Div([chart, part("save", "chart")], className="figure")
+
+
+def graph(figure: Figure) -> html.Div:
+    height = {"height": figure["layout"]["height"]}
+    return saveable(dcc.Graph(figure=figure, config=GRAPH_CONFIG, responsive=True, style=height))
 
 
 def choice(label: str, key: str, value: str, options: dict[str, str] | None = None, **dropdown: Any) -> html.Label:

@@ -30,15 +30,6 @@ def add_editor(server: Flask, catalogue: Catalogue) -> None:
 
         return Library(catalogue.settings.home)
 
-    @server.before_request
-    def only_our_own_pages_write() -> None:
-        foreign = request.headers.get("Origin", request.host_url[:-1]) != request.host_url[:-1]
-        if request.method == "POST" and request.headers.get("Sec-Fetch-Site", "none" if not foreign else "") not in (
-            "same-origin",
-            "none",
-        ):
-            abort(403)
-
     @server.errorhandler(413)
     def too_large(_: Exception) -> tuple[str, int]:
         message = f"The file is larger than the limit of {MAX_FILE_BYTES // 10**6} MB."
@@ -72,7 +63,7 @@ def add_editor(server: Flask, catalogue: Catalogue) -> None:
             if "run" in request.form and not problems:
                 with _noting(problems):
                     library().finish(name, draft.complete())
-                    return redirect(f"{STUDY_PREFIX}{name}", 303)
+                    return redirect(f"{request.script_root}{STUDY_PREFIX}{name}", 303)
         return _form(name, draft, problems, saved=library().study_file(name).exists())
 
     @server.get("/edit/<name>/study.toml")

@@ -1,47 +1,55 @@
 """Builds the web application."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from dash import Dash
-from flask import Flask, Response, abort, request
+from flask import Flask
 
-from geoxai_app import settings as limits
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.figures.wording import MODEL_NAMES
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.explanation import NEEDS, influence
 from geoxai_app.service.jobs import Job
 from geoxai_app.settings import bundled
+from geoxai_app.web.access import guard
+from geoxai_app.web.downloads import add_downloads
 from geoxai_app.web.editor import add_editor
 from geoxai_app.web.routes import STUDY_PREFIX, add_routes
 from geoxai_app.web.study_page import add_study_page
+from geoxai_app.web.templating import templated_app
 
 WARMED = 6
-LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+LARGEST_PUBLIC_REQUEST = 10_000_000
+
+
+def check_studies(catalogue: Catalogue) -> None:
+    """A faulty study stops the start, with its message."""
+    if catalogue.settings.public and not catalogue.named:
+        raise GeoXAIError("A public dashboard shows only the studies that you name. Name at least one.")
+    for name in catalogue.named:
+        catalogue.open(name)
 
 
 def create_server(catalogue: Catalogue) -> Flask:
     settings = catalogue.settings
-    if settings.public and not catalogue.named:
-        raise GeoXAIError("A public dashboard shows only the studies that you name. Name at least one.")
-    server = Flask(__name__, static_folder=None)
-    server.jinja_env.trim_blocks = server.jinja_env.lstrip_blocks = True
-    server.jinja_env.globals |= {"model_names": MODEL_NAMES, "studies_at": STUDY_PREFIX, "limits": limits}
-    server.jinja_env.globals |= {"public": settings.public, "suffixes": ",".join(limits.SUFFIXES[:-1])}
-    # A foreign Host header on loopback is another site reading the dashboard through DNS rebinding.
-    server.config["TRUSTED_HOSTS"] = None if settings.public else LOOPBACK_NAMES
+    check_studies(catalogue)
+    server = templated_app(settings)
+    server.config["MAX_CONTENT_LENGTH"] = LARGEST_PUBLIC_REQUEST
     server.config["COMPRESS_MIN_SIZE"] = 2000
-    server.config["COMPRESS_REGISTER"] = settings.public  # on loopback, compressing costs more than it saves
-    if not settings.public:
-        server.before_request(_only_this_machine)
+    server.config["COMPRESS_REGISTER"] = settings.hosted  # on loopback, compressing costs more than it saves
+    guard(server, settings)
     add_routes(server, catalogue)
+    add_downloads(server, catalogue)
     if not settings.public:
         add_editor(server, catalogue)
+
     app = Dash(
         __name__,
         server=server,  # type: ignore[arg-type]
-        url_base_pathname=STUDY_PREFIX,
+        routes_pathname_prefix=STUDY_PREFIX,
+        requests_pathname_prefix=settings.prefix + STUDY_PREFIX[1:],
         assets_folder=str(bundled("assets")),
         assets_path_ignore=["plain"],
         pages_folder="",
@@ -55,25 +63,39 @@ def create_server(catalogue: Catalogue) -> Flask:
     )
     with server.app_context():  # the layout is made from templates too
         add_study_page(app, catalogue)
-
-    @server.after_request
-    def no_sniffing(response: Response) -> Response:
-        response.headers["X-Content-Type-Options"] = "nosniff"
-        return response
-
-    for name in catalogue.named:
-        results = catalogue.open(name)  # a faulty study stops the start, with its message
-        if settings.public:
-            Job(results).start()
+    server.wsgi_app = _under_prefix(server.wsgi_app, settings.prefix.rstrip("/"))  # type: ignore[method-assign]
     threading.Thread(target=_warm_up, args=(catalogue,), daemon=True).start()
+    if settings.public:
+        _compute_in_advance(catalogue)
     return server
 
 
-def _only_this_machine() -> None:
-    """Another WSGI server may listen on any address, and a client can write any Host header."""
-    forwarded = "X-Forwarded-For" in request.headers or "Forwarded" in request.headers
-    if forwarded or not (request.remote_addr or "").removeprefix("::ffff:").startswith(("127.", "::1")):
-        abort(403, "There is no login, so this dashboard answers only on its own machine, unless it is public.")
+def _under_prefix(application: Callable[..., Any], prefix: str) -> Callable[..., Any]:
+    """A proxy may pass the prefix on or strip it."""
+
+    def shifted(environ: dict[str, Any], respond: Any) -> Any:
+        path = environ.get("PATH_INFO", "")
+        path = path.removeprefix(prefix) if f"{path}/".startswith(f"{prefix}/") else path
+        return application(environ | {"SCRIPT_NAME": prefix, "PATH_INFO": path or "/"}, respond)
+
+    return shifted
+
+
+def _compute_in_advance(catalogue: Catalogue) -> None:
+    """Visitors cannot start a computation. Each study's first target goes first, and the others one at a time."""
+    first = [catalogue.open(name) for name in catalogue.named]
+    jobs = [Job(results) for results in first]
+    for job in jobs:
+        job.start()
+
+    def others() -> None:
+        for job in jobs:
+            job.wait()
+        for results in first:
+            for target in results.study.targets[1:]:
+                Job(results.for_target(target)).start().wait()
+
+    threading.Thread(target=others, daemon=True).start()
 
 
 def _warm_up(catalogue: Catalogue) -> None:

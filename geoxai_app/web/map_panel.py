@@ -48,6 +48,7 @@ def panel() -> html.Div:
         html.Button("Fit to influence", id="fit-influence"),
         html.Button("Fit to all", id="fit-all"),
         dcc.Checklist({"on": "Street tiles"}, [], id="streets"),
+        part("save", "map", {"large": "1"}),
     ]
     return html.Div(
         [

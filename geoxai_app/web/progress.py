@@ -9,6 +9,7 @@ from flask import url_for
 from geoxai_app.analyses import ANALYSES
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.service.estimate import time_left
 from geoxai_app.service.jobs import Job
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.components import Fragment, macro
@@ -52,16 +53,24 @@ def _status(catalogue: Catalogue, results: StudyResults, just_opened: bool) -> t
         return "", ready, True
     if not running:
         if catalogue.settings.public:
-            return (macro("failure", "These results are not computed, and this dashboard is read-only."), ready, True)
+            return (
+                macro(
+                    "failure", "These results are not computed yet, and this dashboard is read-only. Try again later."
+                ),
+                ready,
+                True,
+            )
         if (error := job.state().error) and not just_opened:
             return _failure(catalogue, results, error), ready, True
         job.start()
     state = job.state()
     step = next(name for name in results.keys if name not in ready)
     activity = "Downloading the data" if step == "sites" and results.files.to_download() else ANALYSES[step].activity
+    activity = f"Waiting for {state.ahead} other computation{'s' * (state.ahead > 1)}" if state.ahead else activity
+    left = time_left(state.seconds_left) if state.analysis == step else ""
     done = (len(ready) + state.done * (state.analysis == step)) / len(results.keys)
     cancel_at = "" if catalogue.settings.public else url_for("cancel", name=results.name, target=results.target.key)
-    return macro("progress", activity, len(ready) + 1, len(results.keys), done, cancel_at), ready, False
+    return macro("progress", activity, len(ready) + 1, len(results.keys), done, cancel_at, left), ready, False
 
 
 def _failure(catalogue: Catalogue, results: StudyResults, error: str) -> str:

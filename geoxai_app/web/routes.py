@@ -68,6 +68,11 @@ def add_routes(server: Flask, catalogue: Catalogue) -> None:
     def refused(error: GeoXAIError) -> tuple[str, int]:
         return render_template("error.html", title="This study cannot be opened", message=str(error)), 404
 
+    @server.errorhandler(500)
+    def failed(_: HTTPException) -> tuple[str, int]:
+        message = "That was a fault of GeoXAI's, and nothing is lost. The server's log has the details."
+        return render_template("error.html", title="Something went wrong", message=message), 500
+
     @server.errorhandler(404)
     def not_found(_: HTTPException) -> tuple[str, int]:
         return render_template("error.html", title="Page not found", message="Nothing is at this address."), 404

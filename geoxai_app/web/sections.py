@@ -9,9 +9,10 @@ from dash.exceptions import PreventUpdate
 
 from geoxai_app.analyses.base import MODELS
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.figures.theme import Figure
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.results import StudyResults
-from geoxai_app.web.components import part
+from geoxai_app.web.components import graph, part
 from geoxai_app.web.view import FRESH, View, Watcher
 
 
@@ -26,6 +27,29 @@ class Section:
     half: bool = False  # shares its row where there is room
     grows: bool = False  # is rebuilt as any further result arrives
     models: tuple[str, ...] = MODELS  # those that it can show, the default first; none if it chooses by itself
+    reported: bool = True  # is part of the exported report
+
+    @classmethod
+    def chart(
+        cls,
+        id: str,
+        title: str,
+        caption: str,
+        figure: Callable[[StudyResults], Figure],
+        *needs: str,
+        half: bool = False,
+    ) -> "Section":
+        """A section that is one figure with a sentence on how to read it."""
+        return cls(id, lambda results, _: [part("heading", title, caption), graph(figure(results))], needs, half=half)
+
+    def content(self, results: StudyResults, view: View) -> Any:
+        if not results.offers(*self.needs):
+            return None
+        try:
+            view = replace(view, model=view.among(self.models)) if self.models else view
+            return self.build(results, view) if results.has(*self.needs) else part("waiting")
+        except GeoXAIError as error:
+            return part("problem", str(error), FRESH)
 
 
 @dataclass(frozen=True)
@@ -48,7 +72,9 @@ class Tab:
 
     def connect(self, app: Dash, catalogue: Catalogue) -> None:
         for section, watcher in zip(self.sections, self.watchers(), strict=True):
-            app.callback(Output(section.id, "children"), Input(watcher.request, "data"))(_builder(section, catalogue))
+            app.callback(Output(section.id, "children"), Input(watcher.request, "data"))(
+                lambda request, section=section: section.content(*opened(catalogue, request))
+            )
 
 
 def opened(catalogue: Catalogue, request: dict[str, Any] | None) -> tuple[StudyResults, View]:
@@ -58,17 +84,3 @@ def opened(catalogue: Catalogue, request: dict[str, Any] | None) -> tuple[StudyR
         return catalogue.open(view.study, view.target or None), view
     except GeoXAIError:
         raise PreventUpdate from None
-
-
-def _builder(section: Section, catalogue: Catalogue) -> Callable[[dict[str, Any] | None], Any]:
-    def build(request: dict[str, Any] | None) -> Any:
-        results, view = opened(catalogue, request)
-        if not results.offers(*section.needs):
-            return None
-        try:
-            view = replace(view, model=view.among(section.models)) if section.models else view
-            return section.build(results, view) if results.has(*section.needs) else part("waiting")
-        except GeoXAIError as error:
-            return part("problem", str(error), FRESH)
-
-    return build

@@ -1,41 +1,73 @@
-"""Running the application on waitress."""
+"""Running the application: on waitress in this process, or on gunicorn's workers."""
 
 import logging
+import socket
 import sys
 import threading
 import webbrowser
+from typing import Any
 from urllib.parse import quote
-
-from waitress import create_server as listen
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.service.catalogue import Catalogue
-from geoxai_app.web.factory import LOOPBACK_NAMES, create_server
-from geoxai_app.web.routes import STUDY_PREFIX
+from geoxai_app.web.access import LOOPBACK_NAMES
+from geoxai_app.web.factory import check_studies, create_server
 
 THREADS = 8
+GUNICORN = {"worker_class": "gthread", "threads": THREADS, "timeout": 120, "graceful_timeout": 3, "keepalive": 75}
+UNGUARDED = (
+    "anyone who can connect would see your data. Set GEOXAI_PASSWORD to ask for a password, or add --public "
+    "(GEOXAI_PUBLIC=1) to show the named studies to everyone, read-only."
+)
 
 
-def serve(catalogue: Catalogue, *, host: str, port: int, browser: bool, block: bool = True) -> str:
+def serve(catalogue: Catalogue, *, host: str, port: int, browser: bool, workers: int = 1, block: bool = True) -> str:
     """Returns the address, at once unless `block`."""
-    name = f"[{host}]" if ":" in host else host
-    if name not in LOOPBACK_NAMES and not catalogue.settings.public:
-        raise GeoXAIError(
-            f"On {host}, anyone who can connect would see your data, as there is no login. Add --public to allow that."
-        )
-    application = create_server(catalogue)
+    name, settings = f"[{host}]" if ":" in host else host, catalogue.settings
+    if name not in LOOPBACK_NAMES and not settings.hosted:
+        raise GeoXAIError(f"On {host}, {UNGUARDED}")
+    check_studies(catalogue)
     try:
-        server = listen(application, host="127.0.0.1" if host == "localhost" else host, port=port, threads=THREADS)
-    except (OSError, ValueError) as error:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server(
+            ("127.0.0.1" if host == "localhost" else host, port), family=family, backlog=512
+        )
+    except (OSError, ValueError, TypeError) as error:
         raise GeoXAIError(f"Cannot listen on {name}:{port} ({error}). Choose another --port or --host.") from error
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page's first requests always queue
-    page = f"{STUDY_PREFIX}{quote(next(iter(catalogue.named)))}" if len(catalogue.named) == 1 else "/"
-    address = f"http://{name}:{server.effective_port}{page}"
+
+    page = f"study/{quote(next(iter(catalogue.named)))}" if len(catalogue.named) == 1 else ""
+    address = f"http://{name}:{listener.getsockname()[1]}{settings.prefix}{page}"
+    forks = sys.platform != "win32" and (workers > 1 or name not in LOOPBACK_NAMES)
+    run = _gunicorn(catalogue, listener, workers) if forks else _waitress(catalogue, listener, workers)
     print(f"GeoXAI is running at {address}{' (Ctrl+C stops it)' * block}", file=sys.stderr, flush=True)
-    if browser:
+    if browser and name in LOOPBACK_NAMES:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
     if block:
-        server.run()
+        run()
     else:
-        threading.Thread(target=server.run, daemon=True).start()
+        threading.Thread(target=run, daemon=True).start()
     return address
+
+
+def _waitress(catalogue: Catalogue, listener: socket.socket, workers: int) -> Any:
+    import waitress
+
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a page's first requests always queue
+    # The guards must see a proxy's headers, which waitress would otherwise remove.
+    options = {"sockets": [listener], "threads": THREADS * workers, "clear_untrusted_proxy_headers": False}
+    return waitress.create_server(create_server(catalogue), **options).run
+
+
+def _gunicorn(catalogue: Catalogue, listener: socket.socket, workers: int) -> Any:
+    from gunicorn.app.base import BaseApplication
+
+    class Application(BaseApplication):
+        def load_config(self) -> None:
+            options = {"bind": f"fd://{listener.detach()}", "workers": workers, "loglevel": "warning"}
+            for name, value in (GUNICORN | options | {"control_socket_disable": True}).items():
+                self.cfg.set(name, value)
+
+        def load(self) -> Any:
+            return create_server(catalogue)
+
+    return Application().run

@@ -66,7 +66,7 @@ def raster_statistics(
     wanted = [(band, name) for band, (_, layer) in enumerate(layers) for name in layer.statistics]
     tasks = [(k, part) for k in reversed(range(len(radii))) for part in chunks(len(centres), CIRCLES_AT_ONCE)]
     workers = core_count() if len(centres) * len(radii) >= WORTH_PROCESSES else 1
-    outputs = Parallel(workers, backend="loky", return_as="generator")(
+    outputs = Parallel(workers, backend="loky", return_as="generator", idle_worker_timeout=10)(
         delayed(zonal_statistics)(bands, wanted, origins[part] - low, axes[part], radii[k]) for k, part in tasks
     )
     found = np.empty((len(radii), len(centres), len(wanted)))

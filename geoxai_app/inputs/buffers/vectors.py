@@ -32,11 +32,11 @@ def vector_statistics(
     # Ground that no polygon covers has the fill value. With no field, a polygon is 1 and other ground 0.
     ground = None if dimension < 2 else 0.0 if not layer.field else layer.fill
     if ground is not None and classes is not None:
-        classes = np.append(classes, layer.fill_class)
+        classes = np.array([*classes, layer.fill_class], object)
         ground = len(classes) - 1
 
     def summarise(part: slice) -> dict[tuple[str, int], np.ndarray]:
-        here, found = centres[part], {}
+        here, found = centres[part], dict[tuple[str, int], np.ndarray]()
         circles, near = tree.query(shapely.box(*(here - 1.01 * radii[-1]).T, *(here + 1.01 * radii[-1]).T))
         for radius, sizes in zip(radii, measure(here[circles], near, radii), strict=True):
             inside = sizes > SLIVER
@@ -50,7 +50,10 @@ def vector_statistics(
     found = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
     if classes is None:
         return found
-    return {key: np.append(classes, None)[np.nan_to_num(codes, nan=-1).astype(int)] for key, codes in found.items()}
+    return {
+        key: np.array([*classes, None], object)[np.nan_to_num(codes, nan=-1).astype(int)]
+        for key, codes in found.items()
+    }
 
 
 def _read(path: Path, layer: BufferLayer, crs: CRS) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:

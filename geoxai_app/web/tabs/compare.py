@@ -65,7 +65,15 @@ def waterfalls(results: StudyResults, view: View) -> Any:
 
 def patterns(results: StudyResults, view: View) -> Any:
     diagrams = [
-        _named(results, row, Fragment(markup=network_diagram(results, row), className="diagram"))
+        _named(
+            results,
+            row,
+            Fragment(
+                markup=Markup(network_diagram(results, row))
+                + macro("save", "diagram", {"site": results.sites.ids[row], "diagram": "", "whatif": ""}),
+                className="diagram figure",
+            ),
+        )
         for row in _rows(results, view)
     ]
     caption = "A pale pattern means that little sets the place apart, so its prediction stays near the mean."
@@ -76,8 +84,8 @@ COMPARE = Tab(
     "compare",
     "Compare",
     (
-        Section("two-sites", overview, NEEDS, KEYS),
-        Section("two-waterfalls", waterfalls, NEEDS, (*KEYS, "model")),
-        Section("two-patterns", patterns, NEEDS, KEYS),
+        Section("two-sites", overview, NEEDS, KEYS, reported=False),
+        Section("two-waterfalls", waterfalls, NEEDS, (*KEYS, "model"), reported=False),
+        Section("two-patterns", patterns, NEEDS, KEYS, reported=False),
     ),
 )

@@ -107,11 +107,6 @@ def comparison(results: StudyResults, _: View) -> Any:
     return [part("heading", "Do local models predict better?", caption), part("table", headings, rows)]
 
 
-def forest_curves(results: StudyResults, _: View) -> Any:
-    caption = "Each place is predicted by its own forest, grown without it. The ring is the bandwidth in use."
-    return [part("heading", "The forests' bandwidth", caption), graph(bandwidths.forest_curves(results))]
-
-
 def gwr_curve(results: StudyResults, _: View) -> Any:
     caption = "The information criterion weighs fit against complexity. The ring is the bandwidth in use."
     if results.result("gwr").tables["curve"].empty:
@@ -139,10 +134,19 @@ LOCAL = Tab(
     "local",
     "Local models",
     (
-        Section("local-controls", controls, FORESTS, ("model",), ("bandwidth", "share"), models=FORESTS),
+        Section(
+            "local-controls", controls, FORESTS, ("model",), ("bandwidth", "share"), models=FORESTS, reported=False
+        ),
         Section("local-site", one_site, (*NEEDS, *FORESTS), ("model", "site", "bandwidth", "share"), models=FORESTS),
         Section("local-scores", comparison, ("local_comparison",)),
-        Section("forest-curves", forest_curves, FORESTS, half=True),
+        Section.chart(
+            "forest-curves",
+            "The forests' bandwidth",
+            "Each place is predicted by its own forest, grown without it. The ring is the bandwidth in use.",
+            bandwidths.forest_curves,
+            *FORESTS,
+            half=True,
+        ),
         Section("gwr-curve", gwr_curve, ("gwr",), half=True),
         Section("local-maps", maps, (*FORESTS, "gwr"), ("model",), models=FORESTS),
     ),

@@ -36,7 +36,7 @@ def mobile_log(results: StudyResults, view: View) -> Any:
     caption = (
         f"In each round, readings are {'corrected for humidity, ' * bool(settings.humidity)}trimmed by "
         f"{settings.trim:.0%} at each end and smoothed by a {settings.window:g} s median, and the background is "
-        f"subtracted. Those within {settings.radius:g} m of a point on the mean route make a {results.study.site_noun}. "
+        f"subtracted. Those within {settings.radius:g} m of a point on the mean route are summarised. "
         "The chart draws an even sample, and cuts off the highest spikes."
     )
     rows = [

@@ -29,8 +29,8 @@ def scores(results: StudyResults, _: View) -> Any:
     ]
     design = found["repeats"]
     caption = (
-        f"{design['folds']}-fold cross-validation, repeated {design['repeats']} times; ± is the standard deviation over "
-        "repeats. Gaps are filled, and predictors chosen, inside each fold."
+        f"{design['folds']}-fold cross-validation, repeated {design['repeats']} times; ± is the standard deviation "
+        "over repeats. Gaps are filled, and predictors chosen, inside each fold."
     )
     caption += " The last rows offer the similarity network's four centralities too." * (
         "centralities" in found["repeated"]

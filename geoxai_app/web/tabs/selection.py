@@ -39,7 +39,7 @@ def metrics(results: StudyResults, _: View) -> Any:
         sites, predicted = selected_scores.predictions(results, split)
         rows = []
         for model, runs in predicted.items():
-            scores = found["monte_carlo"].get(model, {}).get(split) or five_scores(
+            scores: Any = found["monte_carlo"].get(model, {}).get(split) or five_scores(
                 results.sites.observed[sites], runs[0]
             )
             kept = arrays[f"kept_{model}"].sum(axis=1) if model != "forest" else np.array([count])
@@ -133,9 +133,9 @@ def stations(results: StudyResults, _: View) -> Any:
     (sites, types, errors), formats = selected_scores.stations(results), Formats(results)
 
     def rmse(within: Any) -> list[str]:
-        return [formats.value(np.sqrt(np.mean(runs[:, within] ** 2))) for runs in errors.values()]
+        return [formats.change(np.sqrt(np.mean(runs[:, within] ** 2)), False) for runs in errors.values()]
 
-    rows = []
+    rows: list[list[Any]] = []
     for kind in dict.fromkeys(types):
         members = np.flatnonzero(np.array(types) == kind)
         rows.append([Markup("<strong>{}</strong>").format(cell) for cell in (kind or "All", *rmse(members))])

@@ -68,9 +68,9 @@ SIMILARITY = Tab(
     "similarity",
     "Similarity",
     (
-        Section("links", one_site, (*NEEDS, "similarity"), ("site",)),
+        Section("links", one_site, (*NEEDS, "similarity"), ("site",), reported=False),
         Section("entropy", threshold, ("similarity",), half=True),
         Section("matrix", matrix, ("similarity",), half=True),
-        Section("with-centralities", scores, ("centralities",)),
+        Section("with-centralities", scores, ("centralities",), reported=False),
     ),
 )

@@ -1,0 +1,190 @@
+"""The map as a figure for a paper: sites, the selected site's overlay, a scale bar, legends and attribution."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geoxai_app.figures import theme
+from geoxai_app.figures.colouring import Colouring, Style
+from geoxai_app.figures.formats import Formats, shortened
+from geoxai_app.figures.layers import colouring_of, shown_sites
+from geoxai_app.figures.leaf_map import LeafMap
+from geoxai_app.figures.sheet import HATCH, Sheet, marker, text
+from geoxai_app.service.models import first_model
+from geoxai_app.service.results import StudyResults
+from geoxai_app.sphere import unwrapped
+
+WIDTH = 680  # pixels: 180 mm
+LINE = 16
+MUTED = f'fill="{theme.MUTED}"'
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """What is drawn round one site."""
+
+    row: int
+    leaves: LeafMap | None = None
+    kernel: dict[str, Any] | None = None  # a local forest's centre, radius in km and rows
+    buffer: dict[str, Any] | None = None
+    links: dict[str, list[Any]] | None = None
+
+
+@dataclass(frozen=True)
+class MapFigure:
+    results: StudyResults
+    colouring: Colouring
+    visible: np.ndarray
+    notices: list[str]
+    overlay: Overlay | None
+
+    @classmethod
+    def of(
+        cls,
+        results: StudyResults,
+        colour: str,
+        model: str,
+        split: str = "all",
+        cases: str = "all",
+        overlay: Overlay | None = None,
+    ) -> "MapFigure":
+        colouring, _, _, notices = colouring_of(results, colour, model)
+        visible, filtered = shown_sites(results, split, cases, model or first_model(results))
+        return cls(results, colouring, visible, notices + filtered, overlay)
+
+    def table(self) -> pd.DataFrame:
+        colouring, overlay, table = self.colouring, self.overlay, self.results.sites.table[["id", "name", "lon", "lat"]]
+        labels = np.array([f"{style.group} {style.label}".strip() for style in colouring.styles])
+        extra = {colouring.title: labels[colouring.style_of_site] if colouring.values is None else colouring.values}
+        extra |= {colouring.mark: colouring.marked} if colouring.marked is not None else {}
+        if overlay and overlay.leaves:
+            mates = overlay.leaves.mates
+            extra |= {"leaf weight": np.bincount(mates.rows, mates.weights, len(table))}
+            extra |= {"shared leaves": np.bincount(mates.rows, mates.shared, len(table)).astype(int)}
+        if overlay and overlay.links:
+            extra["link strength"] = np.bincount(overlay.links["rows"], overlay.links["strengths"], len(table))
+        return pd.concat([table, pd.DataFrame(extra)], axis=1)[self.visible | (extra.get("leaf weight", 0) != 0)]
+
+    def _sheet(self, bounds: Sequence[float]) -> Sheet:
+        """Without usable bounds, it holds every site."""
+        lon, lat = self.results.sites.coordinates.T
+        spans, middle = np.array([np.ptp(unwrapped(lon)), np.ptp(lat)]), (lat.min() + lat.max()) / 2
+        usable = (
+            len(bounds) == 4
+            and np.isfinite(bounds).all()
+            and bounds[0] < bounds[2]
+            and -90 <= bounds[1] < bounds[3] <= 90
+        )
+        if usable:
+            spans, middle = np.subtract(bounds[2:], bounds[:2]), (bounds[1] + bounds[3]) / 2
+        shape = spans[1] / max(spans[0] * np.cos(np.radians(middle)), 1e-9)
+        size = np.array([WIDTH, round(WIDTH * float(np.clip(shape, 0.4, 1.1)))])
+        credit = "; ".join(filter(None, [self.results.study.map_credit, "Base map: Natural Earth"]))
+        return Sheet.of(self.results, size, bounds=bounds if usable else None, credit=credit, detailed=True)
+
+    def svg(self, bounds: Sequence[float] = ()) -> str:
+        sheet, colouring = self._sheet(bounds), self.colouring
+        inside = ((sheet.pixels > 0) & (sheet.pixels < sheet.size)).all(axis=1) & self.visible
+        radius = float(np.clip(110 / np.sqrt(max(inside.sum(), 1)), 1.2, 4.5)) if not self.results.study.grid else 3.5
+        content = sheet.sites(colouring, radius, self.visible) + self._drawn_overlay(sheet) + _scale_bar(sheet)
+        top = sheet.size[1] + 20
+        legend, bottom = _legend(colouring, self.visible, top, WIDTH // 2 - 20 if self.overlay else WIDTH - 10)
+        if self.overlay:
+            beside, end = self._overlay_legend(top)
+            legend, bottom = f'{legend}<g transform="translate({WIDTH // 2} 0)">{beside}</g>', max(bottom, end)
+        for line in filter(None, [colouring.note, " ".join(self.notices), self.results.study.stand_in]):
+            legend, bottom = legend + text(6, bottom, shortened(line, 135), more=MUTED), bottom + 14
+        drawn = sheet.svg(colouring.title, content, f'width="{WIDTH}" height="{sheet.size[1]}"')
+        return (
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom}" viewBox="0 0 {WIDTH} {bottom}" '
+            f'fill="{theme.INK}"><rect width="100%" height="100%" fill="white"/>{drawn}{legend}</svg>'
+        )
+
+    def _drawn_overlay(self, sheet: Sheet) -> str:
+        if not (overlay := self.overlay):
+            return ""
+        parts, (x, y) = [], sheet.pixels[overlay.row]
+        for ring in filter(None, (overlay.kernel, overlay.buffer)):
+            outline = sheet.ring(self.results.sites.coordinates[ring.get("centre", overlay.row)], ring["km"])
+            parts.append(
+                f'<path d="{outline}" fill="none" stroke="{theme.INK}" stroke-width="1.2" stroke-dasharray="5 3"/>'
+            )
+        for row, strength, colour in zip(*(overlay.links or {}).values(), strict=True):
+            parts.append(
+                f'<path d="M{x} {y}L{sheet.pixels[row, 0]} {sheet.pixels[row, 1]}" stroke="{colour}" '
+                f'stroke-width="{0.6 + 5 * strength**2:.1f}" opacity="{min(1, 0.12 + 1.6 * strength**2):.2f}"/>'
+            )
+        return (
+            "".join(parts) + (sheet.circles(overlay.leaves.circles) if overlay.leaves else "") + sheet.star(overlay.row)
+        )
+
+    def _overlay_legend(self, top: int) -> tuple[str, int]:
+        assert self.overlay
+        overlay, name = self.overlay, shortened(Formats(self.results).site(self.overlay.row), 48)
+        parts, y, notes = [text(0, top, f"Star: {name}", 11, 'font-weight="650"')], top + LINE, []
+        if leaves := overlay.leaves:
+            for k, (radius, label) in enumerate(leaves.key):
+                parts.append(
+                    f'<circle cx="{10 + 62 * k}" cy="{y + 10}" r="{radius:.1f}" fill="none" stroke="{theme.INK}"/>'
+                )
+                parts.append(text(14 + 62 * k + radius, y + 13, label))
+            parts.append(_ramp(leaves.scale, 140, y, 180))
+            y += 44
+            notes.append(f"Circles: the training {self.results.study.sites_noun} behind its prediction.")
+            notes.append(f"Area is {'shared leaves' if leaves.by_count else 'weight'}; colour is the observed value.")
+        notes += ["Lines: similar (red) and opposite (blue) predictors."] * bool(overlay.links)
+        notes += [
+            f"Dashed: {ring.get('label', 'the local neighbourhood')}."
+            for ring in (overlay.kernel, overlay.buffer)
+            if ring
+        ]
+        return "".join(parts + [text(0, y + 14 * k, note, more=MUTED) for k, note in enumerate(notes)]), y + 14 * len(
+            notes
+        )
+
+
+def _scale_bar(sheet: Sheet) -> str:
+    """True along meridians, and across the map's middle."""
+    most = 110 / sheet.pixels_per_km
+    km = max(
+        step * 10 ** np.floor(np.log10(most)) for step in (1, 2, 5) if step * 10 ** np.floor(np.log10(most)) <= most
+    )
+    y, label = sheet.size[1] - 10, f"{km:,.0f} km" if km >= 1 else f"{1000 * km:g} m"
+    bar = (
+        f'<path d="M10 {y - 4}v4h{km * sheet.pixels_per_km:.1f}v-4" fill="none" stroke="{theme.INK}" stroke-width="1"/>'
+    )
+    return bar + text(14, y - 4, label)
+
+
+def _ramp(colouring: Colouring, x: float, y: float, width: float) -> str:
+    step = width / theme.STEPS
+    swatches = [
+        f'<rect x="{x + k * step:.1f}" y="{y}" width="{step + 0.6:.1f}" height="9" fill="{style.colour}"/>'
+        for k, style in enumerate(colouring.styles[: theme.STEPS])
+    ]
+    ticks = [
+        text(x + k * width / 2, y + 21, tick, more=f'text-anchor="{anchor}"')
+        for k, (tick, anchor) in enumerate(zip(colouring.ticks, ("start", "middle", "end"), strict=True))
+    ]
+    return "".join(swatches + ticks)
+
+
+def _legend(colouring: Colouring, visible: np.ndarray, top: int, width: int) -> tuple[str, int]:
+    """The SVG, and where the next line of text may stand."""
+    parts, x, y = [text(6, top, shortened(colouring.title, width // 6), 11, 'font-weight="650"')], 6, top + LINE
+    if colouring.ticks:
+        parts.append(_ramp(colouring, 6, y - 8, min(width, 280)))
+        y += 30
+    styles = [colouring.styles[k] for k in np.unique(colouring.style_of_site[visible]) if colouring.styles[k].label]
+    for style in [*styles, *[Style("url(#hatch)", "square", colouring.mark)] * bool(colouring.mark)]:
+        label = shortened(f"{style.group} {style.label}".strip(), 48)
+        if x > 6 and x + 24 + 5.4 * len(label) > width:
+            x, y = 6, y + LINE
+        if style.colour.startswith("url"):
+            parts += [HATCH, marker(x + 5, y - 4, 4.5, Style(theme.SEQUENTIAL[20], "square"))]
+        parts += [marker(x + 5, y - 4, 4.5, style), text(x + 14, y, label)]
+        x += 24 + round(5.4 * len(label))
+    return "".join(parts), y + LINE * (x > 6)

@@ -1,0 +1,48 @@
+"""Who may ask: this machine alone, those with the password, or anyone if the dashboard is public."""
+
+from urllib.parse import urlsplit
+
+from flask import Flask, Response, abort, request
+
+from geoxai_app.settings import Settings
+from geoxai_app.web.login import add_login
+
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+
+
+def guard(server: Flask, settings: Settings) -> None:
+    """Call this before adding anything else, so that these checks come first."""
+    if not settings.hosted:
+        # A foreign Host header on loopback is another site reading the dashboard through DNS rebinding.
+        server.config["TRUSTED_HOSTS"] = LOOPBACK_NAMES
+        server.before_request(_only_this_machine)
+    server.before_request(_only_our_own_pages_write)
+    if settings.password:
+        add_login(server, settings)
+
+    @server.after_request
+    def cautious(response: Response) -> Response:
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        if settings.password and "/assets/" not in request.path and "_dash-component" not in request.path:
+            response.headers["Cache-Control"] = "private, no-store"
+            response.headers["Content-Security-Policy"] = "frame-ancestors 'self'"
+        return response
+
+
+def _only_this_machine() -> None:
+    """A client can write any Host header, and a proxy on this machine speaks for others."""
+    forwarded = {"X-Forwarded-For", "Forwarded", "X-Real-Ip"} & set(request.headers.keys())
+    if forwarded or not (request.remote_addr or "").removeprefix("::ffff:").startswith(("127.", "::1")):
+        abort(403, "This dashboard answers only on its own machine. To share it, set GEOXAI_PASSWORD.")
+
+
+def _only_our_own_pages_write() -> None:
+    if request.method in ("GET", "HEAD"):
+        return
+    # Browsers send Sec-Fetch-Site only over HTTPS and on loopback.
+    if site := request.headers.get("Sec-Fetch-Site"):
+        own = site in ("same-origin", "none")
+    else:
+        own = "Origin" not in request.headers or urlsplit(request.headers["Origin"]).netloc == request.host
+    if not own:
+        abort(403, "This request came from another site. If it did not, have the proxy pass on the Host header.")

@@ -1,0 +1,70 @@
+"""Files to take away: the map, the numbers behind a figure, every site's results, and the report."""
+
+import tempfile
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from flask import Flask, Response, abort, request, send_file
+
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.figures.chart_numbers import chart_table
+from geoxai_app.figures.map_figure import MapFigure
+from geoxai_app.figures.network_diagram import diagram_table
+from geoxai_app.service import exporting
+from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.service.results import StudyResults
+from geoxai_app.service.subject import subject
+from geoxai_app.web.report import report_html
+from geoxai_app.web.site_views import map_overlay
+from geoxai_app.web.view import View
+
+TYPES = {"csv": "text/csv", "gpkg": "application/geopackage+sqlite3", "html": "text/html"}
+
+
+def _csv(table: pd.DataFrame) -> Response:
+    return Response(exporting.csv_bytes(table), mimetype="text/csv")
+
+
+def add_downloads(server: Flask, catalogue: Catalogue) -> None:
+    def asked(name: str) -> tuple[StudyResults, View]:
+        view = View.of(request.args.to_dict())
+        return catalogue.open(name, view.target or None), view
+
+    @server.get("/data/<name>/map.<any(svg,csv):kind>")
+    def map_file(name: str, kind: str) -> Response:
+        results, view = asked(name)
+        overlay = map_overlay(results, view) if "explained" in request.args else None
+        figure = MapFigure.of(results, view.colour, view.model, view.split, view.case, overlay)
+        if kind == "csv":
+            return _csv(figure.table())
+        return Response(figure.svg(request.args.getlist("bounds", float)), mimetype="image/svg+xml")
+
+    @server.get("/data/<name>/network.csv")
+    def network_file(name: str) -> Response:
+        results, view = asked(name)
+        return _csv(
+            diagram_table(results, subject(results, view.row(results), view.changes), view.diagram == "weights")
+        )
+
+    @server.post("/data/<name>/chart.csv")
+    def chart_file(name: str) -> Response:
+        try:
+            return _csv(chart_table(request.get_json(), asked(name)[0].sites.ids))
+        except (LookupError, TypeError, ValueError, AttributeError):
+            abort(400, "That is not one of the page's charts.")
+
+    @server.get("/data/<name>/export.<any(csv,gpkg,html):kind>")
+    def export_file(name: str, kind: str) -> Any:
+        results, view = asked(name)
+        models = exporting.models_for(results, [view.model] if view.model else [], beside_usual=True)
+        if not results.has(*exporting.needs_for(results, models, kind)):
+            raise GeoXAIError("The results are still being computed. Export them once the progress bar has gone.")
+        if kind == "html":
+            content = report_html(results, [site for site in (view.site, view.versus) if site], view.model).encode()
+        else:
+            with tempfile.TemporaryDirectory() as folder:
+                exporting.write_table(results, models, path := Path(folder) / f"sites.{kind}")
+                content = path.read_bytes()
+        return send_file(BytesIO(content), TYPES[kind], as_attachment=True, download_name=f"{results.name}.{kind}")
