@@ -45,7 +45,7 @@ def main(arguments: list[str]) -> int:
         return max(run(*check) for check in CHECKS)
     if not shutil.which("chromium"):
         run("playwright", "install", "chromium")  # if this fails, the browser tests say so
-    return run("pytest", *arguments[1:])
+    return run("pytest", "--numprocesses", "2", "--dist", "worksteal", *arguments[1:])
 
 
 if __name__ == "__main__":

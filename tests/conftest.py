@@ -16,7 +16,8 @@ def environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("GEOXAI_")]:
             patch.delenv(name)
-        patch.setenv("GEOXAI_HOME", str(tmp_path_factory.mktemp("home")))
+        base = tmp_path_factory.getbasetemp()  # each parallel worker has its own, in a folder that they share
+        patch.setenv("GEOXAI_HOME", str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "home"))
         patch.setenv("GEOXAI_DATA", str(SHARED / "mirror"))
         yield
 
@@ -27,8 +28,8 @@ def empty_home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
-def computed(name):
-    results = open_results(name)
+def computed(name, effort=None):
+    results = open_results(name, effort=effort)
     results.run()
     return results
 
@@ -55,6 +56,18 @@ def income(environment):
     return computed("income")
 
 
-@pytest.fixture(params=["ozone", "income", "georgia", "prenzlauer"])
+@pytest.fixture(scope="session")
+def berlin(environment):
+    shared("mirror/berlin")
+    return computed("berlin", "quick")
+
+
+@pytest.fixture(scope="session")
+def italy(environment):
+    shared("mirror/italy")
+    return computed("italy", "quick")
+
+
+@pytest.fixture(params=["ozone", "income", "berlin", "italy", "georgia", "prenzlauer"])
 def built_in(request):
     return request.getfixturevalue(request.param)

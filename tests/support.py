@@ -1,13 +1,16 @@
 """Synthetic studies, and the product as a subprocess."""
 
+import json
 import os
 import re
 import subprocess
 import sys
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 import numpy as np
 import pandas as pd
@@ -54,6 +57,54 @@ def write_study(folder, table=None, name="synthetic", data=(), **keys):
     return folder / f"{name}.toml"
 
 
+def ride_study(folder):
+    """The real rides, with the wards' population as predictors."""
+    sample = shared("samples/mobile_bengaluru")
+    layer = {
+        "name": "people",
+        "file": str(sample / "wards.geojson"),
+        "field": "POP_TOTAL",
+        "statistics": ["mean", "max"],
+    }
+    study = {
+        "title": "Rides",
+        "targets": [{"column": "pm25_max", "unit": "µg/m³"}],
+        "skip": ["cross_validation"],
+        "data": {"file": str(sample / "rides.csv"), "x": "lon", "y": "lat"},
+        "mobile": {"value": "pm25", "time": "time", "round": "round", "humidity": "rh"},
+        "buffers": {"radii": [100, 1000], "layers": [layer]},
+        "network": {"penalty": 1.0, "hidden": [3]},
+    }
+    (folder / "rides.toml").write_text(tomli_w.dumps(study), encoding="utf-8")
+    return folder / "rides.toml"
+
+
+def until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "It did not happen in time"
+        time.sleep(0.05)
+    return found
+
+
+def poll_progress(address, study, opening=False):
+    """What an open page asks twice a second. Returns its progress bar, which is empty once all is computed."""
+    outputs = {"progress": "markup", "ready": "data", "poll": "disabled"}
+    body = {
+        "output": "..{}..".format("...".join(map(".".join, outputs.items()))),
+        "outputs": [{"id": id, "property": name} for id, name in outputs.items()],
+        "inputs": [
+            {"id": "progress-request", "property": "data", "value": {"study": study}},
+            {"id": "poll", "property": "n_intervals", "value": 1},
+        ],
+        "changedPropIds": ["progress-request.data" if opening else "poll.n_intervals"],
+    }
+    asked = Request(
+        f"{address}/study/_dash-update-component", json.dumps(body).encode(), {"Content-Type": "application/json"}
+    )
+    return json.load(urlopen(asked))["response"]["progress"]["markup"]
+
+
 @contextmanager
 def serving(*arguments, command=GEOXAI, cwd=None, **environment):
     """Yields the address of a real `geoxai serve`, and fails if it printed a traceback."""
@@ -72,7 +123,7 @@ def serving(*arguments, command=GEOXAI, cwd=None, **environment):
         assert address, log[0]
         yield address[0]
     finally:
-        process.kill()
+        process.terminate()
         process.wait()
         reader.join(10)
     assert "Traceback" not in "".join(log), "".join(log)

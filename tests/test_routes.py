@@ -1,4 +1,3 @@
-import runpy
 from dataclasses import replace
 
 import pytest
@@ -6,12 +5,12 @@ import pytest
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.settings import Settings
 from geoxai_app.web.factory import create_server
-from tests.support import ROOT, write_study
+from tests.support import write_study
 
 
 @pytest.fixture
 def client(georgia):
-    return runpy.run_path(str(ROOT / "app.py"))["server"].test_client()
+    return create_server(Catalogue([], Settings.from_environment())).test_client()
 
 
 def test_home_lists_the_studies_with_their_state(client):

@@ -67,7 +67,10 @@ class Tab:
         ]
 
     def pane(self) -> html.Div:
-        sections = [html.Section(id=s.id, className="card half" if s.half else "card") for s in self.sections]
+        sections = [
+            html.Section(part("waiting", "Loading…"), id=s.id, className="card half" if s.half else "card")
+            for s in self.sections
+        ]
         return html.Div(sections, id=f"pane-{self.id}", className="pane cards", hidden=True)
 
     def connect(self, app: Dash, catalogue: Catalogue) -> None:

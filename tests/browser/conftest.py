@@ -26,6 +26,12 @@ def address(environment):
         yield address
 
 
+@pytest.fixture(scope="package")
+def quick_address(environment):
+    with serving("--effort", "quick") as address:
+        yield address
+
+
 @pytest.fixture
 def page(browser):
     """A page that fails its test on any console error, and on any request that leaves loopback."""

@@ -6,7 +6,6 @@ import warnings
 from pathlib import Path
 
 import geopandas
-import numpy as np
 import pandas as pd
 import rdata
 
@@ -23,7 +22,7 @@ FILES = (
 POLLUTANTS = ("AQI", "PM2.5", "PM10", "NO2", "O3", "CO", "SO2", "Benzene")
 FILLED_FROM = 8  # provinces with one value: the authors' stand-in for a gap
 AGES = {"Y75-79": "75", "Y80-84": "80", "Y85-89": "85", "Y_GE90": "90"}
-# Sardinia's provinces were redrawn. Those of one entry share its old regions by their people in 2021.
+# Sardinia's provinces were redrawn. Those of one entry share its old regions as each age group was in 2021.
 SARDINIA = {
     ("ITG2D",): ("ITG25", "ITG29"),
     ("ITG2E",): ("ITG26", "ITG2A"),
@@ -44,14 +43,14 @@ def _by_age(path: Path, year: int) -> pd.DataFrame:
     table = table[table.iloc[:, 0].str.contains(r"^A,T,NR,[^,]+,IT")]
     keys = table.iloc[:, 0].str.split(",", expand=True)
     counts = table.iloc[:, 1].str.extract(r"(\d+)")[0].astype(float)
-    return counts.set_axis(pd.MultiIndex.from_arrays([keys[4], keys[3]])).unstack()[["TOTAL", *AGES]]
+    by_age = counts.set_axis(pd.MultiIndex.from_arrays([keys[4], keys[3]])).unstack()
+    return by_age.drop(columns=["TOTAL", "UNK", "Y_GE85"], errors="ignore")  # so that the groups add up
 
 
 def _alzheimer(causes: Path, population: Path, deaths: Path, names: Path) -> pd.DataFrame:
     people, later = (_by_age(population, 2017) + _by_age(population, 2018)) / 2, _by_age(population, 2021)
     for new, old in SARDINIA.items():
-        shares = later.loc[list(new), "TOTAL"]
-        people.loc[list(new)] = np.outer(shares / shares.sum(), people.loc[list(old)].sum())
+        people.loc[list(new)] = later.loc[list(new)] / later.loc[list(new)].sum() * people.loc[list(old)].sum()
     rates = _by_age(deaths, 2017).loc["IT"] / people.loc["IT"]
     regions = pd.read_csv(names, sep=";", keep_default_na=False).query("country_code == 'IT'")
     people = people.reindex(regions["nuts"]).set_axis(regions["name"].map(_key))
@@ -59,7 +58,7 @@ def _alzheimer(causes: Path, population: Path, deaths: Path, names: Path) -> pd.
         warnings.simplefilter("ignore")  # about the file's unstated encoding
         [cells] = rdata.read_rda(causes, default_encoding="utf-8").values()
     per_10000 = cells.groupby(cells["PROVINCIA_2017"].astype(str).map(_key))["cause_death_6_2"].first()
-    table = pd.DataFrame({"alzheimer_deaths": per_10000.astype(float) * people["TOTAL"] / 10_000})
+    table = pd.DataFrame({"alzheimer_deaths": per_10000.astype(float) * people.sum(axis=1) / 10_000})
     for group, age in AGES.items():
         table[f"population_{age}"], table[f"rate_{age}"] = people[group], rates[group]
     return table

@@ -1,0 +1,86 @@
+import numpy as np
+import pandas as pd
+import pytest
+import tomli_w
+
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.keys import Mobile
+from geoxai_app.inputs.mobile import humidity_factor, route_of
+from geoxai_app.service.catalogue import open_results
+from geoxai_app.service.reports import summary
+from tests.support import ride_study, shared
+
+SETTINGS = {"value": "pm", "time": "time", "round": "round", "humidity": "rh"}
+
+
+def synthetic_log(humidities=(50, 80)):
+    """Two rounds of a straight 2 km street, 8 m apart, with a plume of 10 on its second half and other backgrounds."""
+    along, rounds = np.arange(0, 2000, 2.0), []
+    for k, (humidity, background) in enumerate(zip(humidities, (5, 20), strict=True)):
+        time = pd.Timestamp(2024, 3, 1 + k, 23, 55) + pd.to_timedelta(np.arange(len(along)), "s")
+        wet = (background + 10.0 * (along >= 1000)) * humidity_factor(
+            np.array(50 if np.isnan(humidity) else humidity) / 100, 0.4, 1.65
+        )
+        wet[100] = 5000
+        rounds.append(
+            pd.DataFrame({"round": f"r{k}", "time": time, "pm": wet, "rh": humidity, "x": along, "y": 8.0 * k})
+        )
+    return pd.concat(rounds, ignore_index=True)
+
+
+def route(log, **settings):
+    return route_of(log, log[["x", "y"]].to_numpy(), Mobile(**SETTINGS | settings))
+
+
+def test_the_correction_is_the_papers_equation():
+    assert humidity_factor(np.array([0.0, 0.6]), 0.4, 1.65) == pytest.approx([1, 1 + (0.4 / 1.65) / (-1 + 1 / 0.6)])
+
+
+def test_humidity_spikes_and_backgrounds_leave_only_the_plume():
+    found = route(synthetic_log())
+    sites = found.sites
+    assert [r["background"] for r in found.rounds] == pytest.approx([5, 20])
+    assert sites["y"].to_numpy() == pytest.approx(4) and np.diff(sites["x"]) == pytest.approx(52)
+    away = sites[(sites["x"] - 1000).abs() > 30]
+    for column in ("pm_min", "pm_mean", "pm_max"):
+        assert away[column].to_numpy() == pytest.approx(10.0 * (away["x"] > 1000), abs=1e-9)
+    assert sites["readings"].max() == 50 and (sites["rounds"] == 2).all()
+
+
+@pytest.mark.parametrize(("rule", "plume"), [("typical", 10), ("drop", 10), ("uncorrected", 10 * (1 + 0.4 / 1.65))])
+def test_a_round_without_humidity(rule, plume):
+    found = route(synthetic_log((50, np.nan)), without_humidity=rule)
+    assert found.sites["pm_max"].max() == pytest.approx(plume)
+    assert [r["humidity"] for r in found.rounds] == ["measured", rule]
+
+
+@pytest.mark.parametrize("spelling", ["%d.%m.%Y %H:%M:%S", "%m/%d/%Y %I:%M:%S %p", "%Y-%m-%dT%H:%M:%S+02:00"])
+def test_other_spellings_order_and_units_give_the_same_sites(spelling):
+    log = synthetic_log()
+    other = log.assign(time=log["time"].dt.strftime(spelling), rh=log["rh"] / 100).sample(frac=1, random_state=0)
+    pd.testing.assert_frame_equal(route(other, round=None).sites, route(log).sites)
+
+
+def test_an_unreadable_time_is_named():
+    log = synthetic_log().astype({"time": str})
+    log.loc[7, "time"] = "noon"
+    with pytest.raises(GeoXAIError, match="Row 7 of “time” is “noon”"):
+        route(log)
+
+
+def test_the_real_rides_become_a_study(tmp_path):
+    results = open_results(ride_study(tmp_path))
+    results.run(["forest"])
+    rounds = summary(results)["rounds"]
+    assert [(r["round"], r["humidity"]) for r in rounds] == [("2019-09-16", "typical"), ("2019-09-25", "measured")]
+    assert sum(r["readings"] for r in rounds) == 26_312 and 800 < len(results.sites) < 1600
+    log = pd.read_csv(shared("samples/mobile_bengaluru/rides.csv"))
+    assert np.nanmax(results.sites.observed) < log.groupby("round")["pm25"].quantile(0.95).max()
+
+
+def test_a_target_must_be_one_of_the_statistics(tmp_path):
+    study = {"title": "t", "targets": ["pm"], "data": {"file": "log.csv"}, "mobile": SETTINGS}
+    buffers = {"radii": [50], "layers": [{"name": "v", "file": "v.tif"}]}
+    (tmp_path / "s.toml").write_text(tomli_w.dumps(study | {"buffers": buffers}))
+    with pytest.raises(GeoXAIError, match="pm_max, pm_mean"):
+        open_results(tmp_path / "s.toml")

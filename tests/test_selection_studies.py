@@ -1,0 +1,175 @@
+"""The two published studies that select predictors, and the same steps on synthetic ones."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from geoxai_app.analyses import selection
+from geoxai_app.analyses.families import SELECTED
+from geoxai_app.analyses.fitting import training_on
+from geoxai_app.analyses.repeated import Design
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.service import averaged
+from geoxai_app.service.catalogue import open_results
+from geoxai_app.service.estimate import Estimate, time_left
+from geoxai_app.service.reports import site_report, summary
+from geoxai_app.study.splitting import stratified_test
+from geoxai_app.validation.scores import score
+from tests.support import shared, synthetic_table, write_study
+
+
+def test_berlin_has_the_expected_sites(berlin):
+    sites = berlin.sites
+    assert [len(sites.rows(split)) for split in ("train", "test", "reference")] == [176, 75, 16]
+    assert sites.observed[np.append(sites.training, sites.rows("test"))].mean() == pytest.approx(23.8, abs=0.05)
+    assert len(sites.rows("unmeasured")) * 0.25 == pytest.approx(891, rel=0.01)  # km²
+
+
+def test_buffers_agree_with_the_independent_table(berlin):
+    theirs = pd.read_csv(shared("expected/berlin_reference_stations.csv"), index_col="station_id")
+    rows, names = [berlin.row_of(station) for station in theirs.index], berlin.sites.predictors.columns
+    assert (
+        set(names) == set(theirs.columns[5:])
+        and berlin.sites.table["type"][rows].str.lower().tolist() == theirs["type"].tolist()
+    )
+    ours = pd.DataFrame(berlin.sites.X[rows] + names.str.startswith("LCZ"), theirs.index, names)
+    gaps = (ours - theirs[names]).abs()
+    assert (gaps.filter(like="street") == 0).all(axis=None)
+    # Theirs are from polygons inscribed in the circles, and from cells whose centre is inside.
+    assert (gaps.filter(like="DTV") <= 0.01 * theirs[names].filter(like="DTV")).mean(axis=None) > 0.99
+    assert (gaps.filter(like="LCZ") == 0).mean(axis=None) > 0.95
+    assert (gaps.filter(regex="mean_(250|500|750|1000)").mean() / theirs[names].std()).max() < 0.02
+    assert (gaps.filter(regex="PD|tree|imperv|green|water").mean() / theirs[names].std()).replace(
+        np.inf, 0
+    ).max() < 0.25
+
+
+def test_the_baseline_over_repeated_splits(berlin):
+    table, scores = training_on(berlin, np.append(berlin.sites.training, berlin.sites.rows("test"))), []
+    for seed in range(20):
+        held = stratified_test(table.y, table.places, 0.3, seed)
+        scores.append(score(table.y[held], table.rows(~held).grow(seed).predict(table.X[held]))["r2"])
+    assert 0.33 <= np.mean(scores) <= 0.5
+
+
+@pytest.mark.parametrize("model", SELECTED)
+def test_each_selected_model_explains_every_kind_of_site(berlin, model):
+    kept = summary(berlin)["selection"][model]
+    for split in ("train", "test", "reference", "unmeasured"):
+        found = site_report(berlin, berlin.sites.ids[berlin.sites.rows(split)[0]], model)
+        assert found["base_value"] + sum(found["contributions"].values()) == pytest.approx(found["predicted"])
+        assert sum(mate["weight"] * mate["observed"] for mate in found["influential"]) == pytest.approx(
+            found["predicted"]
+        )
+        assert {name for name, value in found["contributions"].items() if value} <= set(kept)
+        assert found["held_out"] == (split != "train") and found["trust"]["low"] < found["predicted"]
+
+
+def test_the_forced_extras_are_the_street_types(berlin):
+    kept = summary(berlin)["selection"]
+    streets = {name for name in berlin.sites.predictors if name.startswith("street")}
+    assert set(kept["sobol_forced"]) == set(kept["sobol"]) | streets and "DTV_max_100" in kept["sobol"]
+
+
+def small_study(folder, table=None, **keys):
+    table = synthetic_table(80) if table is None else table
+    return open_results(write_study(folder, table, forest={"trees": 50}, **keys))
+
+
+def test_held_out_observations_have_no_say_in_the_selection(tmp_path):
+    table = synthetic_table(80).assign(split=["train", "train", "test", "reference"] * 20)
+    found = []
+    for name, rows in (
+        ("real", table),
+        ("changed", table.assign(y=table.y.where(table.split == "train", table.noise))),
+    ):
+        results = small_study(tmp_path / name, rows, data={"split": "split"}, selection={"runs": 2})
+        results.run(["selection"])
+        found.append(results.result("selection").arrays)
+    for name in found[0]:
+        np.testing.assert_array_equal(found[0][name], found[1][name])
+
+
+def test_an_interrupted_run_resumes_and_gives_the_same(tmp_path, empty_home, monkeypatch):
+    def stop(name, done):
+        if name == "selection" and done > 0.4:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        small_study(tmp_path, selection={"runs": 8}).run(["selection"], stop)
+    runs, select = [], selection._select
+    monkeypatch.setattr(selection, "_select", lambda *given: runs.append(given[-1]) or select(*given))
+    (resumed := small_study(tmp_path, selection={"runs": 8})).run(["selection"])
+    assert sorted(set(runs) & {0, 1, 2, 3}) == [] and not list(empty_home.glob("results/*.parts"))
+    monkeypatch.setenv("GEOXAI_HOME", str(tmp_path / "other"))
+    (whole := small_study(tmp_path, selection={"runs": 8})).run(["selection"])
+    assert summary(whole) == summary(resumed)
+
+
+def test_the_time_left_ignores_what_an_earlier_run_had_done(monkeypatch):
+    clock, estimate = iter([0, 0, 60, 60]), Estimate()
+    monkeypatch.setattr("geoxai_app.service.estimate.time", type("Clock", (), {"monotonic": lambda: next(clock)}))
+    assert estimate.seconds_left("step", 0.5) is None
+    assert time_left(estimate.seconds_left("step", 0.6)) == "about 4 min left"
+
+
+def test_italys_ratios_are_the_expected_ones(italy):
+    theirs = pd.read_csv(shared("expected/italy_smr_2017.csv"), index_col="Territorio")["ad_smr_approx"]
+    ours = italy.sites.table.set_index("name")
+    assert len(ours) == len(italy.result("sites").facts["shapes"]) == 107 and ours["id"]["Napoli"] == "NA"
+    np.testing.assert_allclose(ours["observed"][theirs.index], theirs, atol=0.001)
+    assert round(ours["deaths"].min()) == 8 and ours["few"][ours["deaths"].idxmin()]
+
+
+@pytest.mark.parametrize("year", [2015, 2018])
+def test_each_year_has_its_own_predictors_with_the_filled_values_blanked(italy, year):
+    results = open_results("italy", f"dementia:{year}")
+    results.run(["sites"])
+    theirs = pd.read_csv(shared("expected/italy_predictors.csv")).query(f"year == {year}").set_index("Territorio")
+    pollutants = ["AQI", "PM2.5", "PM10", "NO2", "O3", "CO", "SO2", "Benzene"]
+    np.testing.assert_allclose(results.sites.predictors[pollutants], theirs.loc[results.sites.names, pollutants])
+    assert len(results.sites.training) == 107
+
+
+def test_the_forest_beats_the_linear_model(italy):
+    for setup in summary(italy)["repeated"].values():
+        assert setup["forest"]["r"] > setup["linear"]["r"] and setup["forest"]["mae"] < setup["linear"]["mae"]
+
+
+def test_cross_validated_explanations_add_up_and_never_use_the_site(italy):
+    for site in italy.sites.ids:
+        found = site_report(italy, site, "repeated")
+        assert found["base_value"] + sum(found["contributions"].values()) == pytest.approx(found["predicted"], abs=1e-9)
+        assert sum(m["weight"] * m["observed"] for m in found["influential"]) == pytest.approx(
+            found["predicted"], abs=1e-9
+        )
+        assert site not in [mate["site"] for mate in found["influential"]] and max(found["spread"].values()) > 0
+
+
+def test_regrown_forests_give_the_stored_explanation(italy):
+    row = int(np.argmax(italy.sites.gaps))
+    regrown = averaged._changed(italy, row, italy.sites.X[[row]].tobytes())
+    for name, stored in averaged.averaged(italy, averaged.Subject(row, [], italy.sites.X[[row]], [])).items():
+        np.testing.assert_allclose(regrown[name], stored, atol=1e-12)
+
+
+def test_a_sites_own_observation_does_not_move_its_explanation(tmp_path):
+    table, found = synthetic_table(60), []
+    for name, rows in (("real", table), ("changed", table.assign(y=table.y + 50 * (table.index == 5)))):
+        results = small_study(tmp_path / name, rows, repeated={"repeats": 2, "trees": 50, "boruta_trees": 50})
+        results.run(["repeated"])
+        found.append(results.result("repeated").arrays["values"])
+    assert (found[0][5] == found[1][5]).all() and (found[0][6] != found[1][6]).any()
+    assert all(sum(5 in held for _, held, _ in Design.of(results).trials(repeat)) == 1 for repeat in range(2))
+
+
+def test_years_are_targets_and_share_their_results(tmp_path):
+    table = pd.concat(
+        [synthetic_table(40).assign(year=2020), synthetic_table(40, 1).assign(year=2021, y=lambda t: t.noise)]
+    )
+    path = write_study(tmp_path, table, data={"year": "year"}, targets=[{"column": "y", "years": [2020, 2021]}])
+    (results := open_results(path, "y")).run(["years"])
+    leaders = {year: max(shares, key=shares.get) for year, shares in summary(results)["importance_by_year"].items()}
+    assert leaders == {"2020": "a", "2021": "noise"} and open_results(path, "y:2021").has("forest_shap")
+    with pytest.raises(GeoXAIError, match="y:2020, y:2021"):
+        open_results(path, "y:2019")
