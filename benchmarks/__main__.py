@@ -2,19 +2,27 @@ import os
 import sys
 import tempfile
 
-from benchmarks import explaining, large, local, page
+from benchmarks import explaining, hosting, large, local, page, selecting, shapes
 
 BENCHMARKS = {
     "forest": explaining.forest,
     "tree_shap": explaining.tree_shap,
     "network_shap": explaining.network_shap,
     "local": local.forests,
+    "buffers": selecting.buffers,
+    "sobol": selecting.sobol,
+    "rfe": selecting.rfe,
+    "boruta": selecting.boruta,
+    "first_start": page.first_start,
     "run": page.run,
     "click": page.click,
+    "load": hosting.load,
     "large": large.tables,
+    "shapes": shapes.shapes,
 }
 
-with tempfile.TemporaryDirectory() as home:
-    os.environ["GEOXAI_HOME"] = home
-    for name in sys.argv[1:] or BENCHMARKS:
-        BENCHMARKS[name]()
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["GEOXAI_HOME"] = os.environ.get("BENCHMARK_HOME", home)  # one that is kept saves computing again
+        for name, *arguments in (given.split(":") for given in sys.argv[1:] or BENCHMARKS):
+            BENCHMARKS[name](*arguments)

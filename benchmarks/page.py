@@ -10,7 +10,7 @@ from urllib.request import Request, urlopen
 
 import numpy as np
 import shap
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 from sklearn.ensemble import RandomForestRegressor
 
 from benchmarks.timing import report, timed
@@ -18,7 +18,7 @@ from geoxai_app.service.catalogue import open_results
 from tests.browser.actions import position, visit
 from tests.support import GEOXAI, serving
 
-STUDIES = ("ozone", "income", "georgia", "prenzlauer")
+STUDIES = ("ozone", "income", "berlin", "italy", "georgia", "prenzlauer")
 HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "gzip, deflate, br, zstd"}
 # From the user's action to the frame after the waterfall, the last view to be drawn.
 UNTIL_PAINTED = """(action) => { window.painted = new Promise((resolve) => {
@@ -31,6 +31,17 @@ UNTIL_PAINTED = """(action) => { window.painted = new Promise((resolve) => {
 
 def geoxai(*arguments, **environment):
     return subprocess.run([*GEOXAI, *arguments], env=os.environ | environment, check=True, capture_output=True)
+
+
+def first_start():
+    """Nothing stored and nothing compiled."""
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        expect.set_options(timeout=120_000)
+        start = time.perf_counter()
+        with serving(GEOXAI_HOME=folder, NUMBA_CACHE_DIR=folder) as address:
+            visit(page, f"{address}/study/georgia")
+            report("First-ever start to a clickable example", time.perf_counter() - start)
 
 
 def run():

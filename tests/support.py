@@ -87,18 +87,20 @@ def until(condition, seconds=90):
     return found
 
 
+def callback_body(outputs, inputs, changed=0):
+    """What the page posts. `outputs` gives each id's property, and `inputs` each "id.property"'s value."""
+    return {
+        "output": "..{}..".format("...".join(map(".".join, outputs.items()))),
+        "outputs": [{"id": id, "property": name} for id, name in outputs.items()],
+        "inputs": [dict(zip(("id", "property"), key.split("."), strict=True), value=v) for key, v in inputs.items()],
+        "changedPropIds": [list(inputs)[changed]],
+    }
+
+
 def poll_progress(address, study, opening=False):
     """What an open page asks twice a second. Returns its progress bar, which is empty once all is computed."""
     outputs = {"progress": "markup", "ready": "data", "poll": "disabled"}
-    body = {
-        "output": "..{}..".format("...".join(map(".".join, outputs.items()))),
-        "outputs": [{"id": id, "property": name} for id, name in outputs.items()],
-        "inputs": [
-            {"id": "progress-request", "property": "data", "value": {"study": study}},
-            {"id": "poll", "property": "n_intervals", "value": 1},
-        ],
-        "changedPropIds": ["progress-request.data" if opening else "poll.n_intervals"],
-    }
+    body = callback_body(outputs, {"progress-request.data": {"study": study}, "poll.n_intervals": 1}, not opening)
     asked = Request(
         f"{address}/study/_dash-update-component", json.dumps(body).encode(), {"Content-Type": "application/json"}
     )

@@ -63,7 +63,7 @@ def test_plain_output_uses_labels_and_keeps_users_text(georgia, tmp_path):
         ("run georgia --target PctPov", "not a target"),
         ("explain georgia 99", "has no county “99”"),
         ("explain georgia 13121 --model magic", "There is no model “magic”"),
-        ("serve --host 0.0.0.0", "Add --public"),
+        ("serve --host 0.0.0.0", "GEOXAI_PASSWORD"),
         ("serve --public", "Name at least one"),
     ],
 )

@@ -3,13 +3,19 @@
 import re
 from dataclasses import fields
 
+import geopandas
+import numpy as np
+import pandas as pd
 import pytest
+import shapely
 from click.testing import CliRunner
 from pydantic import BaseModel
 
 from geoxai_app import settings
 from geoxai_app.analyses import ANALYSES
+from geoxai_app.analyses.families import SELECTED
 from geoxai_app.cli import main
+from geoxai_app.inputs.keys import BufferLayer
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.study import schema
 from geoxai_app.web.view import View
@@ -44,14 +50,33 @@ def test_the_example_study_runs(tmp_path):
     assert results.target.model_unit == "log mg/kg"
 
 
+@pytest.mark.parametrize("study", examples("docs/raw-files.md", "toml"))
+def test_the_examples_of_raw_files_run(tmp_path, study):
+    rng, table = np.random.default_rng(0), synthetic_table(40)
+    table = table.assign(lon=13 + table.lon / 500, lat=52 + table.lat / 500, no2=table.a, income=table.b)
+    table.to_csv(tmp_path / "stations.csv")
+    table.assign(district=table.id).to_csv(tmp_path / "districts.csv")
+    ages = {"district": [*table.id] * 2, "age": np.repeat(["0–64", "65+"], 40), "deaths": rng.poisson(20, 80)}
+    pd.DataFrame(ages).assign(population=5000).to_csv(tmp_path / "deaths.csv")
+    ride = {"time": range(600), "lon": np.linspace(13.01, 13.03, 600), "lat": 52.1, "pm25": rng.gamma(9, size=600)}
+    pd.DataFrame(ride).assign(rh=60).to_csv(tmp_path / "rides.csv")
+    roads = shapely.linestrings(table[["lon", "lat"]].to_numpy().reshape(20, 2, 2))
+    geopandas.GeoDataFrame({"vehicles": range(20)}, geometry=roads, crs=4326).to_file(tmp_path / "roads.gpkg")
+    (tmp_path / "example.toml").write_text(study)
+    (results := open_results(tmp_path / "example.toml")).run(["forest"])
+    assert np.isfinite(results.predicted("forest")).all()
+
+
 def test_every_key_and_analysis_is_documented():
     sections = [found for found in vars(schema).values() if isinstance(found, type) and issubclass(found, BaseModel)]
-    for names, document in [
-        ([name for section in sections for name in section.model_fields], "study-file"),
-        ([name for name in ANALYSES if not name.startswith("own")], "commands"),
-        ([field.name for field in fields(View) if field.name != "study"], "dashboard"),
+    named_for_a_model = ("own", "remaining", *(f"{model}_shap" for model in SELECTED))
+    for names, documents in [
+        ([name for section in [*sections, BufferLayer] for name in section.model_fields], ["study-file", "raw-files"]),
+        ([name for name in ANALYSES if not name.startswith(named_for_a_model)], ["commands"]),
+        ([field.name for field in fields(View) if field.name != "study"], ["dashboard"]),
     ]:
-        assert [name for name in names if not re.search(rf"`\[*{name}\]*`", page(f"docs/{document}.md"))] == []
+        text = "".join(page(f"docs/{document}.md") for document in documents)
+        assert [name for name in names if not re.search(rf"`\[*{name}\]*`", text)] == []
 
 
 def test_the_stated_limits_are_the_real_ones():

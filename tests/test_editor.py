@@ -8,7 +8,7 @@ import pytest
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.settings import Settings
 from geoxai_app.web.factory import create_server
-from tests.support import synthetic_table
+from tests.support import synthetic_table, write_study
 
 CSV = synthetic_table().to_csv(index=False).encode()
 CHOICES = {"title": "Mine", "target": "y", "x": "lon", "y": "lat", "predictor": ["a", "b"], "run": ""}
@@ -52,6 +52,19 @@ def test_a_failed_run_keeps_the_upload_the_choices_and_the_working_study(client,
     assert 'value="kept"' in client.get("/edit/mine").text
     assert client.get("/edit/mine/study.toml").text == working
     assert (empty_home / "studies" / "mine" / "mine.csv").read_bytes() == CSV
+
+
+def test_further_methods_are_ticked_on_and_off(client):
+    upload(client)
+    for ticked in (["selection", "repeated"], ["local"]):
+        client.post("/edit/mine", data=CHOICES | {"analysis": ticked})
+        study = client.get("/edit/mine/study.toml").text
+        assert [name for name in ("selection", "repeated", "local") if f"[{name}]" in study] == ticked
+
+
+def test_an_upload_keeps_its_name_when_a_built_in_study_takes_it(client, empty_home):
+    write_study(empty_home / "studies" / "italy", name="italy")
+    assert "Synthetic" in client.get("/").text
 
 
 def test_the_form_names_no_file_and_no_free_form_crs(client):

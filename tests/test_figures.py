@@ -26,11 +26,17 @@ def test_the_waterfall_runs_from_base_value_to_prediction(built_in, model, every
     (bars,) = go.Figure(waterfall(built_in, explanation, every_bar)).select_traces({"type": "bar"})
     assert bars.base[0] == explanation.base_value
     np.testing.assert_allclose(np.add(bars.base, bars.x), [*bars.base[1:], explanation.predicted])
-    assert len(bars.x) == min(len(built_in.study.predictors), 99 if every_bar else 8)
+    count = len(built_in.study.predictors)
+    assert (
+        np.count_nonzero(explanation.contributions) <= len(bars.x) <= count
+        if every_bar
+        else len(bars.x) == min(count, 8)
+    )
 
 
 def test_driver_charts_are_valid_and_plot_the_sites_they_name(built_in):
-    assert [sum(bars.x) for bars in go.Figure(drivers.importance(built_in)).data] == pytest.approx([100, 100])
+    forest, shares = go.Figure(drivers.importance(built_in)).data[0], summary(built_in)["importance"]["forest"]
+    assert list(forest.x) == pytest.approx([shares[column] for column in forest.customdata])
     values = built_in.result("network_shap").arrays["values"]
     top = go.Figure(drivers.beeswarm(built_in, "network")).data[0]
     np.testing.assert_array_equal(top.x, values[list(top.customdata), drivers.ranked(built_in, ["network"])[0]])

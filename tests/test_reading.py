@@ -72,7 +72,7 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(tmp_path, variant):
         (None, {"targets": [{"column": "a", "log": True}], "predictors": ["b"]}, "has no logarithm"),
         (None, {"data": {"file": "absent.csv"}}, "absent.csv was not found"),
         (None, {"data": {"crs": "EPSG:1"}}, "not a known CRS"),
-        (None, {"data": {"split": "kind"}}, "Use train, validation or test"),
+        (None, {"data": {"split": "kind"}}, "Use train, validation, test or reference"),
         (None, {"predictors": [{"column": "id", "kind": "category"}]}, "The limit is 60"),
         (table_with(a="12 m"), {}, "Row 5 of column “a” holds “12 m”"),
         (table_with(a="1e60"), {}, "Row 5 of column “a”"),

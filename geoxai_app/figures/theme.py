@@ -27,6 +27,8 @@ MODEL_COLOURS = {
 }
 LOCATION = "#e69f00"
 FONT = "Inter, system-ui, sans-serif"
+# Placed in the container on one axis only, a key would take its whole width from the plot.
+LEGEND = {"orientation": "h", "x": 0, "xref": "container", "y": 1, "yref": "container", "yanchor": "top"}
 STEPS = 65  # odd, so that a diverging scale has a step for zero
 
 
@@ -130,7 +132,7 @@ def chart(data: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
             "paper_bgcolor": "white",
             "plot_bgcolor": "white",
             "showlegend": False,
-            "legend": {"orientation": "h", "x": 0, "xref": "container", "y": 1, "yanchor": "bottom", "itemwidth": 30},
+            "legend": LEGEND,
             "hovermode": "closest",
             "hoverlabel": {"bgcolor": INK, "bordercolor": INK, "font": {"family": FONT, "color": "white", "size": 12}},
         }

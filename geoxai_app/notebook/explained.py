@@ -53,6 +53,11 @@ class Explained:
         return summary(self._results)
 
     @property
+    def summary(self) -> dict[str, Any]:
+        """What `geoxai run --json` prints. It runs every analysis."""
+        return self._summary(*self._results.keys)
+
+    @property
     def dropped(self) -> pd.Series:
         """The reason why each left-out row was left out."""
         rows = self._summary("sites")["dropped"]
@@ -63,7 +68,8 @@ class Explained:
     @property
     def scores(self) -> pd.DataFrame:
         """R², RMSE and MAE by model and split. `train` is in-sample."""
-        found = self._summary("cross_validation", *{"local_comparison"} & set(self._results.keys))["scores"]
+        scoring = [name for name in self._results.keys if name.endswith(("cross_validation", "local_comparison"))]
+        found = self._summary(*scoring)["scores"]
         rows = {(model, split): scores for model, splits in found.items() for split, scores in splits.items()}
         return pd.DataFrame.from_dict(rows, orient="index", dtype=float).rename_axis(["model", "split"])
 

@@ -40,6 +40,8 @@ def explain(
     unit: str = "",
     title: str | None = None,
     local: bool = False,
+    selection: bool = False,
+    repeated: bool = False,
     effort: str | None = None,
 ) -> Explained:
     """Explains `target` at each row of a DataFrame or GeoDataFrame. What is not given is guessed.
@@ -93,7 +95,8 @@ def explain(
         table[name] = frame.index.astype(str)
     table.to_parquet(stream := io.BytesIO())
     content = stream.getvalue()
-    keys: dict[str, Any] = {"title": title or target} | ({"local": {}} if local else {})
+    methods = {"local": local, "selection": selection, "repeated": repeated}
+    keys: dict[str, Any] = {"title": title or target} | {name: {} for name, wanted in methods.items() if wanted}
     choices = repr((target, predictors, categories, data, log, unit, keys)).encode()
     settings = Settings.from_environment()
     folder = settings.home / "frames" / hashlib.sha256(content + choices).hexdigest()[:24]

@@ -35,8 +35,9 @@ class Catalogue:
 
     @property
     def paths(self) -> dict[str, Path]:
-        """A public dashboard never shows uploads that were not named."""
-        return self._listed if self.settings.public else saved_studies(self.settings.home) | self._listed
+        """A public dashboard never shows uploads that were not named. A new built-in study never hides an upload."""
+        saved = {} if self.settings.public else saved_studies(self.settings.home)
+        return saved | self._listed | saved | self.named
 
     def is_saved(self, name: str) -> bool:
         return not self.settings.public and self.paths.get(name) == saved_studies(self.settings.home).get(name, "")

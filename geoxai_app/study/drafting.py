@@ -29,6 +29,8 @@ COMMENTS = {
     "[data]": "Files are found relative to this one.",
     "missing": "Codes that mean no value.",
     "[local]": "Switches on geographical forests and GWR.",
+    "[selection]": "Switches on RFE and Sobol indices.",
+    "[repeated]": "Switches on Boruta and SHAP in repeated cross-validation.",
 }
 
 

@@ -98,7 +98,7 @@ def _noting(problems: list[str]) -> Iterator[None]:
 def _form(name: str, draft: "Draft", problems: list[str], saved: bool) -> str:
     """As much of the form as the choices so far allow."""
     from geoxai_app.inputs.tables import sheets_of
-    from geoxai_app.web.choices import OPTIONAL_ANALYSES
+    from geoxai_app.web.choices import FURTHER_METHODS, OPTIONAL_ANALYSES
 
     shown: dict[str, Any] = {"reasons": {}}
     with _noting(problems):
@@ -124,6 +124,7 @@ def _form(name: str, draft: "Draft", problems: list[str], saved: bool) -> str:
         target=(study.get("targets") or [{}])[0],
         chosen={p["column"]: p for p in study.get("predictors", []) if isinstance(p, dict)},
         analyses=OPTIONAL_ANALYSES,
+        methods=FURTHER_METHODS,
         problems=dict.fromkeys(problems),
         typed=request.form if problems and "remove" not in request.form and not any(request.files.values()) else {},
         **shown,

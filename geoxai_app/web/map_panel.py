@@ -47,7 +47,7 @@ def panel() -> html.Div:
     buttons = [
         html.Button("Fit to influence", id="fit-influence"),
         html.Button("Fit to all", id="fit-all"),
-        dcc.Checklist({"on": "Street tiles"}, [], id="streets"),
+        html.Button("Street tiles", id="streets", **{"aria-pressed": "false"}),  # type: ignore[arg-type]
         part("save", "map", {"large": "1"}),
     ]
     return html.Div(
@@ -84,11 +84,11 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
         results, view = opened(catalogue, request)
         return _colour(results, view) if results.has("sites") else (None, "", no_update, no_update)
 
-    @app.callback(Output("tiles", "children"), Input("streets", "value"))
-    def streets(switched_on: list[str] | None) -> Any:
+    @app.callback(Output("tiles", "children"), Output("streets", "aria-pressed"), Input("streets", "n_clicks"))
+    def streets(clicks: int | None) -> tuple[Any, str]:
         settings = catalogue.settings
         tiles = dl.TileLayer(url=settings.tiles_url, attribution=str(escape(settings.tiles_credit)), maxZoom=19)
-        return tiles if switched_on else None
+        return (tiles, "true") if (clicks or 0) % 2 else (None, "false")
 
     # A list drops a value that is not yet among its options, so the values are set again once those are here.
     app.clientside_callback(

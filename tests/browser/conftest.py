@@ -33,6 +33,14 @@ def quick_address(environment):
 
 
 @pytest.fixture
+def study_address(built_in, request):
+    """The server at whose effort the study was computed, so that opening it starts no job."""
+    return (
+        f"{request.getfixturevalue('quick_address' if built_in.effort == 'quick' else 'address')}/study/{built_in.name}"
+    )
+
+
+@pytest.fixture
 def page(browser):
     """A page that fails its test on any console error, and on any request that leaves loopback."""
     page, faults = browser.new_page(viewport={"width": 1440, "height": 900}), []

@@ -27,8 +27,8 @@ def highlighted(page, chart, count):
     return sorted(found.json_value())
 
 
-def test_every_section_and_its_map_layer_appear(page, address, built_in):
-    visit(page, f"{address}/study/{built_in.name}?tab=diagnostics")
+def test_every_section_and_its_map_layer_appear(page, study_address, built_in):
+    visit(page, f"{study_address}?tab=diagnostics&model=forest")
     expect(page.locator("#pane-diagnostics .card > :first-child h2")).to_have_count(11)
     coverage = built_in.result("intervals").facts["summary"]["intervals"]["forest"]["coverage"]
     expect(page.locator("#intervals")).to_contain_text(f"{coverage:.1%}")
@@ -84,7 +84,7 @@ def test_two_sites_side_by_side(page, address, georgia):
     expect(page.locator("#two-sites h3")).to_contain_text(["County 13001", "County 13121"])
 
 
-def test_another_target_is_computed_on_demand(page, tmp_path):
+def test_another_target_is_computed_on_demand(page, tmp_path, empty_home):
     table = synthetic_table(60).assign(other=lambda table: 1000 + 100 * table.b)
     table.loc[7, "other"] = None
     path = write_study(tmp_path, table, targets=["y", {"column": "other", "label": "Second", "unit": "mm"}])

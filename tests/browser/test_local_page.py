@@ -43,4 +43,5 @@ def test_the_inspector_takes_any_model_and_the_tab_needs_local_ones(page, addres
         visit(page, f"{address}/study/georgia?site=13121&model={model}")
         expect(page.locator("#why strong")).to_contain_text(name)
     visit(page, f"{address}/study/prenzlauer")
-    expect(page.locator("nav button")).to_have_text(["Map", "Compare", "Drivers", "Diagnostics", "Method & data"])
+    tabs = ["Map", "Compare", "Drivers", "Diagnostics", "Selection", "Method & data"]
+    expect(page.locator("nav button")).to_have_text(tabs)

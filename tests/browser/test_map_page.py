@@ -9,10 +9,10 @@ from geoxai_app.service.explanation import explain_site, influence
 from tests.browser.actions import choose, click_point, click_site, position, query, shows, visit
 
 
-def test_a_click_shows_four_things_at_once(page, address, built_in):
+def test_a_click_shows_four_things_at_once(page, study_address, built_in):
     sites, formats = built_in.sites, Formats(built_in)
-    row = sites.table["lat"].idxmax() if built_in.name != "georgia" else 40
-    visit(page, f"{address}/study/{built_in.name}")
+    row = sites.table["lat"][sites.splits != "unmeasured"].idxmax() if built_in.name != "georgia" else 40
+    visit(page, f"{study_address}?model=forest")
     page.get_by_role("button", name="Fit to all").click()
     page.wait_for_timeout(600)
     click_site(page, sites.ids[row])
@@ -24,7 +24,7 @@ def test_a_click_shows_four_things_at_once(page, address, built_in):
     expect(page.locator("#waterfall")).to_contain_text(formats.change(built_in.predicted("forest")[row], signed=False))
     expect(page.locator("#neighbours tbody tr")).to_have_count(11)
     expect(page.locator("#leaf-legend")).to_contain_text("make up the forest's prediction")
-    for view in ("#map", ".verdicts", "#waterfall", "#diagram svg"):
+    for view in ("#map", ".verdicts", "#waterfall", "#diagram svg[role=img]"):
         expect(page.locator(view)).to_be_in_viewport(ratio=0.99)
     assert query(page)["site"] == sites.ids[row]
 
@@ -98,14 +98,14 @@ def test_pointing_gives_values(page, address, georgia):
 def test_a_dependence_point_selects_its_site(page, address, georgia):
     visit(page, f"{address}/study/georgia?site=13001")
     page.get_by_role("button", name="Drivers").click()
-    expect(page.locator("#importance .bars .point")).to_have_count(10)
+    expect(page.locator("#importance .bars .point")).to_have_count(15)
     expect(page.locator("#beeswarm .scatterlayer .point")).to_have_count(5 * 159)
     choose(page, "Predictor", "Below poverty line")
     expect(page.locator("#dependence .xtitle").first).to_have_text("Below poverty line (%)")
     poorest = int(georgia.sites.predictors["PctPov"].idxmax())
     click_point(page, "#dependence", poorest)
     shows(page, georgia.sites.ids[poorest])
-    expect(page.locator("#dependence .ring")).to_have_count(2)
+    expect(page.locator("#dependence .ring")).to_have_count(3)
     page.get_by_role("button", name="Show on the map").click()
     expect(page.locator("#legend")).to_contain_text("Below poverty line: forest SHAP")
 

@@ -79,7 +79,7 @@ def test_a_csv_joined_to_boundaries_survives_a_restart_and_is_edited_downloaded_
         assert (study["data"]["key"], study["skip"]) == ("AreaKey", ["cross_validation"])
         page.once("dialog", lambda dialog: dialog.accept())
         page.get_by_role("button", name="Delete").click()
-        expect(page.locator(".studies li")).to_have_count(4)
+        expect(page.locator(".studies li")).to_have_count(6)
         assert not list(empty_home.glob("studies/*"))
         page.close()
 

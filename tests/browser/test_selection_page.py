@@ -11,7 +11,7 @@ def test_six_models_a_grid_and_a_buffers_radius(page, quick_address, berlin):
     visit(page, f"{quick_address}/study/berlin")
     expect(page.locator("#stand-in")).to_contain_text("stand in for the paper's")
     expect(page.locator("#legend")).to_contain_text("Outside the area of applicability")
-    cell = berlin.sites.ids[-200]
+    cell = berlin.sites.ids[-20]
     click_site(page, cell)
     expect(page.locator(".site h2")).to_have_text(f"Grid {cell.replace('-', ' ')}")
 
@@ -68,3 +68,4 @@ def test_a_mobile_log_before_and_after(page, tmp_path):
         choose(page, "Round", "2019-09-25")
         expect(page.locator("#mobile-log .scatterlayer .trace")).to_have_count(2)
         assert query(page)["round"] == "2019-09-25"
+        page.close()
