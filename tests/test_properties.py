@@ -115,7 +115,7 @@ def noise(shape):
     rng, rows = np.random.default_rng(0), 20 if shape == "tiny" else 60
     table = pd.DataFrame(rng.normal(size=(rows, 90 if shape == "wide" else 5)).round(3)).add_prefix("p")
     if shape == "constant":
-        table[:] = 1.0
+        table.iloc[:, 1:] = 1.0
     if shape == "mostly missing":
         table = table.mask(rng.random(table.shape) < 0.85)
     table = table.join(synthetic_table(rows)[["lon", "lat"]]).assign(y=rng.normal(size=rows))

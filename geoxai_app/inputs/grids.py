@@ -93,7 +93,8 @@ def _sheets(path: Path, _unchanged: int) -> list[str]:
         names = [str(name) for name in workbook.sheet_names]
         if len(names) == 1:
             return names
-        return sorted(names, key=lambda name: min(workbook.parse(name, header=None, nrows=SAMPLE_ROWS).shape) < 3)
+        samples = pd.read_excel(workbook, names, header=None, nrows=SAMPLE_ROWS)
+        return sorted(names, key=lambda name: min(samples[name].shape) < 3)
 
 
 def read_workbook(path: Path, needed: Sequence[str], sheet: str | None) -> pd.DataFrame:

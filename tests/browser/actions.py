@@ -17,6 +17,7 @@ def visit(page, address):
 
 
 def position(page, site):
+    page.wait_for_selector("#map[data-painted]", state="attached")
     found = page.evaluate("site => geoxai.map.locate(site)", site)
     return found["x"], found["y"]
 
