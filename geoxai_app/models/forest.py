@@ -80,7 +80,7 @@ class Forest:
         """Rows × trees: the node that each row ends in."""
         rows = as_float32(X)
         leaves = np.empty((len(rows), self.n_trees), np.int32)
-        map_threads(lambda part: _find_leaves(*self.splits, rows[part], leaves[part]), chunks(len(rows), 2048))
+        map_threads(lambda part: _find_leaves(*self.splits, rows[part], leaves[part]), chunks(len(rows), 1024))
         return leaves
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -123,6 +123,12 @@ def goes_left(x: float, threshold: float, missing_left: bool) -> bool:
     return (x <= threshold) | (missing_left & (x != x))
 
 
+@njit(inline="always")
+def child(root: int, left: int, right: int, passes: bool) -> np.uint32:
+    """By arithmetic, as a branch on the data would often be mispredicted."""
+    return np.uint32(root + right + passes * (left - right))
+
+
 @njit(nogil=True, cache=True)
 def _find_leaves(
     roots: np.ndarray,
@@ -134,11 +140,20 @@ def _find_leaves(
     X: np.ndarray,
     leaves: np.ndarray,
 ) -> None:
+    """All rows take one step at a time, so the processor overlaps their walks."""
+    nodes, live = np.empty(len(X), np.uint32), np.empty(len(X), np.uint32)
     for tree in range(len(roots) - 1):
         root = roots[tree]
         for row in range(len(X)):
-            node = root
-            while left[node] != LEAF:
-                passes = goes_left(X[row, column[node]], threshold[node], missing_left[node])
-                node = root + (left[node] if passes else right[node])
-            leaves[row, tree] = node
+            nodes[row], live[row] = root, row
+        n_live = np.uint64(len(X) * (left[root] != LEAF))
+        while n_live:
+            walking, n_live = n_live, np.uint64(0)
+            for at in range(walking):
+                k = live[at]
+                node = nodes[k]
+                passes = goes_left(X[k, np.uint64(column[node])], threshold[node], missing_left[node])
+                nodes[k], live[n_live] = child(root, left[node], right[node], passes), k
+                n_live += np.uint64(left[nodes[k]] != LEAF)
+        for row in range(len(X)):
+            leaves[row, tree] = nodes[row]

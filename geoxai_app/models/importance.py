@@ -4,7 +4,8 @@ import numpy as np
 from numba import njit
 
 from geoxai_app.models.draws import advance, below, tree_seeds
-from geoxai_app.models.forest import LEAF, Forest, as_float32, goes_left
+from geoxai_app.models.forest import Forest, as_float32
+from geoxai_app.models.swapping import BLOCK, swapped_leaves
 from geoxai_app.threads import chunks, map_threads
 
 ROWS_PER_TASK = 40_000  # rows × trees
@@ -22,7 +23,7 @@ def permutation_importance(forest: Forest, X: np.ndarray, y: np.ndarray, owners:
 
     NaN for a tree that drew every row.
     """
-    seeds, rows, owner = tree_seeds(seed, forest.n_trees, np.ones(1))[0], as_float32(X), np.array(owners, np.int64)
+    seeds, rows, owner = tree_seeds(seed, forest.n_trees, np.ones(1))[0], as_float32(X), np.array(owners, np.uint32)
     rises = np.zeros((forest.n_trees, owner.max() + 1))
     map_threads(
         lambda trees: _shuffle_predictors(
@@ -70,31 +71,29 @@ def _shuffle_predictors(
     seeds: np.ndarray,
     rises: np.ndarray,
 ) -> None:
-    """A row takes the value of a random out-of-bag row. That matters only from its first split on the predictor."""
-    out, met_in = np.empty(len(X), np.int64), np.full(rises.shape[1], -1)
-    met, met_at = np.empty(rises.shape[1], np.int64), np.empty(rises.shape[1], np.int64)
+    """The out-of-bag rows stand in a ring in random order, and each predictor moves round it by a random step."""
+    ring, shifts = np.zeros(2 * len(X), np.uint32), np.empty(rises.shape[1], np.uint32)
     for tree in range(len(roots)):
-        root, state, n_out = roots[tree], seeds[tree], 0
+        state, n_out = seeds[tree], 0
         for row in range(len(X)):
-            out[n_out] = row
+            ring[n_out] = row
             n_out += in_bag[tree, row] == 0
-        for row in out[:n_out]:
-            node, n_met, walk = root, 0, tree * len(X) + row
-            while left[node] != LEAF:
-                predictor = owner[column[node]]
-                if met_in[predictor] != walk:
-                    met_in[predictor], met[n_met], met_at[n_met] = walk, predictor, node
-                    n_met += 1
-                passes = goes_left(X[row, column[node]], threshold[node], missing_left[node])
-                node = root + (left[node] if passes else right[node])
-            for k in range(n_met):
-                state, bits = advance(state)
-                donor, other = out[below(bits, n_out)], met_at[k]
-                while left[other] != LEAF:
-                    x = X[donor if owner[column[other]] == met[k] else row, column[other]]
-                    other = root + (
-                        left[other] if goes_left(x, threshold[other], missing_left[other]) else right[other]
-                    )
-                rises[tree, met[k]] += (y[row] - value[other]) ** 2 - (y[row] - value[node]) ** 2
-        for predictor in range(rises.shape[1]):
+        for k in range(n_out):
+            state, bits = advance(state)
+            other = below(bits, k + 1)
+            ring[k], ring[other] = ring[other], ring[k]
+        for k in range(n_out):
+            ring[n_out + k] = ring[k]
+        for predictor in range(len(shifts)):
+            state, bits = advance(state)
+            shifts[predictor] = 1 + below(bits, max(n_out - 1, 0))
+        for start in range(0, n_out, BLOCK):
+            rows = ring[start : min(start + BLOCK, n_out)]
+            leaves, swaps = swapped_leaves(
+                roots[tree], left, right, column, threshold, missing_left, owner, X, rows, ring[start:], shifts
+            )
+            for swap in range(len(swaps)):
+                observed, own = y[rows[swaps[swap, 0]]], value[leaves[swaps[swap, 0]]]
+                rises[tree, swaps[swap, 1]] += (observed - value[swaps[swap, 2]]) ** 2 - (observed - own) ** 2
+        for predictor in range(len(shifts)):
             rises[tree, predictor] /= n_out

@@ -1,7 +1,7 @@
 """Sobol indices, by the estimators of Saltelli et al. (2010) and Jansen (1999), as in SALib.
 
 The design is two matrices, A and B, and for each predictor A with that predictor taken from B. For a forest the
-last are never built: only where B's value sends a row another way than A's is a tree walked again.
+last are never built.
 """
 
 from collections.abc import Callable
@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from geoxai_app.models.forest import LEAF, Forest, as_float32, goes_left
+from geoxai_app.models.forest import Forest, as_float32
+from geoxai_app.models.swapping import BLOCK, swapped_leaves
 from geoxai_app.threads import chunks, map_threads
 
 Z_95 = 1.959964
-ROWS_PER_TASK = 256
 
 
 @dataclass(frozen=True)
@@ -45,13 +45,14 @@ def design(X: np.ndarray, owners: np.ndarray, is_category: np.ndarray, n: int, s
 
 
 def forest_indices(forest: Forest, A: np.ndarray, B: np.ndarray, owners: np.ndarray) -> Indices:
-    a, b, changes = as_float32(A), as_float32(B), np.zeros((len(A), int(owners.max()) + 1))
-    owner = np.array(owners, np.int64)
+    changes, owner = np.zeros((len(A), int(owners.max()) + 1)), np.array(owners, np.uint32)
     map_threads(
-        lambda part: _add_changes(*forest.splits, forest.value, owner, a[part], b[part], changes[part]),
-        chunks(len(A), ROWS_PER_TASK),
+        lambda part: _add_changes(
+            *forest.splits, forest.value, owner, as_float32(np.vstack([A[part], B[part]])), changes[part]
+        ),
+        chunks(len(A), BLOCK),
     )
-    return _estimate(forest.predict(a), forest.predict(b), changes / forest.n_trees)
+    return _estimate(forest.predict(A), forest.predict(B), changes / forest.n_trees)
 
 
 def function_indices(predict: Callable[[np.ndarray], np.ndarray], A: np.ndarray, B: np.ndarray) -> Indices:
@@ -81,30 +82,14 @@ def _add_changes(
     missing_left: np.ndarray,
     value: np.ndarray,
     owner: np.ndarray,
-    A: np.ndarray,
-    B: np.ndarray,
+    A_then_B: np.ndarray,
     changes: np.ndarray,
 ) -> None:
-    parted_in = np.full(changes.shape[1], -1)  # the walk in which a predictor last left A's path
-    parted, other_way = np.empty(changes.shape[1], np.int64), np.empty(changes.shape[1], np.int64)
-    for tree in range(len(roots) - 1):
-        root = roots[tree]
-        for row in range(len(A)):
-            node, n_parted, walk = root, 0, tree * len(A) + row
-            while left[node] != LEAF:
-                j = column[node]
-                passes = goes_left(A[row, j], threshold[node], missing_left[node])
-                if passes != goes_left(B[row, j], threshold[node], missing_left[node]) and parted_in[owner[j]] != walk:
-                    parted_in[owner[j]], parted[n_parted] = walk, owner[j]
-                    other_way[n_parted] = root + (right[node] if passes else left[node])
-                    n_parted += 1
-                node = root + (left[node] if passes else right[node])
-            for k in range(n_parted):
-                other = other_way[k]
-                while left[other] != LEAF:
-                    j = column[other]
-                    x = B[row, j] if owner[j] == parted[k] else A[row, j]
-                    other = root + (
-                        left[other] if goes_left(x, threshold[other], missing_left[other]) else right[other]
-                    )
-                changes[row, parted[k]] += value[other] - value[node]
+    count, shifts = len(changes), np.zeros(changes.shape[1], np.uint32)
+    rows = np.arange(2 * count, dtype=np.uint32)
+    for root in roots[:-1]:
+        leaves, swaps = swapped_leaves(
+            root, left, right, column, threshold, missing_left, owner, A_then_B, rows[:count], rows[count:], shifts
+        )
+        for swap in range(len(swaps)):
+            changes[swaps[swap, 0], swaps[swap, 1]] += value[swaps[swap, 2]] - value[leaves[swaps[swap, 0]]]
