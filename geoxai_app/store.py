@@ -13,8 +13,14 @@ import numpy as np
 import orjson
 import pandas as pd
 from filelock import FileLock
+from pyarrow.parquet import ParquetFile
 
 from geoxai_app.analyses.base import Result
+
+
+def _table(stream: io.BytesIO) -> pd.DataFrame:
+    """On this thread alone: Arrow's own abort the process if they still hold a Python file when it exits."""
+    return ParquetFile(stream, pre_buffer=False).read(use_threads=False).to_pandas(use_threads=False)
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class Store:
             tables = {name: io.BytesIO(members[Path(f"{name}.parquet")]) for name in contents["tables"]}
             return Result(
                 {name: np.load(stream, allow_pickle=False) for name, stream in arrays.items()},
-                {name: pd.read_parquet(stream) for name, stream in tables.items()},
+                {name: _table(stream) for name, stream in tables.items()},
                 contents["facts"],
             )
         except Exception:  # damage can surface as any error of any of the four formats

@@ -87,7 +87,10 @@ def print_draft(draft: "Draft", notices: dict[str, Any]) -> None:
 
 def print_summary(results: StudyResults) -> None:
     found, formats = summary(results), Formats(results)
-    _print(f"{results.study.title}: {formats.target_title} at {found['sites']:,} {results.study.sites_noun}")
+    unmeasured = len(results.sites.rows("unmeasured"))
+    places = f"{found['sites'] - unmeasured:,} {results.study.sites_noun}"
+    places += f", and {unmeasured:,} unmeasured places" * bool(unmeasured)
+    _print(f"{results.study.title}: {formats.target_title} at {places}")
     _print(*filter(None, [results.study.stand_in]), *wording.data_notices(found))
     if found["scores"]:
         _print(

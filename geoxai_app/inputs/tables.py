@@ -73,6 +73,7 @@ def read_table(path: Path, needed: Sequence[str] = (), sheet: str | None = None)
 
 def _read_parquet(path: Path) -> pd.DataFrame:
     from pyarrow.parquet import read_metadata
+    from pyarrow.parquet import read_table as read_arrow
 
     found = read_metadata(path)
     check_shape(path, found.num_rows, found.num_columns)
@@ -80,7 +81,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     geometry = json.loads((found.metadata or {}).get(b"geo", "{}")).get("columns", {})
     if any(isinstance(column.get("crs"), str) for column in geometry.values()):  # such text may name files
         raise GeoXAIError(f"{path.name} is GeoParquet from before version 1.0. Save it again.")
-    table = geopandas.read_parquet(path) if geometry else pd.read_parquet(path)
+    table = geopandas.read_parquet(path) if geometry else read_arrow(path).to_pandas()
     return table.reset_index(drop=table.index.name is None or table.index.name in table)
 
 
