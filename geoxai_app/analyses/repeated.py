@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from geoxai_app.analyses.base import Analysis, Context, Result
 from geoxai_app.analyses.contributions import shap_result
@@ -26,7 +25,7 @@ from geoxai_app.settings import MAX_REPEATED_SITES
 from geoxai_app.study.schema import RepeatedSettings
 from geoxai_app.threads import Report
 from geoxai_app.validation.folds import group_folds
-from geoxai_app.validation.scores import correlation, score
+from geoxai_app.validation.scores import correlation, mean_scores, score
 
 REPEATS = {"quick": 2, "standard": 10, "paper": 100}
 FULL_REPEATS_UP_TO = 500  # training sites; beyond, standard effort does fewer
@@ -116,9 +115,7 @@ def _one_repeat(design: Design, repeat: int) -> Arrays:
 
 
 def over_repeats(observed: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
-    """Each score's mean over repeats, and under "sd" its standard deviation."""
-    scores = pd.DataFrame([score(observed, run) | {"r": correlation(observed, run)} for run in predicted], dtype=float)
-    return scores.mean().to_dict() | {"sd": scores.std().to_dict()}
+    return mean_scores(score(observed, run) | {"r": correlation(observed, run)} for run in predicted)
 
 
 def compute(context: Context, report: Report) -> Result:

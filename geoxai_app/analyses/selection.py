@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from geoxai_app.analyses.base import Analysis, Context, Result, Stage
 from geoxai_app.analyses.fitting import seed_of, stacked, training_on
@@ -15,7 +14,7 @@ from geoxai_app.study.schema import SelectionSettings
 from geoxai_app.study.sites import sample_of
 from geoxai_app.study.splitting import stratified_test
 from geoxai_app.threads import Report
-from geoxai_app.validation.scores import five_scores
+from geoxai_app.validation.scores import five_scores, mean_scores
 
 RUNS = {"quick": 2, "standard": 20, "paper": 1000}
 FULL_RUNS_UP_TO = 40_000  # rows × inputs; beyond, standard effort does fewer runs
@@ -62,11 +61,6 @@ def _on_another_split(measured: Training, share: float, seed: int, run: int) -> 
     return {"r2": np.array(five_scores(measured.y[held], predicted)["r2"], float)}
 
 
-def _over_runs(observed: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
-    scores = pd.DataFrame([five_scores(observed, run) for run in predicted], dtype=float)
-    return scores.mean().to_dict() | {"sd": scores.std(ddof=0).to_dict()}
-
-
 def compute(context: Context, report: Report) -> Result:
     sites, selector, seed = context.sites, selector_of(context), context.study.seed
     rows = sample_of(sites.training, MOST_ROWS)
@@ -96,7 +90,7 @@ def compute(context: Context, report: Report) -> Result:
         for model, predicted in stacked(late).items():
             arrays[f"predicted_{model}"] = predicted
             summary["monte_carlo"][model] = {
-                split: _over_runs(sites.observed[asked[within]], predicted[:, within])
+                split: mean_scores(five_scores(sites.observed[asked[within]], run) for run in predicted[:, within])
                 for split in SCORED
                 if (within := sites.splits[asked] == split).any()
             }

@@ -127,6 +127,5 @@ def moran_scatter(results: StudyResults, model: str) -> Figure:
         xaxis=theme.axis(formats.titled(f"{MODEL_NAMES[model]} residual")),
         yaxis=theme.axis(formats.titled("Mean residual nearby")),
         showlegend=True,
-        legend={"x": 1.02, "y": 0.5, "yanchor": "middle"},
         dragmode="lasso",
     )

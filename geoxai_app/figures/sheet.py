@@ -64,7 +64,7 @@ class Sheet:
         held = np.reshape(bounds, (2, 2)) if bounds else points if extent is None else points[extent]
         low, high = held.min(axis=0), held.max(axis=0)
         self.size, self._centre, self._turns = size, (low + high) / 2, (0, 360) if high[0] > 180 else (0,)
-        stretch, margin = np.array([np.cos(np.radians(self._centre[1])), -1]), 1 if bounds else 0.84 if shapes else 0.88
+        stretch, margin = np.array([np.cos(np.radians(self._centre[1])), -1]), 1 if bounds else 0.8 if shapes else 0.88
         self._zoom = stretch * margin * np.min(size / np.maximum((high - low) * np.abs(stretch), 1e-6))
         self.pixels, self.pixels_per_km = self._project(points), -self._zoom[1] / KM_PER_DEGREE
         self._credit, self._shapes, self._cells, self._detailed = credit, shapes, cells, detailed

@@ -9,7 +9,7 @@ from geoxai_app.service.explanation import Attribution
 from geoxai_app.service.results import StudyResults
 
 BARS = 8
-ROW_HEIGHT = 26
+ROW_HEIGHT = 27
 LABEL_LENGTH = 24
 
 
@@ -138,4 +138,5 @@ def waterfall(results: StudyResults, explanation: Attribution, every_bar: bool =
 def _label(name: str, value: str) -> str:
     name = plain(shortened(name, LABEL_LENGTH))
     small = f'<span style="font-size:10px;color:{theme.MUTED}">{plain(shortened(value, LABEL_LENGTH))}</span>'
-    return f"{name}<br><sup>{small}</sup>" if value else name
+    # plotly has no line height. A superscript lifts the value towards its name, by a share of the outer size.
+    return f'{name}<br><span style="font-size:6px"><sup>{small}</sup></span>' if value else name

@@ -1,6 +1,10 @@
 """Scores of predictions against observations."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
+import pandas as pd
 
 
 def score(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float | None]:
@@ -19,6 +23,12 @@ def five_scores(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float 
     found = score(observed, predicted)
     rmse = found["rmse"] or 0.0
     return found | {"mse": rmse**2, "nrmse": rmse / float(np.ptp(observed)) if np.ptp(observed) > 0 else None}
+
+
+def mean_scores(runs: Iterable[dict[str, float | None]]) -> dict[str, Any]:
+    """Each score's mean over runs, and under "sd" its standard deviation, which a single run lacks."""
+    scores = pd.DataFrame(runs, dtype=float)
+    return scores.mean().to_dict() | {"sd": scores.std().to_dict()}
 
 
 def correlation(observed: np.ndarray, predicted: np.ndarray) -> float:

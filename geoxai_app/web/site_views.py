@@ -6,6 +6,7 @@ from typing import Any
 from markupsafe import Markup
 
 from geoxai_app.analyses.base import LOCAL_FORESTS
+from geoxai_app.analyses.families import REPEATED
 from geoxai_app.figures import wording
 from geoxai_app.figures.formats import Formats, shortened
 from geoxai_app.figures.leaf_map import buffer_of, leaf_map
@@ -142,10 +143,11 @@ def _neighbours(results: StudyResults, explanation: Explanation) -> Markup:
             "id": sites.ids[other],
             "label": shortened(sites.ids[other], 18),
             "name": sites.names[other],
-            "closeness": closeness if by_leaves else f"{closeness:.3f}",
+            "closeness": f"{closeness:,}" if by_leaves else f"{closeness:.3f}",
             "observed": formats.value(sites.observed[other]),
             "residual": formats.value(residuals[other], signed=True),
         }
         for other, closeness in zip(explanation.neighbours, explanation.closeness, strict=True)
     ]
-    return render("neighbours", rows=rows, study=results.study, by_leaves=by_leaves, unit=formats.unit)
+    basis = {"network": "in-sample", REPEATED: "held out"}.get(explanation.model, "out-of-bag")
+    return render("neighbours", rows=rows, study=results.study, by_leaves=by_leaves, basis=basis, unit=formats.unit)

@@ -51,7 +51,7 @@ def boruta(results: StudyResults, _: View) -> Any:
         "A predictor is chosen if it keeps beating the best of the shadows, which are shuffled copies (dotted line). "
         "Boxes span the folds. On the right is the share of folds that chose it."
     )
-    caption += f" In {empty} folds none was chosen, and the mean was predicted." * bool(empty)
+    caption += f" In {empty} of them none was chosen, and the mean was predicted." * bool(empty)
     return [part("heading", "Boruta", caption), graph(repeated.boruta_boxes(results))]
 
 

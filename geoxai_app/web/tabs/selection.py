@@ -44,7 +44,8 @@ def metrics(results: StudyResults, _: View) -> Any:
             )
             kept = arrays[f"kept_{model}"].sum(axis=1) if model != "forest" else np.array([count])
             rmse = formats.change(scores["rmse"], False)
-            rmse += f" ± {formats.change(scores['sd']['rmse'], False)}" if "sd" in scores else ""
+            if spread := scores.get("sd", {}).get("rmse"):
+                rmse += f" ± {formats.change(spread, False)}"
             rows.append(
                 [
                     macro("link", NAMES[model], {"model": model, "tab": "map"}),
@@ -110,7 +111,7 @@ def radii(results: StudyResults, _: View) -> Any:
     if not any(predictor.radius for predictor in results.study.predictors):
         return None
     caption = (
-        "A cell gathers one layer's statistics at one radius. Bright cells show the scale at which a layer counts."
+        "A cell gathers one layer's statistics at one radius. Dark cells show the scale at which a layer counts."
     )
     return [part("heading", "Which layer, at which radius?", caption), graph(selection.layer_by_radius(results))]
 
