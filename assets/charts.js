@@ -28,6 +28,7 @@ geoxai.charts = (() => {
     chart.on("plotly_click", ({ points: [{ data, customdata }] }) => {
       if (data.meta === "sites") geoxai.view.set({ site: geoxai.map.idOf(customdata) });
       else if (data.meta && customdata) geoxai.view.set({ [data.meta]: customdata });
+      if (chart.closest("#importance")) document.getElementById("side-by-side").scrollIntoView({ block: "nearest", behavior: "smooth" });
     });
     chart.on("plotly_selected", (event) => {
       const points = event?.points.filter(({ data }) => data.meta === "sites");
@@ -48,6 +49,9 @@ geoxai.charts = (() => {
     chart.layout.selections = [];
     Plotly.restyle(chart, { selectedpoints }, traces.map((trace) => chart.data.indexOf(trace)));
   }
+
+  // A swipe scrolls the page, where plotly would zoom. A tap still reaches the chart, as a click.
+  addEventListener("touchstart", (event) => event.target.closest(".js-plotly-plot") && event.stopPropagation(), true);
 
   const charts = () => [...document.querySelectorAll(".panes .js-plotly-plot")].filter((chart) => chart.on && chart._fullLayout?.xaxis?.d2p);
 

@@ -26,9 +26,15 @@
   }
 
   // With its size stated and its font inside, so that it looks the same anywhere.
-  async function standalone(text) {
+  async function standalone(text, notes) {
     const svg = new DOMParser().parseFromString(text, "image/svg+xml").documentElement;
-    const [, , width, height] = svg.getAttribute("viewBox").split(" ").map(Number);
+    let [, , width, height] = svg.getAttribute("viewBox").split(" ").map(Number);
+    for (const line of notes.flatMap((note) => note.match(new RegExp(`\\S.{0,${Math.floor(width / 5.4)}}(?=\\s|$)|\\S+`, "g")))) {
+      svg.insertAdjacentHTML("beforeend", `<text x="6" y="${(height += 13) - 4}" font-family="Inter, sans-serif" font-size="10" fill="#596575"/>`);
+      svg.lastChild.textContent = line;
+    }
+    svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
+    svg.insertAdjacentHTML("afterbegin", '<rect width="100%" height="100%" fill="white"/>');
     const font = await (await fetch(new URL("fonts/inter.woff2", SCRIPT))).blob();
     const address = await new Promise((resolve) => Object.assign(new FileReader(), { onload: ({ target }) => resolve(target.result) }).readAsDataURL(font));
     svg.setAttribute("width", width), svg.setAttribute("height", height);
@@ -40,8 +46,6 @@
     const image = Object.assign(new Image(), { src: URL.createObjectURL(blob) });
     await image.decode();
     const pen = new OffscreenCanvas(Math.round((width * DPI) / 96), Math.round((height * DPI) / 96)).getContext("2d");
-    pen.fillStyle = "white";
-    pen.fillRect(0, 0, pen.canvas.width, pen.canvas.height);
     pen.drawImage(image, 0, 0, pen.canvas.width, pen.canvas.height);
     URL.revokeObjectURL(image.src);
     const encoded = await pen.canvas.convertToBlob();
@@ -54,11 +58,13 @@
       const { width, height } = chart._fullLayout;
       const body = JSON.stringify({ data: chart.data, layout: chart.layout });
       return {
+        subject: chart.layout.meta?.subject,
         svg: () => Plotly.toImage(chart, { format: "svg", width, height, imageDataOnly: true }),
         csv: () => ask("chart.csv", {}, { method: "POST", headers: { "Content-Type": "application/json" }, body }),
       };
     },
     diagram: (frame, view) => ({
+      subject: frame.querySelector("svg").dataset.subject,
       svg: () => new XMLSerializer().serializeToString(frame.querySelector("svg")),
       csv: () => ask("network.csv", view),
     }),
@@ -73,8 +79,10 @@
     const { figure, view } = menu.dataset;
     const source = SOURCES[figure](menu.closest(".figure"), JSON.parse(view));
     const title = menu.closest(".card")?.querySelector("h2").textContent || "map";
-    const image = format !== "csv" && (await standalone(await source.svg()));
-    offer(format === "csv" ? await source.csv() : format === "png" ? await png(image) : image.blob, title, format);
+    // A saved map brings its own notes.
+    const notes = figure === "map" ? [] : [source.subject, document.querySelector(".stand-in span")?.textContent];
+    const image = format !== "csv" && (await standalone(await source.svg(), notes.filter(Boolean)));
+    offer(format === "csv" ? await source.csv() : format === "png" ? await png(image) : image.blob, title, source.subject, format);
   }
 
   async function share(menu) {

@@ -192,7 +192,7 @@ geoxai.map = (() => {
     if (!placed) return;
     const { lat, lng } = map.getCenter();
     const decimals = Math.max(2, Math.ceil(map.getZoom() / 3) + 1);
-    geoxai.view.note({ map: `${lat.toFixed(decimals)},${lng.toFixed(decimals)},${map.getZoom()}` });
+    geoxai.view.note({ map: `${lat.toFixed(decimals)},${lng.toFixed(decimals)},${map.getZoom()},${map.getSize().x}` });
   }
 
   function fit(extent, animate = true) {
@@ -215,10 +215,12 @@ geoxai.map = (() => {
 
   function place() {
     if (!sites || placed) return;
-    const [lat, lng, zoom] = (wanted || "").split(",").map(parseFloat);
+    const [lat, lng, zoom, width] = (wanted || "").split(",").map(parseFloat);
     if ([lat, lng, zoom].every(Number.isFinite)) {
       placed = true;
-      map.setView([lat, lng], zoom, { animate: false });
+      // A narrower map zooms out, to hold all that the sender saw.
+      const narrower = Math.max(0, Math.log2(width / map.getSize().x)) || 0;
+      map.setView([lat, lng], zoom - Math.ceil(4 * narrower - 0.1) / 4, { animate: false });
       return;
     }
     // At continental scale the whole study is too crowded to show one site's circles.

@@ -26,6 +26,7 @@ window.geoxai = window.geoxai || {};
     if (control) geoxai.view.set(JSON.parse(control.dataset.set));
     // On a phone the map is out of sight.
     if (control?.dataset.set.includes('"colour"')) document.querySelector(".map-frame").scrollIntoView({ block: "nearest" });
+    if (control?.closest("#selected")) document.getElementById("inspector").scrollIntoView({ block: "start" });
     if (target.matches(".linked [data-row]")) geoxai.view.set({ site: geoxai.map.idOf(target.dataset.row) });
     if (control?.closest("#matches")) document.activeElement.blur();
     if (target.dataset?.post) fetch(target.dataset.post, { method: "POST" }).then((answer) => answer.text());

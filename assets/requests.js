@@ -21,7 +21,7 @@ window.geoxai = window.geoxai || {};
       if (answer && ![502, 503].includes(answer.status)) return answer;
       await new Promise((resolve) => setTimeout(resolve, wait));
     }
-    geoxai.tell("The server does not answer. Reload the page once it is running again.");
+    geoxai.tell("The server does not answer. Try again once it is running.");
     return send(...request);
   }
 

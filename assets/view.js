@@ -28,7 +28,9 @@ geoxai.view = (() => {
   }
 
   function showTab() {
-    const tab = document.getElementById(`pane-${state.tab}`) ? state.tab : setup.defaults.tab;
+    // Until the header is here, any study's tab will do.
+    const offered = [...document.querySelectorAll("nav [data-tab]")].map(({ dataset }) => dataset.tab);
+    const tab = (offered.length ? offered.includes(state.tab) : document.getElementById(`pane-${state.tab}`)) ? state.tab : setup.defaults.tab;
     document.body.dataset.tab = tab;
     document.body.classList.toggle("leaves", LEAF_TABS.includes(tab));
     geoxai.map.reselect();
@@ -76,7 +78,7 @@ geoxai.view = (() => {
     write(keys.some((key) => HISTORY_KEYS.includes(key)) ? "pushState" : "replaceState");
     refresh();
     if (!shown) showChoices(keys);
-    if (keys.includes("tab")) document.querySelector(".panes").scrollTop = 0;
+    if (keys.includes("tab")) document.querySelector(".panes").scrollTop = document.scrollingElement.scrollTop = 0;
   }
 
   return {

@@ -1,5 +1,13 @@
 """The one error that users are meant to read."""
 
+from collections.abc import Collection
+from itertools import islice
+
 
 class GeoXAIError(ValueError):
     """A problem that the user can fix. The message names the cause, and is shown without a traceback."""
+
+
+def listed(items: Collection[object], most: int = 20) -> str:
+    """For a message: the first few, and how many more there are."""
+    return ", ".join(map(str, islice(items, most))) + f" and {len(items) - most:,} more" * (len(items) > most)

@@ -5,7 +5,7 @@ import tomli_w
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.keys import Mobile
-from geoxai_app.inputs.mobile import humidity_factor, route_of
+from geoxai_app.inputs.mobile.route import humidity_factor, route_of
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.reports import summary
 from tests.support import ride_study, shared

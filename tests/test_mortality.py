@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import poisson
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs.mortality import ratios
+from geoxai_app.inputs.mortality.ratios import ratios
 from geoxai_app.service.catalogue import open_results
 from tests.support import synthetic_table, write_study
 

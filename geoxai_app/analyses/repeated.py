@@ -14,7 +14,7 @@ from geoxai_app.analyses.base import Analysis, Context, Result
 from geoxai_app.analyses.contributions import shap_result
 from geoxai_app.analyses.cross_validation import validated_afresh
 from geoxai_app.analyses.families import REPEATED
-from geoxai_app.analyses.fitting import seed_of, stacked, training_on
+from geoxai_app.analyses.fitting import scores_by_split, seed_of, stacked, training_on
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.explainers.forest_shap import forest_shap
 from geoxai_app.explainers.leaf_weights import LeafIndex
@@ -53,7 +53,7 @@ class Design:
         scaled = min(most, max(most * FULL_REPEATS_UP_TO // len(sites.training), REPEATS["quick"]))
         table = training_on(context, np.arange(len(sites)))
         return cls(
-            replace(table, n_trees=settings.trees, share_per_split=1 / 3, min_node_size=5),
+            replace(table, n_trees=settings.trees, share_per_split=settings.share_per_split, min_node_size=5),
             sites.training,
             Pipeline(settings.boruta_trees if settings.boruta else None, settings.iterations),
             context.study.validation.folds,
@@ -154,6 +154,9 @@ def compute(context: Context, report: Report) -> Result:
             for setup, end in setups.items()
         },
     }
+    # Training sites are held out here, and are scored in the folds that all models share.
+    scores = scores_by_split(sites, arrays["predicted"])
+    summary["scores"] = {REPEATED: {split: found for split, found in scores.items() if split != "train"}}
     if design.pipeline.boruta_trees:
         summary["selection"] = {"boruta": list(names[runs["kept"].mean(axis=(0, 1)) >= 0.5])}
     return Result(arrays, facts={"summary": summary})

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from geoxai_app.analyses.base import Analysis, Context, Result, Stage
 from geoxai_app.analyses.fitting import seed_of, stacked, training_on
@@ -80,6 +81,8 @@ def compute(context: Context, report: Report) -> Result:
         # The runs' designs are independent, so their mean is that much more precise.
         margins = np.sqrt((runs["margins"] ** 2).sum(axis=0)) / count
         summary["selection_runs"]["converged"] = Indices(runs["indices"].mean(axis=0), margins).converged
+        means = pd.DataFrame(runs["indices"].mean(axis=0), ["first", "total"], sites.predictors.columns)
+        summary["sobol"] = means.to_dict()
 
     asked = np.concatenate([sample_of(sites.rows(split), MOST_ROWS) for split in SCORED])
     arrays = runs | {f"kept_{model}": masks for model, masks in subsets.items()} | {"asked": asked}

@@ -35,4 +35,4 @@ def compute(context: Context, report: Report) -> Result:
     )
 
 
-SITES = Analysis("sites", "Reading the data", compute, settings=settings, version=2)
+SITES = Analysis("sites", "Reading the data", compute, settings=settings, version=3)

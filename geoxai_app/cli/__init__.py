@@ -176,7 +176,7 @@ def explain(study: str, site: str, model: str, target: str | None, effort: str |
     help="A .csv, .gpkg or .html file.",
 )
 @click.option("--site", "sites", multiple=True, metavar="ID", help="A site for the report to explain. May be repeated.")
-@click.option("--model", "models", multiple=True, help="May be repeated.  [default: forest and network]")
+@click.option("--model", "models", multiple=True, help="May be repeated.  [default: forest, network, repeated]")
 @target_option
 @effort_option
 def export(

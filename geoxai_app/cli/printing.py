@@ -12,6 +12,7 @@ from rich.table import Table
 
 from geoxai_app.analyses import ANALYSES
 from geoxai_app.analyses.families import SELECTED
+from geoxai_app.errors import listed
 from geoxai_app.figures import wording
 from geoxai_app.figures.formats import Formats
 from geoxai_app.figures.waterfall import waterfall_steps
@@ -97,8 +98,7 @@ def print_summary(results: StudyResults) -> None:
             _table(["Model", "Scored on", "R²", "RMSE", "MAE"], wording.score_rows(found["scores"], formats), left=2)
         )
     for method, kept in found["selection"].items():
-        listed = ", ".join(kept[:ROWS_SHOWN]) + f" and {len(kept) - ROWS_SHOWN} more" * (len(kept) > ROWS_SHOWN)
-        _print(f"{wording.MODEL_NAMES.get(method, method.title())} keeps {listed or 'no predictor'}.")
+        _print(f"{wording.MODEL_NAMES.get(method, method.title())} keeps {listed(kept, ROWS_SHOWN) or 'no predictor'}.")
     # One column a model: the forests on chosen predictors would not fit, and are in --json.
     found |= {key: {m: found[key][m] for m in found[key] if m not in SELECTED} for key in ("importance", "cases")}
     if importance := found["importance"]:
@@ -120,13 +120,16 @@ def print_explanation(results: StudyResults, row: int, model: str) -> None:
     (found, mates), formats, sites = explain_by(results, row, model), Formats(results), results.sites
     _print(
         formats.site(row),
+        *filter(None, [wording.ratio_line(results, row)]),
         f"Observed {formats.in_full(found.observed)}. {wording.MODEL_NAMES[model]}: "
         f"{formats.in_full(found.predicted)} ({wording.basis(results, found)}).",
     )
     if isinstance(found, Explanation):
         verdict, trust = wording.verdict(results, found), trust_in(results, found)
         _print(f"{verdict.title}{f' ({found.case})' if found.case else ''}. {verdict.meaning}", *verdict.evidence)
-        _print(*wording.trust_lines(results, trust) if trust else (), *filter(None, [wording.no_skill(results, model)]))
+        unchecked = ["For its interval, applicability and held-out skill, first use geoxai run."]
+        _print(*wording.trust_lines(results, trust) if trust else unchecked)
+        _print(*filter(None, [wording.no_skill(results, model)]))
     start, steps = waterfall_steps(results, found, every_bar=True)
     contributions = [[label, value, formats.change(step)] for label, value, step in steps]
     base = ["Base value", "", formats.change(start, signed=False)]

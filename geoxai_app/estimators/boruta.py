@@ -1,10 +1,12 @@
 """Boruta as a scikit-learn selector."""
 
-from numbers import Integral
+import warnings
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
@@ -49,7 +51,8 @@ class Boruta(SelectorMixin, BaseEstimator):
         for name, least in (("n_estimators", 10), ("max_iter", 1), ("min_node_size", 1)):
             if not isinstance(given := getattr(self, name), Integral) or int(given) < least:
                 raise GeoXAIError(f"{name} must be a whole number of at least {least}, not {given!r}.")
-        if not (0 < self.alpha < 0.5 and 0 < self.max_features <= 1):
+        numbers = isinstance(self.alpha, Real) and isinstance(self.max_features, Real)
+        if not (numbers and 0 < self.alpha < 0.5 and 0 < self.max_features <= 1):
             raise GeoXAIError("alpha must be between 0 and 0.5, and max_features a share above 0 and up to 1.")
         X, y = validate_data(
             self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", y_numeric=True, ensure_min_samples=FEWEST_ROWS
@@ -67,6 +70,9 @@ class Boruta(SelectorMixin, BaseEstimator):
         self.support_, self.support_weak_, self.hits_ = found.confirmed, found.tentative, found.hits
         self.importance_history_, self.shadow_history_ = found.scores, found.shadows
         self.n_iter_ = len(found.scores)
+        if found.tentative.all():
+            message = f"Boruta decided nothing in {self.max_iter} iterations. Raise max_iter."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
     def _get_support_mask(self) -> np.ndarray:

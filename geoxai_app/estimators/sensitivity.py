@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -24,9 +24,13 @@ def sobol_indices(model: Any, X: Any, n: int = 2048, seed: int = 0, categories: 
     Warns if the indices have not converged, which `.attrs["converged"]` also says.
     """
     if not isinstance(n, Integral) or n < 8 or n & (n - 1):
-        raise GeoXAIError(f"n must be a power of 2 from 8 up, such as 2048, not {n!r}.")
-    if not (hasattr(model, "predict") or callable(model)):
+        raise GeoXAIError(
+            f"n must be a power of 2 from 8 up, such as 2048, not {n if isinstance(n, Real) else type(n).__name__}."
+        )
+    if hasattr(model, "classes_") or not (hasattr(model, "predict") or callable(model)):
         raise GeoXAIError(f"model must be a fitted regressor or a function, not {type(model).__name__}.")
+    if isinstance(X, pd.DataFrame) and len(text := X.select_dtypes(exclude=["number", "bool"]).columns):
+        raise GeoXAIError(f"“{text[0]}” does not hold numbers. Code its classes as numbers, and name it in categories.")
     data, names = model_inputs(model, X)
     if n * data.shape[1] > MAX_CELLS:
         raise GeoXAIError(f"n times the number of predictors is past the limit of {MAX_CELLS:,}.")

@@ -29,7 +29,7 @@ def chart_table(figure: Figure, ids: np.ndarray) -> pd.DataFrame:
         headings, *rows = layout["meta"]["table"]
         return pd.DataFrame([list(map(_text, row)) for row in rows], columns=headings).dropna(axis=1, how="all")
     axes = {key: layout.get(f"{key}axis", {}) for key in "xy"}
-    titles = {key: _text(axis.get("title", {}).get("text")) or "Category" for key, axis in axes.items()}
+    titles = {key: _text(axis.get("title", {}).get("text")) or "Name" for key, axis in axes.items()}
     titles["y"] += " (y)" * (titles["x"] == titles["y"])
     parts = []
     for trace in (trace for trace in figure["data"] if trace.get("hoverinfo") != "skip"):

@@ -36,6 +36,7 @@ class Colouring:
     note: str = ""
     marked: np.ndarray | None = None  # sites drawn hatched
     mark: str = ""  # what that means
+    ringed: bool = False  # points get a ring instead
 
 
 @dataclass(frozen=True)
@@ -86,12 +87,24 @@ def classes(
     return Colouring(title, listed, np.where(found < 0, len(styles), found), note=note)
 
 
+def _target_scale(results: StudyResults, title: str, values: np.ndarray, note: str = "") -> Colouring:
+    """Over the observed values' range. A mortality ratio diverges from 1, with half as far from it as double."""
+    observed = results.sites.observed
+    if not results.sites.is_ratio or results.target.log:
+        return scale(title, values, observed, note=note)
+    reach = float(np.quantile(np.abs(np.log(observed[observed > 0])), 0.95)) or 1
+    logs = np.log(np.maximum(values, 1e-9))
+    ticks = [f"≤ {np.exp(-reach):.2f}", "1", f"≥ {np.exp(reach):.2f}"]
+    return replace(scale(title, logs, np.array([reach]), True, note), values=values, ticks=ticks)
+
+
 def observed(results: StudyResults, _: str = "") -> Colouring:
-    table, settings = results.sites.table, results.study.mortality
-    colouring = scale(f"{Formats(results).target_title}, observed", results.sites.observed)
-    if not settings or "few" not in table:
+    sites, settings = results.sites, results.study.mortality
+    colouring = _target_scale(results, f"{Formats(results).target_title}, observed", sites.observed)
+    if not settings or not sites.is_ratio:
         return colouring
-    return replace(colouring, marked=table["few"].eq(True).to_numpy(), mark=f"Fewer than {settings.few:g} deaths")
+    few, ringed = sites.table["few"].eq(True).to_numpy(), not results.result("sites").facts["shapes"]
+    return replace(colouring, marked=few, mark=f"Fewer than {settings.few:g} deaths", ringed=ringed)
 
 
 def _outside_marked(results: StudyResults, model: str, colouring: Colouring) -> Colouring:
@@ -107,7 +120,7 @@ def _observed_on_grid(results: StudyResults, model: str) -> Colouring:
     sites = results.sites
     values = np.where(np.arange(len(sites)) >= first_cell(results), results.predicted(model), sites.observed)
     note = f"Dots: observed. Cells: {in_sentence(model)} prediction."
-    return _outside_marked(results, model, scale(Formats(results).target_title, values, sites.observed, note=note))
+    return _outside_marked(results, model, _target_scale(results, Formats(results).target_title, values, note))
 
 
 def _fitted_note(results: StudyResults, model: str) -> str:
@@ -118,7 +131,7 @@ def _fitted_note(results: StudyResults, model: str) -> str:
 
 def _predicted(results: StudyResults, model: str) -> Colouring:
     title = Formats(results).titled(f"{MODEL_NAMES[model]} prediction")
-    colouring = scale(title, results.predicted(model), results.sites.observed, note=_fitted_note(results, model))
+    colouring = _target_scale(results, title, results.predicted(model), _fitted_note(results, model))
     return _outside_marked(results, model, colouring)
 
 

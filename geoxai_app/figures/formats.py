@@ -3,6 +3,7 @@
 import math
 
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.subject import Subject
 
 MISSING = "missing"
 
@@ -59,7 +60,7 @@ class Formats:
         self.unit = results.target.model_unit
         self.target_title = self.titled(results.target.title)
         self._first_cell = first_cell(results)
-        self._decimals = 1 - math.floor(math.log10(self._sites.spread))
+        self._decimals = 1 - math.floor(math.log10(self._sites.spread / 3))
 
     def value(self, value: float, signed: bool = False) -> str:
         return "not measured" if math.isnan(value) else fixed(value, max(self._decimals, 0), signed)
@@ -90,6 +91,14 @@ class Formats:
         if row >= self._first_cell:
             return f"Grid {self._sites.ids[row].replace('-', ' ')}"
         return f"{capital(self._study.site_noun)} {self._sites.ids[row]}{f', {name}' if name else ''}"
+
+    def changes(self, asked: Subject) -> str:
+        predictors = self._study.predictors
+        return "; ".join(f"{predictors[j].label} = {self.predictor_value(j, asked.values[j])}" for j in asked.changed)
+
+    def subject(self, asked: Subject, model_name: str) -> str:
+        """What a saved figure shows."""
+        return f"{self.site(asked.row)}. {model_name}." + f" What if: {self.changes(asked)}." * bool(asked.changed)
 
     def predictor(self, position: int, row: int) -> str:
         return self.predictor_value(position, self._sites.values[position][row])

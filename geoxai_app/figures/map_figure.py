@@ -12,7 +12,7 @@ from geoxai_app.figures.colouring import Colouring, Style
 from geoxai_app.figures.formats import Formats, shortened
 from geoxai_app.figures.layers import colouring_of, shown_sites
 from geoxai_app.figures.leaf_map import LeafMap
-from geoxai_app.figures.sheet import HATCH, Sheet, marker, text
+from geoxai_app.figures.sheet import HALO, HATCH, Sheet, marker, text
 from geoxai_app.service.models import first_model
 from geoxai_app.service.results import StudyResults
 from geoxai_app.sphere import unwrapped
@@ -31,6 +31,7 @@ class Overlay:
     kernel: dict[str, Any] | None = None  # a local forest's centre, radius in km and rows
     buffer: dict[str, Any] | None = None
     links: dict[str, list[Any]] | None = None
+    subject: str = ""  # the model, and any changed values
 
 
 @dataclass(frozen=True)
@@ -89,13 +90,16 @@ class MapFigure:
         sheet, colouring = self._sheet(bounds), self.colouring
         inside = ((sheet.pixels > 0) & (sheet.pixels < sheet.size)).all(axis=1) & self.visible
         radius = float(np.clip(110 / np.sqrt(max(inside.sum(), 1)), 1.2, 4.5)) if not self.results.study.grid else 3.5
-        content = sheet.sites(colouring, radius, self.visible) + self._drawn_overlay(sheet) + _scale_bar(sheet)
+        sites = sheet.sites(colouring, radius, self.visible)
+        sites = f'<g opacity=".35">{sites}</g>' if self.overlay and self.overlay.links else sites
+        content = sites + self._drawn_overlay(sheet) + _scale_bar(sheet)
         top = sheet.size[1] + 20
         legend, bottom = _legend(colouring, self.visible, top, WIDTH // 2 - 20 if self.overlay else WIDTH - 10)
         if self.overlay:
             beside, end = self._overlay_legend(top)
             legend, bottom = f'{legend}<g transform="translate({WIDTH // 2} 0)">{beside}</g>', max(bottom, end)
-        for line in filter(None, [colouring.note, " ".join(self.notices), self.results.study.stand_in]):
+        subject = self.overlay.subject if self.overlay and self.overlay.leaves else ""
+        for line in filter(None, [subject, colouring.note, " ".join(self.notices), self.results.study.stand_in]):
             legend, bottom = legend + text(6, bottom, shortened(line, 135), more=MUTED), bottom + 14
         drawn = sheet.svg(colouring.title, content, f'width="{WIDTH}" height="{sheet.size[1]}"')
         return (
@@ -109,6 +113,7 @@ class MapFigure:
         parts, (x, y) = [], sheet.pixels[overlay.row]
         for ring in filter(None, (overlay.kernel, overlay.buffer)):
             outline = sheet.ring(self.results.sites.coordinates[ring.get("centre", overlay.row)], ring["km"])
+            parts.append(f'<path d="M0 0H{sheet.size[0]}V{sheet.size[1]}H0Z{outline}" fill="white" opacity=".5"/>')
             parts.append(
                 f'<path d="{outline}" fill="none" stroke="{theme.INK}" stroke-width="1.2" stroke-dasharray="5 3"/>'
             )
@@ -153,10 +158,8 @@ def _scale_bar(sheet: Sheet) -> str:
         step * 10 ** np.floor(np.log10(most)) for step in (1, 2, 5) if step * 10 ** np.floor(np.log10(most)) <= most
     )
     y, label = sheet.size[1] - 10, f"{km:,.0f} km" if km >= 1 else f"{1000 * km:g} m"
-    bar = (
-        f'<path d="M10 {y - 4}v4h{km * sheet.pixels_per_km:.1f}v-4" fill="none" stroke="{theme.INK}" stroke-width="1"/>'
-    )
-    return bar + text(14, y - 4, label)
+    bar = f'<path d="M10 {y - 4}v4h{km * sheet.pixels_per_km:.1f}v-4" fill="none"'
+    return f'{bar} {HALO}/>{bar} stroke="{theme.INK}" stroke-width="1"/>' + text(14, y - 4, label, more=HALO)
 
 
 def _ramp(colouring: Colouring, x: float, y: float, width: float) -> str:
@@ -183,7 +186,9 @@ def _legend(colouring: Colouring, visible: np.ndarray, top: int, width: int) -> 
         label = shortened(f"{style.group} {style.label}".strip(), 48)
         if x > 6 and x + 24 + 5.4 * len(label) > width:
             x, y = 6, y + LINE
-        if style.colour.startswith("url"):
+        if style.colour.startswith("url") and colouring.ringed:
+            style = Style(theme.INK, "circle-open")
+        elif style.colour.startswith("url"):
             parts += [HATCH, marker(x + 5, y - 4, 4.5, Style(theme.SEQUENTIAL[20], "square"))]
         parts += [marker(x + 5, y - 4, 4.5, style), text(x + 14, y, label)]
         x += 24 + round(5.4 * len(label))

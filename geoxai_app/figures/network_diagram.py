@@ -68,8 +68,9 @@ def network_diagram(results: StudyResults, where: int | Subject, show_weights: b
     title = "The network's weights and biases" if show_weights else "The network's activations and signals"
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {TOP + HEIGHT + KEY_HEIGHT}" role="img" '
+        f'data-subject="{"" if show_weights else escape(Formats(results).subject(asked, "Network"))}" '
         f'aria-label="{title}" font-family="{theme.FONT}" font-size="10.5" fill="{theme.INK}">'
-        f"{''.join(parts)}{_key()}</svg>"
+        f"{''.join(parts)}{_key(kind)}</svg>"
     )
 
 
@@ -153,10 +154,10 @@ def _note(x: float, y: float, text: str, anchor: str = "middle") -> str:
     return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{theme.MUTED}">{text}</text>'
 
 
-def _key() -> str:
+def _key(kind: str) -> str:
     left, y = WIDTH / 2 - 54, TOP + HEIGHT + 14
     swatches = "".join(
         f'<rect x="{left + 12 * k}" y="{y}" width="12" height="8" fill="{colour}"/>'
         for k, colour in enumerate(theme.DIVERGING[::8])
     )
-    return swatches + _note(left - 6, y + 8, "negative", "end") + _note(left + 114, y + 8, "positive", "start")
+    return swatches + _note(left - 6, y + 8, f"negative {kind}", "end") + _note(left + 114, y + 8, "positive", "start")

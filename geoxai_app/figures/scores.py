@@ -22,22 +22,27 @@ def score_bars(scores: dict[str, Any]) -> Figure:
                 {
                     "type": "bar",
                     "name": SCORED_ON[split],
-                    "x": [MODEL_NAMES[model] for model in models],
-                    "y": [value and max(value, FLOOR) for value in r2],
+                    "orientation": "h",
+                    "y": list(range(len(models))),
+                    "x": [value and max(value, FLOOR) for value in r2],
                     "text": ["" if value is None else fixed(value, 2) if value > -10 else "< −10" for value in r2],
                     "textposition": "outside",
                     "cliponaxis": False,
-                    "constraintext": "outside",
+                    "constraintext": "none",
+                    "textfont": {"size": 10},
                     "marker": {"color": colour},
                     "hoverinfo": "name+text",
                 }
             )
+    ends = [0, *(value for bar in bars for value in bar["x"] if value)]
+    room = 0.2 * (max(ends) - min(ends) or 1)  # for the numbers
+    table = [[MODEL_NAMES[m], *(scores[m].get(split, {}).get("r2") for split in COLOURS)] for m in models]
     return theme.chart(
         bars,
-        250,
-        xaxis=theme.axis(tickfont={"size": 12}, fixedrange=True),
-        yaxis=theme.axis("Held-out R²", fixedrange=True),
-        margin={"l": 8, "r": 12, "t": 8, "b": 24},
+        theme.rows_height(len(models), 13 * len(bars) + 10),
+        xaxis=theme.axis("Held-out R²", fixedrange=True, range=[min(ends) - room * (min(ends) < 0), max(ends) + room]),
+        yaxis=theme.label_axis([MODEL_NAMES[model] for model in models]),
         showlegend=True,
-        bargap=0.3,
+        bargap=0.2,
+        meta={"table": [["Model", *(f"R², {SCORED_ON[split].lower()}" for split in COLOURS)], *table]},
     )

@@ -50,7 +50,7 @@ def quantile_plot(results: StudyResults, split: str) -> Figure:
             "name": NAMES[model],
             "x": observed,
             "y": np.quantile(runs.mean(axis=0), levels).tolist(),
-            "marker": _marker(position, model, 5),
+            "marker": _marker(position, model, 6),
             "hovertemplate": "Observed %{x:.3~r}, predicted %{y:.3~r}",
         }
         for position, (model, runs) in enumerate(predicted.items())

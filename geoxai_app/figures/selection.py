@@ -12,7 +12,7 @@ from geoxai_app.figures.theme import Figure, plain
 from geoxai_app.service.results import StudyResults
 
 MOST_ROWS = 14
-METHOD_NAMES = {"rfe": "RFE", "rfecv": "RFECV", "sobol": "Sobol", "boruta": "Boruta"}
+METHOD_NAMES = {"rfe": "RFE", "rfecv": "RFECV", "sobol": "GSA", "boruta": "Boruta"}
 
 
 def sobol_bars(results: StudyResults) -> Figure:
@@ -25,15 +25,18 @@ def sobol_bars(results: StudyResults) -> Figure:
         theme.row_bars("Total", total, theme.MODEL_COLOURS["sobol_forced"], error_x=theme.error_bars(spreads[1])),
         theme.row_bars("Interaction gap", total - first, theme.FAINT, base=first.tolist(), offsetgroup="First order"),
     ]
+    figures = np.vstack([runs.mean(axis=0), runs.std(axis=0)]).T.tolist()
+    table = [[plain(p.label), *row] for p, row in zip(results.study.predictors, figures, strict=True)]
     bars[2]["hovertemplate"] = "%{y}<br>Interaction gap: %{value:.2~r}<extra></extra>"
     return theme.chart(
         [{"offsetgroup": bar["name"]} | bar | linked for bar in (bars[2], bars[0], bars[1])],
         theme.rows_height(len(shown), 24),
-        xaxis=theme.axis("Sobol index (share of the prediction's variance)", fixedrange=True),
+        xaxis=theme.axis("Sobol index", fixedrange=True),
         yaxis=theme.label_axis(labels_of(results, shown)),
         shapes=[theme.rule("x", selection_settings(results).threshold) | {"layer": "above"}],
         showlegend=True,
         bargap=0.25,
+        meta={"table": [["Predictor", "First order", "Total", "First order SD", "Total SD"], *table]},
     )
 
 

@@ -20,6 +20,7 @@ Shapes = list[dict[str, Any]] | None
 Tip = Callable[[int], str]
 MOST_SITES = 4000
 STAR = "M0-10 2.6-3.6 9.5-3.1 4.3 1.4 5.9 8.1 0 4.5-5.9 8.1-4.3 1.4-9.5-3.1-2.6-3.6Z"
+HALO = 'stroke="white" stroke-width="2.5" stroke-linejoin="round" paint-order="stroke"'  # text over any colour
 HATCH = (
     '<pattern id="hatch" width="3.5" height="3.5" patternUnits="userSpaceOnUse" patternTransform="rotate(45)">'
     '<rect width="1.3" height="3.5" fill="white"/></pattern>'
@@ -152,12 +153,13 @@ class Sheet:
     def circles(self, circles: dict[str, list], scale: float = 1, tips: list[str] | None = None) -> str:
         """A leaf map's."""
         return "".join(
-            f'<circle cx="{self.pixels[row, 0]}" cy="{self.pixels[row, 1]}" r="{max(scale * radius, 1.2):.1f}" '
-            f'fill="{colour}" stroke="{theme.INK}" stroke-width=".7"'
+            f'{circle} fill="none" stroke="white" stroke-width="2.6"/>'
+            f'{circle} fill="{colour}" stroke="{theme.INK}" stroke-width=".7"'
             + (f' data-tip="{escape(tips[k])}"/>' if tips else "/>")
             for k, (row, radius, colour) in enumerate(
                 zip(*(circles[key] for key in ("rows", "radii", "colours")), strict=True)
             )
+            for circle in ['<circle cx="{}" cy="{}" r="{:.1f}"'.format(*self.pixels[row], max(scale * radius, 1.2))]
         )
 
     def svg(self, label: str, content: str, attributes: str = "") -> str:
@@ -168,7 +170,7 @@ class Sheet:
             f'<rect width="{width}" height="{height}" fill="#dfe9f1"/>'
             f'<path d="{self._land}" fill="#f8f8f5" stroke="{self._borders}"/>'
             f'<path d="{self._boundary}" fill="white" stroke="{theme.FAINT}"/>{content}'
-            + text(width - 4, height - 4, self._credit, more=f'text-anchor="end" fill="{theme.MUTED}"')
+            + text(width - 4, height - 4, self._credit, more=f'text-anchor="end" fill="{theme.MUTED}" {HALO}')
             + "</svg>"
         )
 

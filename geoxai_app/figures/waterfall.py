@@ -5,6 +5,7 @@ import numpy as np
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import Formats, shortened
 from geoxai_app.figures.theme import Figure, plain
+from geoxai_app.figures.wording import MODEL_NAMES
 from geoxai_app.service.explanation import Attribution
 from geoxai_app.service.results import StudyResults
 
@@ -101,7 +102,8 @@ def waterfall(results: StudyResults, explanation: Attribution, every_bar: bool =
         },
         "hoverinfo": "skip",
     }
-    labels = ["Base value", *(_label(label, value) for label, value in named), "<b>Prediction</b>"]
+    result = "What-if prediction" if explanation.subject.changed else "Prediction"
+    labels = ["Base value", *(_label(label, value) for label, value in named), f"<b>{result}</b>"]
     # In a column of their own, where no bar can push them off the chart.
     numbers = [formats.change(ends[0], signed=False), *changes, formats.change(ends[-1], signed=False)]
     right = 14 + 7 * max(map(len, numbers))
@@ -117,18 +119,19 @@ def waterfall(results: StudyResults, explanation: Attribution, every_bar: bool =
             zeroline=False,
             fixedrange=True,
             automargin=False,
-            nticks=4 if right < 55 else 3,
+            nticks=4,
             tickangle=0,
         ),
         yaxis=theme.label_axis(labels, automargin=False),
         yaxis2=theme.label_axis(numbers, automargin=False, overlaying="y", side="right"),
         meta={
+            "subject": formats.subject(explanation.subject, MODEL_NAMES[explanation.model]),
             "table": [
                 ["Step", "Predictor value", formats.titled("Contribution"), "SD over repeats"],
                 ["Base value", "", start, None],
                 *([*step, sd or None] for step, sd in zip(found, spread.tolist(), strict=True)),
-                ["Prediction", "", ends[-1], None],
-            ]
+                [result, "", ends[-1], None],
+            ],
         },
         # Fixed margins spare plotly a second layout pass on every click.
         margin={"l": 148, "r": right, "t": 2, "b": 38},

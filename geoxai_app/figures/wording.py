@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from geoxai_app.analyses.families import REPEATED, SELECTED
+from geoxai_app.errors import listed
 from geoxai_app.figures.formats import Formats, fixed, number, with_unit
 from geoxai_app.service.explanation import Attribution, Explanation
 from geoxai_app.service.local import LocalExplanation
@@ -54,7 +55,7 @@ CASE_TITLES = {
     "I-B": "Poor fit, few like it",
 }
 CASE_MEANINGS = {
-    "III-A": "It lies among the training {sites} that the model finds most like it.",
+    "III-A": "It is about as like the {sites} behind it as they are like each other.",
     "III-B": "Accurate, but the {sites} behind it are unlike this one.",
     "II-A": "Similar {sites} share no such bias. Check the measurement, or seek a missing predictor.",
     "II-B": "A miss, and the {sites} behind it are unlike this one. More data like it would help.",
@@ -103,7 +104,7 @@ def verdict(results: StudyResults, explanation: Explanation) -> Verdict:
     formats, study, evidence = Formats(results), results.study, explanation.evidence
     if evidence["spread"] > 0:
         ratio = evidence["distance"] / evidence["spread"]
-        apart = f"{ratio:.2f}× as far from it as from each other (B is over {study.cases.distance_factor:g}×)"
+        apart = f"{ratio:.2f}× as far from it as from each other (unlike is over {study.cases.distance_factor:g}×)"
     else:
         apart = "identical, and differ from it" if evidence["far"] else "identical to it"
     residuals = (
@@ -139,6 +140,7 @@ def trust_lines(results: StudyResults, trust: Trust) -> tuple[str, str]:
     formats, sites = Formats(results), results.study.sites_noun
     if results.target.log:
         interval = with_unit(f"{number(np.exp(trust.low))} to {number(np.exp(trust.high))}", results.target.unit)
+        interval += " on the measured scale" * (not results.target.unit)
     else:
         interval = f"{formats.value(trust.low)} to {formats.value(trust.high)}"
     covers = f"covers {trust.coverage:.1%}" if trust.checked >= FEWEST_CHECKED else f"too few {sites} to check"
@@ -171,10 +173,11 @@ def in_sentence(model: str) -> str:
 
 def ratio_line(results: StudyResults, row: int) -> str:
     """The counts behind a mortality ratio, or nothing for another target."""
-    if "deaths" not in results.sites.table or np.isnan(results.sites.observed[row]):
+    if not results.sites.is_ratio or np.isnan(results.sites.observed[row]):
         return ""
     deaths, expected, low, high = (results.sites.table[name].iat[row] for name in ("deaths", "expected", "low", "high"))
-    return f"{deaths:,.0f} deaths, {number(expected)} expected; 95% interval {fixed(low, 2)} to {fixed(high, 2)}"
+    counts = f"{deaths:,.0f} death{'s' * bool(deaths != 1)}, {number(expected)} expected"
+    return f"{counts}; 95% interval {fixed(low, 2)} to {fixed(high, 2)}"
 
 
 def bandwidth_unit(results: StudyResults) -> str:
@@ -207,14 +210,10 @@ def score_rows(scores: dict[str, Any], formats: Formats) -> list[list[str]]:
 
 def data_notices(found: dict[str, Any], most: int = 20) -> list[str]:
     """What was done to the table, from the study's summary."""
-
-    def listed(items: list[Any]) -> str:
-        return ", ".join(map(str, items[:most])) + (f" and {len(items) - most:,} more" if len(items) > most else "")
-
     by_reason: dict[str, list[int]] = {}
     for dropped in found["dropped"]:
         by_reason.setdefault(dropped["reason"], []).append(dropped["row"])
-    notices = [f"Left out row{'s' * (len(rows) > 1)} {listed(rows)}. {reason}." for reason, rows in by_reason.items()]
+    notices = [f"Left out row{'s' * (len(rows) > 1)} {listed(rows, most)}. {why}." for why, rows in by_reason.items()]
     if len(notices) > most:
         notices[most:] = [f"Rows were left out for {len(notices) - most:,} more reasons."]
     texts = {
@@ -222,4 +221,5 @@ def data_notices(found: dict[str, Any], most: int = 20) -> list[str]:
         "rows_moved": "Rows moved to their place's split, so that no place is both trained on and tested",
         "missing_codes": "Read as no value",
     }
-    return notices + [f"{text}: {listed(found[key])}." for key, text in texts.items() if found.get(key)]
+    notices += [f"{text}: {listed(found[key], most)}." for key, text in texts.items() if found.get(key)]
+    return notices + found.get("notes", [])

@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from geoxai_app.settings import MAX_LEVELS, MAX_RADIUS_METRES
 
 Text = Annotated[str, Field(coerce_numbers_to_str=True)]
+OneOrMore = BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
 Statistic = Literal["min", "max", "mean", "sum", "cat_max", "cat_min"]
 Radii = tuple[Annotated[int, Field(gt=0, le=MAX_RADIUS_METRES)], ...]
 STATISTIC_NAMES = {
@@ -28,8 +29,11 @@ class BufferLayer(Section):
     name: str = Field(min_length=1)
     file: str = Field(min_length=1)
     sheet: str | None = None
+    band: int | None = Field(None, ge=1)
     field: str | None = None
-    statistics: tuple[Statistic, ...] = Field(("mean",), min_length=1)
+    where: dict[str, Annotated[tuple[Text, ...], OneOrMore]] = {}
+    missing: Annotated[tuple[float, ...], OneOrMore] | None = None
+    statistics: Annotated[tuple[Statistic, ...], OneOrMore] = Field(("mean",), min_length=1)
     radii: Radii = ()
     label: str = ""
     unit: str = ""
@@ -93,7 +97,7 @@ def _buffer_predictor(layer: BufferLayer, statistic: str, radius: int) -> dict[s
     return {
         "column": buffer_column(layer, statistic, radius),
         "label": f"{STATISTIC_NAMES[statistic]} {inside}, {reach}",
-        "unit": layer.unit,
+        "unit": "" if statistic == "sum" and len(layer.statistics) > 1 else layer.unit,  # a total has another
         "kind": "category" if layer.is_classes else "number",
         "levels": tuple(levels),
         "group": label,
@@ -107,7 +111,7 @@ class Grid(Section):
 
 class Mobile(Section):
     value: str
-    time: str
+    time: Annotated[tuple[str, ...], OneOrMore] = Field(min_length=1, max_length=2)
     round: str | None = None
     humidity: str | None = None
     without_humidity: Literal["typical", "drop", "uncorrected"] = "typical"
@@ -126,20 +130,15 @@ class Mobile(Section):
 
 class Mortality(Section):
     target: str = "smr"
-    deaths: tuple[str, ...] = Field(min_length=1)
-    population: tuple[str, ...] = Field(min_length=1)
-    rates: tuple[Annotated[float, Field(ge=0)] | str, ...] = ()
+    deaths: Annotated[tuple[str, ...], OneOrMore] = Field(min_length=1)
+    population: Annotated[tuple[str, ...], OneOrMore] = Field(min_length=1)
+    rates: Annotated[tuple[Annotated[float, Field(ge=0)] | str, ...], OneOrMore] = ()
     rescale: bool = False
     file: str | None = None
     sheet: str | None = None
     key: str | None = None
     age: str | None = None
     few: float = Field(20, ge=0)
-
-    @field_validator("deaths", "population", "rates", mode="before")
-    @classmethod
-    def _one_is_a_list(cls, given: Any) -> Any:
-        return [given] if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _ages_match(self) -> "Mortality":

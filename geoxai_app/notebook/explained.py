@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from geoxai_app.analyses.families import step_name
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.explainers.fitted_model import FittedModel
 from geoxai_app.service import exporting
 from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.service.exporting import exportable
 from geoxai_app.service.models import global_models, needs_of
 from geoxai_app.service.reports import site_report, summary
 from geoxai_app.settings import Settings
@@ -76,24 +78,24 @@ class Explained:
     @property
     def importance(self) -> pd.DataFrame:
         """Each predictor's share of mean |SHAP|, in %, by model."""
-        return pd.DataFrame(self._summary(*(f"{model}_shap" for model in global_models(self._results)))["importance"])
+        return pd.DataFrame(self._summary(*(f"{model}_shap" for model in exportable(self._results)))["importance"])
 
     @property
     def predictions(self) -> pd.DataFrame:
         """A row per site, indexed as the frame is."""
-        results = self._results
-        results.run(["cases", "intervals"])
+        results, models = self._results, exportable(self._results)
+        results.run(step_name(model, step) for model in models for step in ("cases", "intervals"))
         about = results.sites.table[["id", "lon", "lat", "split", "observed"]]
-        return about.join(exporting.predictions(results, global_models(results))).set_axis(self._index)
+        return about.join(exporting.predictions(results, models)).set_axis(self._index)
 
     def shap(self, model: str | None = None) -> "Explanation":
         """Every site's SHAP values, in the order of `predictions`. A category's `data` is its level's number."""
         from shap import Explanation
 
         results, sites, model = self._results, self._results.sites, model or global_models(self._results)[0]
-        if model not in global_models(results):
-            raise GeoXAIError(f"model must be one of {', '.join(global_models(results))}, not “{model}”.")
-        results.run([f"{model}_shap" if model == "own" else f"remaining_{model}_shap"])
+        if model not in exportable(results):
+            raise GeoXAIError(f"model must be one of {', '.join(exportable(results))}, not “{model}”.")
+        results.run(filter(results.offers, [f"{model}_shap", f"remaining_{model}_shap"]))
         values, base = exporting.every_shap(results, model)
         coded = sites.predictors.assign(**{name: sites.predictors[name].rank(method="dense") for name in sites.levels})
         names = list(sites.predictors.columns)
@@ -111,11 +113,11 @@ class Explained:
             raise GeoXAIError(f"{folder} exists. Name a new folder.")
         return Path(shutil.copytree(self.study_file.parent, folder)) / self.study_file.name
 
-    def export(self, path: str | Path, sites: Sequence[Any] = ()) -> None:
+    def export(self, path: str | Path, sites: Sequence[Any] = (), models: Sequence[str] = ()) -> None:
         """Writes what `geoxai export` does, by the suffix: .csv, .gpkg, or an .html report that explains `sites`."""
         from geoxai_app.web.export import export
 
-        export(self._results, Path(path), [str(site) for site in sites])
+        export(self._results, Path(path), [str(site) for site in sites], models)
 
     def serve(self, port: int = 0, browser: bool = True, block: bool | None = None) -> str:
         """Opens the dashboard and returns its address. A script waits here; a notebook or prompt carries on."""

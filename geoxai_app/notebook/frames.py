@@ -20,6 +20,7 @@ from geoxai_app.study.guessing import Profile
 from geoxai_app.study.preparing import SPLIT_SPELLINGS
 
 SPLIT, INDEX = "geoxai split", "geoxai index"
+Method = bool | dict[str, Any]  # whether it is on, or its keys in the study file
 
 
 def explain(
@@ -39,9 +40,9 @@ def explain(
     log: bool = False,
     unit: str = "",
     title: str | None = None,
-    local: bool = False,
-    selection: bool = False,
-    repeated: bool = False,
+    local: Method = False,
+    selection: Method = False,
+    repeated: Method = False,
     effort: str | None = None,
 ) -> Explained:
     """Explains `target` at each row of a DataFrame or GeoDataFrame. What is not given is guessed.
@@ -96,7 +97,8 @@ def explain(
     table.to_parquet(stream := io.BytesIO())
     content = stream.getvalue()
     methods = {"local": local, "selection": selection, "repeated": repeated}
-    keys: dict[str, Any] = {"title": title or target} | {name: {} for name, wanted in methods.items() if wanted}
+    keys: dict[str, Any] = {"title": title or target}
+    keys |= {name: on if isinstance(on, dict) else {} for name, on in methods.items() if on or on == {}}
     choices = repr((target, predictors, categories, data, log, unit, keys)).encode()
     settings = Settings.from_environment()
     folder = settings.home / "frames" / hashlib.sha256(content + choices).hexdigest()[:24]

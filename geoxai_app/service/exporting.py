@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from geoxai_app.analyses.families import step_name, step_of
+from geoxai_app.analyses.families import REPEATED, step_name, step_of
 from geoxai_app.analyses.own_model import own_model, own_rows
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.service.models import first_model, further_forests, global_models, needs_of, with_cases
@@ -17,16 +17,17 @@ MOST_FIELDS = 1990  # SQLite allows 2,000
 FORMULA = r"^(?=\s*[=+\-@]|[\t\r])"
 
 
+def exportable(results: StudyResults) -> list[str]:
+    return [*global_models(results), *further_forests(results)]
+
+
 def models_for(results: StudyResults, named: Sequence[str], beside_usual: bool = False) -> list[str]:
-    offered, usual = (
-        [*global_models(results), *further_forests(results)],
-        [*global_models(results), first_model(results)],
-    )
+    offered, usual = exportable(results), [*global_models(results), REPEATED, first_model(results)]
     if beside_usual:
         return [model for model in offered if model in (*usual, *named)]
     if unknown := [model for model in named if model not in offered]:
         raise GeoXAIError(
-            f"“{unknown[0]}” is not a model whose results can be exported. Choose from: {', '.join(offered)}."
+            f"“{unknown[0]}” is not a model with results for every site. Choose from: {', '.join(offered)}."
         )
     return [model for model in offered if model in (named or usual)]
 
@@ -64,7 +65,7 @@ def every_shap(results: StudyResults, model: str) -> tuple[np.ndarray, np.ndarra
 
 
 def site_table(results: StudyResults, models: Sequence[str]) -> pd.DataFrame:
-    sites, counts = results.sites, ["deaths", "expected", "low", "high", "few"]
+    sites, counts = results.sites, ["deaths", "expected", "low", "high", "few", "readings", "rounds"]
     about = sites.table[["id", "name", "lon", "lat", "split"]].assign(
         target=results.target.key, unit=results.target.model_unit
     )

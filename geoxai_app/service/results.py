@@ -135,8 +135,9 @@ class StudyResults:
     def row_of(self, site: str) -> int:
         row = self.sites.row_of_id.get(str(site).strip())
         if row is None:
+            year = f" in {self.target.year}" * bool(self.target.year)
             raise GeoXAIError(
-                f"{self.study.title} has no {self.study.site_noun} “{site}”. "
+                f"{self.study.title} has no {self.study.site_noun} “{site}”{year}. "
                 f"Its ids look like {', '.join(self.sites.ids[:3])}."
             )
         return row

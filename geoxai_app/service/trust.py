@@ -32,7 +32,8 @@ class Trust:
 
 
 def _floor(results: StudyResults) -> float:
-    return -np.inf if results.target.minimum is None or results.target.log else results.target.minimum
+    minimum = 0.0 if results.sites.is_ratio else results.target.minimum
+    return -np.inf if minimum is None or results.target.log else minimum
 
 
 def interval_bounds(results: StudyResults, model: str) -> np.ndarray:

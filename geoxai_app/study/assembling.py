@@ -30,10 +30,11 @@ class Part:
     details: pd.DataFrame | None = None  # more about each row's observation
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # how the rows were derived
     facts: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     def notices(self) -> dict[str, list[Any]]:
         dropped = [{"row": row, "id": site, "reason": reason} for row, site, reason in self.dropped]
-        return {"dropped": dropped, "boundaries_without_row": self.unused_boundaries}
+        return {"dropped": dropped, "boundaries_without_row": self.unused_boundaries, "notes": self.notes}
 
 
 def main_part(data: Data, target: Target, files: dict[str, Path], columns: list[str]) -> Part:

@@ -10,8 +10,10 @@ import shapely
 from pyproj import CRS, Geod
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs import mortality
 from geoxai_app.inputs.keys import Mobile
+from geoxai_app.inputs.mortality.counts import from_columns
+from geoxai_app.inputs.mortality.ratios import checked_ratios
+from geoxai_app.inputs.mortality.rows import filled_down, from_rows
 from geoxai_app.inputs.tables import read_table
 from geoxai_app.settings import MAX_CELLS, MAX_SITES
 from geoxai_app.study.assembling import Part, in_year
@@ -31,7 +33,7 @@ def metric_crs(study: Study, geometry: geopandas.GeoSeries) -> CRS:
     """The study's CRS for circles, or one centred on its sites. A metre in it must be a metre on the ground."""
     points, stated = _points(geometry), study.buffers and study.buffers.crs
     middle = points.iloc[np.argsort(points.x.to_numpy())[len(points) // 2]]
-    crs = checked_crs(geopandas.GeoSeries([shapely.Point(1e5, 1e5)]), stated).crs if stated else None
+    crs = checked_crs(geopandas.GeoSeries([shapely.Point(10, 10)]), stated).crs if stated else None
     crs = crs or CRS(proj="sterea", lon_0=middle.x, lat_0=points.y.median(), datum="WGS84")
     moved = geopandas.GeoSeries.from_xy(
         *GLOBE.fwd(points.x, points.y, *np.full((2, len(points)), [[45], [100]]))[:2], crs=WGS84
@@ -46,16 +48,20 @@ def metric_crs(study: Study, geometry: geopandas.GeoSeries) -> CRS:
 
 
 def along_route(study: Study, settings: Mobile, log: Part) -> Part:
-    from geoxai_app.inputs.mobile import route_of
+    from geoxai_app.inputs.mobile.readings import strays
+    from geoxai_app.inputs.mobile.route import route_of
 
-    crs = metric_crs(study, log.geometry)
-    route = route_of(log.table, shapely.get_coordinates(_points(log.geometry).to_crs(crs).to_numpy()), settings)
+    astray = strays(shapely.get_coordinates(_points(log.geometry).to_numpy()))
+    points = _points(log.geometry[~astray])
+    crs = metric_crs(study, points)
+    route = route_of(log.table[~astray], shapely.get_coordinates(points.to_crs(crs).to_numpy()), settings)
     geometry = geopandas.GeoSeries.from_xy(route.sites["x"], route.sites["y"], crs=crs).to_crs(log.geometry.crs)
     return Part(
         route.sites,
         route.sites.index.to_series().astype(str),
         geometry,
-        log.dropped,
+        log.dropped + [(row, "", "Its position is far from all others") for row in log.table.index[astray].tolist()],
+        details=route.sites[["readings", "rounds"]],
         tables={"log": route.charted},
         facts={"rounds": route.rounds},
     )
@@ -67,14 +73,14 @@ def with_ratio(study: Study, target: Target, part: Part, files: dict[str, Path])
     if not settings or target.column != settings.target:
         return part
     if settings.file:
-        needed = [str(settings.key), str(settings.age), *settings.columns, *filter(None, [data.year])]
-        table = in_year(read_table(files[settings.file], needed, settings.sheet), data, target)
-        keys = part.table[data.key] if data.key else part.ids
-        found = mortality.from_rows(table, keys, settings, files[settings.file])
+        naming = [str(settings.key), *filter(None, [data.year])]
+        table = read_table(files[settings.file], [*naming, str(settings.age), *settings.columns], settings.sheet)
+        table = in_year(filled_down(table, naming, str(settings.age)), data, target)
+        counts = from_rows(table, part.table[data.key] if data.key else part.ids, settings, data.missing)
     else:
-        found = mortality.from_columns(part.table, settings)
-    table = part.table.assign(**{target.column: found.pop("ratio")})
-    return replace(part, table=table, details=found.assign(few=found["few"].eq(True)))
+        counts = from_columns(part.table, settings, data.missing)
+    found, notes = checked_ratios(counts, part.ids, settings)
+    return replace(part, table=part.table.assign(**{target.column: found.pop("ratio")}), details=found, notes=notes)
 
 
 def grid_part(study: Study, spacing: float, main: Part, outline: geopandas.GeoSeries | None) -> Part:
@@ -114,14 +120,15 @@ def with_buffers(
 ) -> list[Part]:
     if not study.buffers:
         return parts
-    from geoxai_app.inputs.buffers.predictors import buffer_predictors
+    from geoxai_app.inputs.buffers.predictors import buffer_predictors, gap_notes
 
     geometry = pd.concat([part.geometry for part in parts], ignore_index=True)
     if len(geometry) * len(study.predictors) > MAX_CELLS:
         raise GeoXAIError(f"Sites times predictors is past the limit of {MAX_CELLS:,}. Use fewer radii or statistics.")
     points = _points(geometry).to_crs(metric_crs(study, geometry))
     table, start, extended = buffer_predictors(study.buffers, files, points, outline, report), 0, []
-    for part in parts:
+    notes = gap_notes(study.buffers, table[: len(parts[0].table)])
+    for part in [replace(parts[0], notes=parts[0].notes + notes), *parts[1:]]:
         own = table[start : (start := start + len(part.table))].set_axis(part.table.index)
         joined = pd.DataFrame(part.table).drop(columns=own.columns, errors="ignore").join(own)
         joined.attrs = part.table.attrs

@@ -47,7 +47,7 @@ class Prepared:
 def _parts(study: Study, target: Target, files: dict[str, Path], outline: geopandas.GeoSeries | None) -> list[Part]:
     data, columns, mobile, mortality = study.data, study.table_predictors, study.mobile, study.mortality
     if mobile:
-        needed = [mobile.value, mobile.time, *filter(None, (mobile.round, mobile.humidity))]
+        needed = [mobile.value, *mobile.time, *filter(None, (mobile.round, mobile.humidity))]
     elif mortality and target.column == mortality.target:
         needed = [*columns, *(() if mortality.file else mortality.columns)]
     else:

@@ -113,6 +113,7 @@ class RepeatedSettings(Section):
 
     repeats: int | None = Field(None, ge=1, le=1000)
     trees: int = Field(600, ge=50, le=2000)
+    share_per_split: float = Field(1 / 3, gt=0, le=1)
     boruta: bool = True
     boruta_trees: int = Field(250, ge=50, le=2000)
     iterations: int = Field(100, ge=10, le=1000)

@@ -22,6 +22,11 @@ class Sites:
     predictors: pd.DataFrame  # floats, or text for a category
     ordered: dict[str, list[str]] = field(default_factory=dict)  # categories that models take as their level's number
 
+    @property
+    def is_ratio(self) -> bool:
+        """Whether the target is a mortality ratio, with its counts and interval in the table."""
+        return "deaths" in self.table
+
     def __len__(self) -> int:
         return len(self.table)
 

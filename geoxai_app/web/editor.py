@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from geoxai_app.study.drafting import Draft
 
 PREVIEW_ROWS = 6
+DERIVING = ("mortality", "mobile", "buffers")
 
 
 def add_editor(server: Flask, catalogue: Catalogue) -> None:
@@ -51,6 +52,8 @@ def add_editor(server: Flask, catalogue: Catalogue) -> None:
         from geoxai_app.web.choices import apply_form
 
         draft, problems = library().draft(name), list[str]()
+        if derived := next((table for table in DERIVING if table in draft.study), None):
+            return render_template("derived.html", title=draft.study.get("title"), name=name, derived=derived)
         if request.method == "POST":
             uploads = {}
             for role in ("boundaries", "predict_at"):

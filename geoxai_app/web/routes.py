@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import quote
 
 import orjson
 from flask import Flask, Response, redirect, render_template, request, url_for
@@ -66,7 +67,9 @@ def add_routes(server: Flask, catalogue: Catalogue) -> None:
 
     @server.errorhandler(GeoXAIError)
     def refused(error: GeoXAIError) -> tuple[str, int]:
-        return render_template("error.html", title="This study cannot be opened", message=str(error)), 404
+        start = request.script_root + quote(request.path) if request.path.startswith(STUDY_PREFIX) else ""
+        shown = {"message": str(error), "start": "target" in request.args and start}
+        return render_template("error.html", title="This study cannot be opened", **shown), 404
 
     @server.errorhandler(500)
     def failed(_: HTTPException) -> tuple[str, int]:

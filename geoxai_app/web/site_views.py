@@ -42,7 +42,8 @@ from geoxai_app.web.view import View
 
 def _model(results: StudyResults, view: View) -> str:
     """The model asked for; until a slower one is ready, the forest."""
-    model = view.among(FORESTS) if view.tab == LOCAL.id and LOCAL.suits(results) else view.model or first_model(results)
+    model = view.among(FORESTS) if view.tab == LOCAL.id and LOCAL.suits(results) else view.model
+    model = model if model in models_of(results) else first_model(results)
     return model if results.has(*needs_of(results, model)) else "forest"
 
 
@@ -76,7 +77,8 @@ def _explain(results: StudyResults, view: View, asked: Subject) -> tuple[Attribu
         return shown, name, Overlay(asked.row, links=links_of(results, asked.row))
     mates = influence(results, asked) if view.model == "network" else mates
     leaves = leaf_map(results, mates, by_count=view.size == "count") if mates else None
-    return shown, name, Overlay(asked.row, leaves, kernel, buffer_of(results, view.predictor))
+    about = Formats(results).subject(asked, "Forest" if view.model == "network" else name)
+    return shown, name, Overlay(asked.row, leaves, kernel, buffer_of(results, view.predictor), subject=about)
 
 
 def _as_drawn(overlay: Overlay, view: View) -> Overlay:
@@ -104,7 +106,7 @@ def _explained(results: StudyResults, view: View) -> dict[str, Any]:
     drawn = _as_drawn(overlay, view)
     cards = [verdict_card(results, attribution, view.model) for attribution in found.values()]
     why = {
-        "models": [model for model in models_of(results) if model not in ("linear", "gwr")],
+        "models": models_of(results),
         "other": f"{name}: {formats.quantity(shown.predicted)}, {wording.basis(results, shown)}."
         * (view.model not in found),
         "more": len(shown.contributions) >= BARS,

@@ -37,7 +37,7 @@ def site_heading(results: StudyResults, row: int) -> Markup:
         position=degrees(*sites.coordinates[row]),
         target=results.target.title,
         ratio=wording.ratio_line(results, row),
-        few="few" in sites.table and sites.table["few"].iat[row] in (True,),
+        few=sites.is_ratio and sites.table["few"].iat[row] in (True,),
         observed=formats.quantity(sites.observed[row]),
         original=formats.as_measured(sites.observed[row]),
     )
@@ -76,11 +76,10 @@ def verdict_card(results: StudyResults, found: Attribution, shown: str) -> Marku
 
 def _what_if(results: StudyResults, found: Attribution) -> dict[str, str]:
     predictors, formats, asked = results.study.predictors, Formats(results), found.subject
-    changes = "; ".join(f"{predictors[j].label} = {formats.predictor_value(j, asked.values[j])}" for j in asked.changed)
     beyond = ", ".join(predictors[j].label for j in out_of_range(results, asked))
     return {
         "title": "What if",
         "meaning": "The model's answer to other values, not the effect of changing them.",
         "warning": f"Beyond the training data: {beyond}." if beyond else "",
-        "evidence": changes,
+        "evidence": formats.changes(asked),
     }

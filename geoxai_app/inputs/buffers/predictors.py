@@ -44,6 +44,19 @@ def buffer_predictors(
     return pd.DataFrame(columns)
 
 
+def gap_notes(buffers: Buffers, table: pd.DataFrame) -> list[str]:
+    notes = []
+    for layer in buffers.layers:
+        radius = buffers.radii_of(layer)[0]
+        values = table[buffer_column(layer, layer.statistics[0], radius)]
+        if count := int((values.isna() | (values == "")).sum()):
+            notes.append(
+                f"“{layer.label or layer.name}” has no value within {radius:,} m of {count:,} of {len(table):,} sites. "
+                "That counts as missing, unless the layer has a fill."
+            )
+    return notes
+
+
 def _finished(layer: BufferLayer, statistic: str, values: np.ndarray) -> np.ndarray:
     """Fills the circles that hold nothing, and scales numbers or names classes."""
     if not layer.is_classes:

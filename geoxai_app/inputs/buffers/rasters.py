@@ -7,6 +7,7 @@ from typing import Any
 
 import geopandas
 import numpy as np
+import pandas as pd
 import rasterio
 from joblib import Parallel, delayed
 from pyproj import CRS, Transformer
@@ -16,10 +17,12 @@ from rasterio.windows import Window
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.buffers.zonal import zonal_statistics
 from geoxai_app.inputs.keys import BufferLayer
+from geoxai_app.inputs.numbers import MISSING_CODES, missing_codes
 from geoxai_app.settings import MAX_RASTER_CELLS
 from geoxai_app.threads import Report, chunks, core_count
 
 CIRCLES_AT_ONCE = 2000
+INTEGER_ENDS = (-(2**15), -(2**31))
 WORTH_PROCESSES = 20_000  # circles. exactextract holds the GIL, so threads would not help
 
 
@@ -96,15 +99,33 @@ def _in_cells(raster: Any, centres: np.ndarray, crs: CRS) -> tuple[np.ndarray, n
     return placed(0, 0), axes
 
 
+def _undeclared(cells: np.ndarray) -> list[float]:
+    """Customary codes for no data, which files often use without saying so."""
+    ends = [round(float(end), 2) for end in (np.fmin.reduce(cells, None), np.fmax.reduce(cells, None))]
+    if not (suspects := [end for end in ends if end in (*MISSING_CODES, *INTEGER_ENDS)]):
+        return []
+    others = cells[~np.isnan(cells) & ~np.isin(cells, np.array(suspects, cells.dtype))]
+    far = missing_codes(pd.Series([*suspects, *([others.min(), others.max()] if len(others) else [])], dtype=float))
+    return [*far, *(end for end in suspects if end in INTEGER_ENDS)]
+
+
 def _read(raster: Any, window: Window, layer: BufferLayer, outline: geopandas.GeoSeries | None) -> np.ndarray:
-    """The first band where the circles are, with NaN for no data."""
+    """The band where the circles are, with NaN for no data."""
     name = Path(raster.name).name
     if not window.width * window.height:
         raise GeoXAIError(f"{name} covers none of the sites. Check its CRS and extent.")
     if window.width * window.height > MAX_RASTER_CELLS:
         raise GeoXAIError(f"The sites span more cells of {name} than the limit of {MAX_RASTER_CELLS:,}. Resample it.")
-    band = raster.read(1, window=window, masked=True)
-    cells = band.astype(np.promote_types(band.dtype, np.float32)).filled(np.nan) * raster.scales[0] + raster.offsets[0]
+    if layer.field or layer.sheet or layer.where:
+        raise GeoXAIError(f"{name} is a raster, so it has no field, sheet or where. Choose a band with band.")
+    if (number := layer.band or 1) > raster.count or (raster.count > 1 and not layer.band):
+        raise GeoXAIError(f"The bands of {name} are 1 to {raster.count}. Choose one with band.")
+    band = raster.read(number, window=window, masked=True)
+    cells = band.astype(np.promote_types(band.dtype, np.float32)).filled(np.nan)
+    cells[np.abs(cells) > 1e30] = np.nan  # the ends of a float's range stand for no data too
+    codes = _undeclared(cells) if layer.missing is None else layer.missing
+    cells[np.isin(cells, np.array(codes, cells.dtype))] = np.nan
+    cells = cells * raster.scales[number - 1] + raster.offsets[number - 1]
     if isinstance(layer.fill, float):
         gaps = np.isnan(cells)
         if outline is not None:

@@ -3,17 +3,13 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import geopandas
 import numpy as np
-import pandas as pd
 import shapely
 from pyproj import CRS
 
-from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.buffers.circles import corners, lengths_within
+from geoxai_app.inputs.buffers.features import read_features
 from geoxai_app.inputs.keys import BufferLayer
-from geoxai_app.inputs.numbers import missing_codes, to_numbers, to_text
-from geoxai_app.inputs.tables import read_table
 from geoxai_app.threads import Report, chunks, map_threads
 
 CIRCLES_AT_ONCE = 128
@@ -25,10 +21,11 @@ Measure = Callable[[np.ndarray, np.ndarray, list[int]], list[np.ndarray]]
 def vector_statistics(
     path: Path, layer: BufferLayer, centres: np.ndarray, crs: CRS, radii: list[int], report: Report
 ) -> dict[tuple[str, int], np.ndarray]:
-    shapes, values, classes = _read(path, layer, crs)
-    dimension = int(shapely.get_dimensions(shapes).max())
-    pieces, feature_of_piece, measure = (_points, _segments, _areas)[dimension](shapes)
-    tree, values = shapely.STRtree(pieces), values[feature_of_piece]
+    features = read_features(path, layer, crs)
+    dimension, classes = features.dimension, features.classes
+    pieces, shape_of_piece, measure = (_points, _segments, _areas)[dimension](features.shapes)
+    values, densities = features.values[shape_of_piece], features.densities[shape_of_piece]
+    tree = shapely.STRtree(pieces)
     # Ground that no polygon covers has the fill value. With no field, a polygon is 1 and other ground 0.
     ground = None if dimension < 2 else 0.0 if not layer.field else layer.fill
     if ground is not None and classes is not None:
@@ -43,7 +40,9 @@ def vector_statistics(
             overlaps = circles[inside], values[near[inside]], sizes[inside]
             if ground is not None:
                 overlaps = _with_ground(*overlaps, len(here), np.pi * radius**2, float(ground))
-            found |= {(name, radius): _statistic(name, *overlaps, len(here)) for name in layer.statistics}
+            totalled = circles[inside], densities[near[inside]], sizes[inside]
+            for name in layer.statistics:
+                found[name, radius] = _statistic(name, *(totalled if name == "sum" else overlaps), len(here))
         return found
 
     parts = map_threads(summarise, chunks(len(centres), CIRCLES_AT_ONCE), report)
@@ -54,29 +53,6 @@ def vector_statistics(
         key: np.array([*classes, None], object)[np.nan_to_num(codes, nan=-1).astype(int)]
         for key, codes in found.items()
     }
-
-
-def _read(path: Path, layer: BufferLayer, crs: CRS) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """Single-part shapes and their values. A class's value is its position among the classes."""
-    table = read_table(path, [layer.field] if layer.field else [], layer.sheet)
-    if not isinstance(table, geopandas.GeoDataFrame) or not table.crs:
-        raise GeoXAIError(f"The buffer layer {path.name} must be a GeoTIFF, or hold shapes and state their CRS.")
-    values, classes = np.ones(len(table)), None
-    if layer.is_classes and not layer.field:
-        raise GeoXAIError(f"Which column of {path.name} holds the classes? Give it as field.")
-    if layer.is_classes:
-        text = to_text(table[layer.field])
-        codes, distinct = pd.factorize(text.mask(text == ""), sort=True)
-        values, classes = np.where(codes < 0, np.nan, codes), np.array(distinct, object)
-    elif layer.field:
-        numbers = to_numbers(table[layer.field])
-        values = numbers.mask(numbers.isin(missing_codes(numbers))).to_numpy()
-    valid = table.geometry.to_crs(crs).make_valid(method="structure", keep_collapsed=False)
-    shapes, rows = shapely.get_parts(valid.to_numpy(), return_index=True)
-    kept = ~np.isnan(values[rows]) & ~shapely.is_empty(shapes) & np.isfinite(shapely.bounds(shapes)).all(axis=1)
-    if len(set(shapely.get_dimensions(shapes[kept]))) != 1:
-        raise GeoXAIError(f"{path.name} must hold only points, only lines or only polygons, some with a value.")
-    return shapes[kept], values[rows[kept]], classes
 
 
 def _points(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray, Measure]:

@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 from markupsafe import Markup
 
-from geoxai_app.analyses.base import MODELS
+from geoxai_app.analyses.families import FAMILIES
 from geoxai_app.figures import wording
 from geoxai_app.figures.colouring import observed
 from geoxai_app.figures.formats import Formats
@@ -13,12 +13,14 @@ from geoxai_app.figures.network_diagram import network_diagram
 from geoxai_app.figures.static_maps import leaf_maps
 from geoxai_app.figures.waterfall import on_one_scale, waterfall
 from geoxai_app.service.explanation import NEEDS, contrasting_row, explain_site, telling_row
+from geoxai_app.service.models import first_model, further_forests, needs_of
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.components import Fragment, fragment, graph, macro, part
 from geoxai_app.web.sections import Section, Tab
 from geoxai_app.web.view import View
 
-KEYS = ("site", "versus")
+KEYS = ("site", "versus", "model")
+LATER = tuple(f"{family.prefix}cases" for family in FAMILIES)
 
 
 def _rows(results: StudyResults, view: View) -> list[int]:
@@ -26,6 +28,13 @@ def _rows(results: StudyResults, view: View) -> list[int]:
     named = [results.row_of(site) for site in (view.versus, view.site) if site]
     rows = list(dict.fromkeys([*named, telling_row(results), contrasting_row(results), 0, 1]))[:2]
     return rows if view.versus else rows[::-1]
+
+
+def _models(results: StudyResults, view: View) -> tuple[str, str]:
+    """The forest that the Map tab shows, and the network."""
+    forests = [model for model in (view.model, first_model(results)) if model in further_forests(results)]
+    ready = (model for model in forests if view.model != "forest" and results.has(*needs_of(results, model)))
+    return next(ready, "forest"), "network"
 
 
 def _pair(parts: list[Any]) -> html.Div:
@@ -37,7 +46,7 @@ def _named(results: StudyResults, row: int, content: Any) -> html.Div:
 
 
 def overview(results: StudyResults, view: View) -> Any:
-    formats, rows = Formats(results), _rows(results, view)
+    formats, rows, models = Formats(results), _rows(results, view), _models(results, view)
     sides = [
         {
             "id": results.sites.ids[row],
@@ -45,21 +54,22 @@ def overview(results: StudyResults, view: View) -> Any:
             "observed": formats.quantity(results.sites.observed[row]),
             "models": {
                 model: (formats.quantity(found.predicted), found.case, wording.verdict(results, found))
-                for model in MODELS
+                for model in models
                 for found in [explain_site(results, row, model)]
             },
             "map": Markup(drawn),
         }
-        for row, drawn in zip(rows, leaf_maps(results, rows), strict=True)
+        for row, drawn in zip(rows, leaf_maps(results, rows, models[0]), strict=True)
     ]
-    return fragment("compare.html", sides=sides, study=results.study, scale=observed(results))
+    return fragment("compare.html", sides=sides, forest=models[0], study=results.study, scale=observed(results))
 
 
 def waterfalls(results: StudyResults, view: View) -> Any:
-    rows = _rows(results, view)
-    figures = on_one_scale([waterfall(results, explain_site(results, row, view.model)) for row in rows])
+    rows, models = _rows(results, view), _models(results, view)
+    model = view.among(models)
+    figures = on_one_scale([waterfall(results, explain_site(results, row, model)) for row in rows])
     caption = "Both on one scale. Red bars raise the prediction, blue bars lower it (SHAP)."
-    heading = part("heading", "Why each prediction", caption, macro("model_switch", view.model))
+    heading = part("heading", "Why each prediction", caption, macro("model_switch", model, models))
     return [heading, _pair([_named(results, row, graph(figure)) for row, figure in zip(rows, figures, strict=True)])]
 
 
@@ -84,8 +94,8 @@ COMPARE = Tab(
     "compare",
     "Compare",
     (
-        Section("two-sites", overview, NEEDS, KEYS, reported=False),
-        Section("two-waterfalls", waterfalls, NEEDS, (*KEYS, "model"), reported=False),
-        Section("two-patterns", patterns, NEEDS, KEYS, reported=False),
+        Section("two-sites", overview, NEEDS, KEYS, uses=LATER, models=(), reported=False),
+        Section("two-waterfalls", waterfalls, NEEDS, KEYS, uses=LATER, models=(), reported=False),
+        Section("two-patterns", patterns, NEEDS, KEYS[:2], reported=False),
     ),
 )

@@ -1,6 +1,7 @@
 """The Method & data tab: scores, published figures, methods, sources and citation."""
 
 from importlib.metadata import version
+from itertools import compress
 from typing import Any
 
 from geoxai_app.analyses.fitting import node_size
@@ -44,11 +45,12 @@ def mobile_log(results: StudyResults, view: View) -> Any:
             found["round"],
             HUMIDITY[found["humidity"]].format(found.get("typical")),
             f"{found['readings']:,}",
+            f"{found['minutes']:,.0f}",
             "–" if found["background"] is None else number(found["background"]),
         ]
         for found in rounds
     ]
-    headings = ["Round", "Humidity", "Readings", titled("Background", results.target.unit)]
+    headings = ["Round", "Humidity", "Readings", "Minutes", titled("Background", results.target.unit)]
     return [
         part("heading", f"From the log to {results.study.sites_noun}", caption),
         choice("Round", "round", name, used),
@@ -81,12 +83,14 @@ def published(results: StudyResults, _: View) -> Any:
 
 
 def methods(results: StudyResults, _: View) -> Any:
-    sites, found = results.sites, summary(results)
+    sites, found, study = results.sites, summary(results), results.study
+    forced = compress(study.predictors, study.matching(study.selection.forced if study.selection else ()))
     return fragment(
         "methods.html",
         study=results.study,
         target=results.target,
         formats=Formats(results),
+        extras=list(dict.fromkeys(f"{p.group.lower()} buffers" if p.radius else p.label for p in forced)),
         most_searched=MOST_SEARCHED,
         effort=results.effort,
         found=found,

@@ -60,10 +60,12 @@ def metrics(results: StudyResults, _: View) -> Any:
         headings = [_split_name(results, split), "Predictors", "R²", formats.titled("RMSE"), formats.titled("MAE")]
         tables.append(part("table", [*headings, "MSE", "NRMSE"], rows))
     runs = found["selection_runs"]
-    caption = (
-        f"Predictors are chosen on {runs['rows']:,} training {results.study.sites_noun} only. Figures are means over "
-        f"{runs['runs']} Monte Carlo runs; ± is their standard deviation. Click a model to explore it on the map."
-    )
+    caption = f"Predictors are chosen on {runs['rows']:,} training {results.study.sites_noun} only. "
+    if found["monte_carlo"]:
+        caption += f"Figures with ± are means and standard deviations over {runs['runs']} Monte Carlo runs. "
+    if "held_out" in selected_scores.scored_splits(results):
+        caption += "In random folds, each fold chooses once. "
+    caption += "The baseline is the forest on all predictors, and GSA chooses by Sobol index. Click a model to map it."
     if other := found.get("other_splits"):
         caption += (
             f" The split matters too: over {other['splits']} others, the baseline's test R² averages "
@@ -110,9 +112,7 @@ def frequency(results: StudyResults, _: View) -> Any:
 def radii(results: StudyResults, _: View) -> Any:
     if not any(predictor.radius for predictor in results.study.predictors):
         return None
-    caption = (
-        "A cell gathers one layer's statistics at one radius. Dark cells show the scale at which a layer counts."
-    )
+    caption = "A cell gathers one layer's statistics at one radius. Dark cells show the scale at which a layer counts."
     return [part("heading", "Which layer, at which radius?", caption), graph(selection.layer_by_radius(results))]
 
 

@@ -8,7 +8,7 @@ from geoxai_app.analyses.repeated import repeated_settings
 from geoxai_app.figures import repeated
 from geoxai_app.figures.formats import Formats, capital, fixed, number
 from geoxai_app.figures.links import links_of
-from geoxai_app.selection.similarity_network import CENTRALITIES, THRESHOLDS
+from geoxai_app.selection.similarity_network import CENTRALITIES
 from geoxai_app.service.explanation import NEEDS
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.components import graph, macro, part
@@ -50,11 +50,9 @@ def one_site(results: StudyResults, view: View) -> Any:
 def threshold(results: StudyResults, _: View) -> Any:
     found, count = results.result("similarity").facts["summary"]["similarity"], len(results.sites)
     chosen = "the study's own" if repeated_settings(results).link_from else "where betweenness is spread most evenly"
-    caption = (
-        f"The threshold is {found['threshold']:g}, {chosen}. It links {2 * found['links'] / count / (count - 1):.0%} "
-        "of all pairs."
-    )
-    caption += " That is the lowest tried, so the centralities say little." * bool(found["threshold"] == THRESHOLDS[0])
+    linked = 2 * found["links"] / count / (count - 1)
+    caption = f"The threshold is {found['threshold']:g}, {chosen}. It links {linked:.0%} of all pairs."
+    caption += " With so many, the centralities say little; link_from sets another threshold." * (linked > 0.5)
     return [part("heading", "How similar is linked?", caption), graph(repeated.entropy_curve(results))]
 
 

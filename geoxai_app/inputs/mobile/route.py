@@ -1,18 +1,15 @@
 """From a mobile sensor's log to sites along its route (Venkatraman Jagatha et al. 2024, section 2.1)."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.keys import Mobile
-from geoxai_app.inputs.numbers import missing_codes, to_numbers, to_text
+from geoxai_app.inputs.mobile.readings import readings_of
 
 WETTEST = 0.95  # the correction has no limit as the air saturates
-PAUSE_SECONDS = 3600  # between rounds, where no column names them
 CHARTED_PER_ROUND = 1500
 
 
@@ -31,7 +28,7 @@ def humidity_factor(humidity: np.ndarray, kappa: float, density: float) -> np.nd
 
 def route_of(table: pd.DataFrame, xy: np.ndarray, settings: Mobile) -> Route:
     """`xy` is each reading's position in metres."""
-    log = _readings(table, xy, settings)
+    log = readings_of(table, xy, settings)
     typical, rounds, facts = log["humidity"].median(), [], []
     for name, readings in log.groupby("round", sort=False):
         measured, background = readings["humidity"].notna().any(), None
@@ -41,6 +38,7 @@ def route_of(table: pd.DataFrame, xy: np.ndarray, settings: Mobile) -> Route:
             local, background = _local_values(readings, stand_in, settings)
             rounds.append(readings.assign(local=local))
         facts.append({"round": name, "readings": len(readings), "humidity": treatment, "background": background})
+        facts[-1]["minutes"] = float(np.ptp(readings["seconds"])) / 60
         facts[-1] |= {"typical": typical} if treatment == "typical" else {}
 
     centres = _thinned(_mean_route(rounds, 2 * settings.radius), settings.spacing or 2 * settings.radius)
@@ -53,50 +51,6 @@ def route_of(table: pd.DataFrame, xy: np.ndarray, settings: Mobile) -> Route:
         pd.concat(charted, ignore_index=True)[["round", "minutes", "raw", "local"]],
         facts,
     )
-
-
-def _numbers(cells: pd.Series) -> pd.Series:
-    numbers = to_numbers(cells)
-    return numbers.mask(numbers.isin([code for code in missing_codes(numbers) if code < 0 or code >= 9999]))
-
-
-def _readings(table: pd.DataFrame, xy: np.ndarray, settings: Mobile) -> pd.DataFrame:
-    log = pd.DataFrame(xy, table.index, ["x", "y"]).assign(raw=_numbers(table[settings.value]), humidity=np.nan)
-    log = log.dropna(subset="raw")
-    if log.empty:
-        raise GeoXAIError(f"No row of the log has both a location and a value of “{settings.value}”.")
-    log["seconds"] = _seconds(table.loc[log.index, settings.time])
-    if settings.humidity:
-        given = _numbers(table[settings.humidity])
-        log["humidity"] = given / (100 if given.median() > 1 else 1)
-        if (wrong := (log["humidity"] < 0) | (log["humidity"] > 1.1)).any():
-            row = wrong.idxmax()
-            raise GeoXAIError(f"Row {row} of “{settings.humidity}” is {given[row]:g}, which is no relative humidity.")
-        if log["humidity"].isna().all():
-            raise GeoXAIError(f"“{settings.humidity}” is empty. Leave humidity out of [mobile] to skip the correction.")
-    log = log.sort_values("seconds", kind="stable")
-    if not settings.round:
-        return log.assign(round=((log["seconds"].diff() > PAUSE_SECONDS).cumsum() + 1).astype(str))
-    names = to_text(table.loc[log.index, settings.round])
-    if (names == "").any():
-        raise GeoXAIError(f"Row {(names == '').idxmax()} has no value in the round column “{settings.round}”.")
-    return log.assign(round=names.groupby(names.str.casefold()).transform("first"))
-
-
-def _seconds(cells: pd.Series) -> pd.Series:
-    """Where day and month can be read either way, the way that keeps the readings closer together is right."""
-    text = to_text(cells)
-    if text.str.fullmatch(r"\d+([.,]\d+)?").all():
-        return to_numbers(cells)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about the formats that it infers
-        spellings: list[dict[str, object]] = [{"format": "ISO8601"}, {"dayfirst": True}, {"dayfirst": False}]
-        parsed = [pd.to_datetime(text, errors="coerce", utc=True, **spelling) for spelling in spellings]
-    times = min(parsed, key=lambda found: (found.isna().sum(), found.max() - found.min()))
-    if times.isna().any():
-        row = times.isna().idxmax()
-        raise GeoXAIError(f"Row {row} of “{cells.name}” is “{text[row]}”. Write times like 2024-06-15 14:30:05.")
-    return (times - times.min()).dt.total_seconds()
 
 
 def _local_values(readings: pd.DataFrame, stand_in: float, settings: Mobile) -> tuple[np.ndarray, float]:

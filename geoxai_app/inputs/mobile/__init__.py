@@ -1,0 +1,1 @@
+"""Sites from the log of a moving sensor."""

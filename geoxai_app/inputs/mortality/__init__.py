@@ -1,0 +1,1 @@
+"""Standardised mortality ratios from deaths and population by age."""
