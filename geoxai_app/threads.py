@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -29,6 +29,20 @@ def core_count() -> int:
     from joblib import cpu_count
 
     return int(cpu_count())
+
+
+@cache
+def _libraries() -> Any:
+    """Found once, as that takes longer than a small fit. SciPy brings a BLAS of its own."""
+    import scipy.linalg  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Faster for small matrices, and gives the same result on any number of cores."""
+    return _libraries().limit(limits=1, user_api="blas")
 
 
 @contextmanager

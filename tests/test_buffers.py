@@ -74,6 +74,44 @@ def test_polygons_count_by_their_area(tmp_path):
     assert measured(path, field="use", statistics=CLASSES, fill="open").tolist() == ["open", "b"]
 
 
+def test_ground_under_two_polygons_counts_once(tmp_path):
+    path = vector(tmp_path, [shapely.box(40, -900, 900, 900), shapely.box(50, -900, 900, 900)])
+    assert measured(path, statistics="sum")["sum_100"] == pytest.approx(segment_area(100, 40), 1e-4)
+
+
+def test_a_polygons_count_is_shared_out_by_area(tmp_path):
+    path = vector(tmp_path, [shapely.box(40, -900, 940, 900), shapely.box(-10, -10, 10, 10)], people=[8100, 30])
+    found = measured(path, field="people", statistics="sum")["sum_100"]
+    assert found == pytest.approx(30 + 8100 * segment_area(100, 40) / 900 / 1800, 1e-4)
+
+
+def test_where_keeps_some_features(tmp_path):
+    path = vector(tmp_path, shapely.points([[30, 0], [0, 70], [9, 9]]), kind=["Bus", "bus", "tram"])
+    assert measured(path, statistics="sum", where={"KIND": "bus"}).tolist() == [2]
+    with pytest.raises(GeoXAIError, match="It has: Bus, bus, tram"):
+        measured(path, statistics="sum", where={"kind": "ferry"})
+    with pytest.raises(GeoXAIError, match="no field to summarise"):
+        measured(path)
+
+
+@pytest.mark.parametrize(("code", "keys"), [(-9999, {}), (-999.9, {}), (-3.4e38, {}), (255, {"missing": 255})])
+def test_a_code_for_no_data_is_not_averaged_in(tmp_path, code, keys):
+    cells = np.full((40, 40), 10, np.float32)
+    cells[:16] = code
+    assert measured(raster(tmp_path, cells), **keys).tolist() == pytest.approx([10])
+
+
+def test_a_band_must_be_chosen(tmp_path):
+    profile = {"height": 40, "width": 40, "count": 2, "dtype": "uint8", "crs": CRS}
+    with rasterio.open(
+        path := tmp_path / "two.tif", "w", transform=from_origin(X - 200, Y + 200, 10, 10), **profile
+    ) as out:
+        out.write(np.broadcast_to(np.uint8([1, 2])[:, None, None], (2, 40, 40)))
+    assert measured(path, band=2).tolist() == pytest.approx([2])
+    with pytest.raises(GeoXAIError, match="Choose one with band"):
+        measured(path)
+
+
 def test_points_are_counted(tmp_path):
     path = vector(tmp_path, shapely.points([[30, 0], [0, 70], [90, 90]]))
     assert measured(path, (20, 50, 100), statistics=["sum"]).tolist() == [0, 1, 2]
@@ -137,6 +175,7 @@ def test_a_grid_is_predicted_from_its_buffers(tmp_path):
     [
         ({"grid": {"spacing": 50}}, "all predictors come from"),
         ({"buffers": {"crs": "EPSG:3857"}}, "not metres on the ground"),
+        ({"buffers": {"crs": "EPSG:4326"}}, "not metres on the ground"),
         ({"buffers": {"radii": []}}, "give radii"),
         ({"selection": {"forced": ["nothing*"]}}, "matches no predictor"),
     ],

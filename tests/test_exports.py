@@ -85,12 +85,12 @@ def test_a_mistake_writes_nothing(tmp_path, name, options, message):
 def test_a_charts_numbers_are_its_results(georgia):
     labels = {p.label: p.column for p in georgia.study.predictors}
     bars = chart_table(drivers.importance(georgia), georgia.sites.ids).query("series == 'Forest'")
-    shares = dict(zip(bars["Category"].map(labels), bars["Share of mean |SHAP| (%)"], strict=True))
+    shares = dict(zip(bars["Name"].map(labels), bars["Share of mean |SHAP| (%)"], strict=True))
     assert shares == pytest.approx(summary(georgia)["importance"]["forest"])
     dots = chart_table(drivers.dependence(georgia, 0, "forest"), georgia.sites.ids).set_index("id")
     assert dots.loc["13121"].iloc[1] == site_report(georgia, "13121", "forest")["contributions"]["PctRural"]
     cells = chart_table(selection.frequency_map(georgia), georgia.sites.ids)
-    assert cells.shape == (5 * 4, 3) and set(cells.iloc[:, 1]) == {"RFE", "RFECV", "Sobol", "Boruta"}
+    assert cells.shape == (5 * 4, 3) and set(cells.iloc[:, 1]) == {"RFE", "RFECV", "GSA", "Boruta"}
 
 
 def test_every_colouring_is_a_figure_with_its_legend_and_credit(income):

@@ -101,4 +101,4 @@ def test_diagnostic_charts_are_valid_and_agree_with_the_summary(built_in, model)
     (pairs,) = go.Figure(errors.residual_pairs(built_in)).data
     np.testing.assert_array_equal(pairs.x, built_in.residuals("forest")[built_in.sites.assessed])
     assert len(go.Figure(errors.moran_scatter(built_in, model)).data) == 5
-    assert go.Figure(score_bars(found["scores"])).data[1].y[0] == found["scores"]["forest"]["spatial"]["r2"]
+    assert go.Figure(score_bars(found["scores"])).data[1].x[0] == found["scores"]["forest"]["spatial"]["r2"]

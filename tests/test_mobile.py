@@ -5,6 +5,7 @@ import tomli_w
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.keys import Mobile
+from geoxai_app.inputs.mobile.readings import strays
 from geoxai_app.inputs.mobile.route import humidity_factor, route_of
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.reports import summary
@@ -59,6 +60,39 @@ def test_other_spellings_order_and_units_give_the_same_sites(spelling):
     log = synthetic_log()
     other = log.assign(time=log["time"].dt.strftime(spelling), rh=log["rh"] / 100).sample(frac=1, random_state=0)
     pd.testing.assert_frame_equal(route(other, round=None).sites, route(log).sites)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda time: time.astype("datetime64[ms]").astype("int64"),
+        lambda time: (time - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1),
+        lambda time: time.dt.strftime("%Y%m%d%H%M%S"),
+        lambda time: time.dt.strftime("%Y-%m-%d %H:%M:%S CEST"),
+        lambda time: time.dt.strftime("%d/%m/%Y %H:%M"),
+    ],
+)
+def test_loggers_own_ways_of_writing_time(written):
+    log = synthetic_log()[lambda t: t.x < 1920]  # whole minutes
+    log["pm"] += np.random.default_rng(0).uniform(size=len(log))  # so that the window matters
+    pd.testing.assert_frame_equal(route(log.assign(time=written(log["time"])), round=None).sites, route(log).sites)
+
+
+def test_a_time_of_day_needs_its_date():
+    log = synthetic_log()
+    log.loc[log["round"] == "r1", "x"] = 2000 - log["x"]  # the other way along the street
+    parted = log.assign(date=log["time"].dt.strftime("%d.%m.%Y"), time=log["time"].dt.strftime("%H:%M:%S"))
+    pd.testing.assert_frame_equal(route(parted, round=None, time=["date", "time"]).sites, route(log).sites)
+    with pytest.raises(GeoXAIError, match="two places at once"):
+        route(parted, round=None)
+    with pytest.raises(GeoXAIError, match="too coarse"):
+        route(parted, time="date")
+
+
+def test_positions_without_a_fix_are_found():
+    degrees = np.column_stack([13 + np.arange(200) * 1e-4, np.full(200, 52.0)])
+    degrees[5], degrees[50:60, 0] = [13.5, 52.4], 0
+    assert np.flatnonzero(strays(degrees)).tolist() == [5, *range(50, 60)]
 
 
 def test_an_unreadable_time_is_named():

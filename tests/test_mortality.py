@@ -1,11 +1,16 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import poisson
 
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.figures.wording import data_notices
 from geoxai_app.inputs.mortality.ratios import ratios
 from geoxai_app.service.catalogue import open_results
+from geoxai_app.service.reports import summary
+from geoxai_app.service.trust import interval_bounds
 from tests.support import synthetic_table, write_study
 
 WIDE = {"deaths": ["d0", "d1"], "population": ["p0", "p1"]}
@@ -76,3 +81,73 @@ def test_an_area_with_a_suppressed_count_is_unmeasured(tmp_path):
 def test_mistakes_are_named(tmp_path, keys, message):
     with pytest.raises(GeoXAIError, match=message):
         sites(tmp_path, areas(), WIDE | keys)
+
+
+AGES = {"0-64": 0.001, "65-74": 0.01, "75+": 0.05}
+LONG = {"file": "ages.csv", "key": "area", "age": "age", "deaths": "deaths", "population": "people"}
+
+
+def by_age_and_sex():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(product(synthetic_table(30).id, AGES, "MF"), columns=["area", "age", "sex"])
+    rows["people"] = rng.integers(500, 3000, len(rows))
+    return rows.assign(deaths=rng.poisson(rows.people * rows.age.map(AGES)))
+
+
+def with_totals(rows, over, label, among=slice(None)):
+    totals = rows[among].drop(columns=over).groupby(["area", *({"age", "sex"} - {over})], as_index=False).sum()
+    return pd.concat([rows, totals.assign(**{over: label})])
+
+
+def from_file(folder, rows, **data):
+    rows.to_csv(folder / "ages.csv", sep=";", index=False)
+    results = open_results(write_study(folder, synthetic_table(30), targets=["smr"], mortality=LONG, data=data))
+    results.run(["sites"])
+    return results
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda t: t.assign(people=t.people.map("{:,}".format).str.replace(",", ".")),
+        lambda t: t.assign(area=t.area.mask(t.area.duplicated())),
+        lambda t: t.assign(age=t.age.mask((t.age == "75+") & (t.area == "0003"), "75 and over")),
+        lambda t: with_totals(t, "sex", "Both sexes"),
+        lambda t: with_totals(t, "age", "Total, all ages"),
+        lambda t: with_totals(t, "age", "Everyone"),
+        lambda t: with_totals(t, "age", "65+", t.age != "0-64"),
+        lambda t: pd.concat([t, t[:6].assign(area=""), t[:1].assign(age="Not stated", people=0)]),
+    ],
+)
+def test_counts_as_offices_print_them_give_the_same_ratios(tmp_path, saved):
+    rows = by_age_and_sex()
+    rates = rows.groupby("age").deaths.transform("sum") / rows.groupby("age").people.transform("sum")
+    expected = rows.assign(expected=rows.people * rates).groupby("area")[["deaths", "expected"]].sum()
+    np.testing.assert_allclose(from_file(tmp_path, saved(rows)).sites.table[["deaths", "expected"]], expected)
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [
+        (lambda t: t[t.deaths > 0], "also those with no deaths"),
+        (lambda t: t.assign(deaths=t.deaths.astype(str).replace("0", "-")), "none or not known"),
+        (lambda t: t.assign(deaths=t.people * 9, people=t.deaths), "deaths among"),
+        (lambda t: t.assign(deaths=t.groupby("area").deaths.transform("sum")), "same in all"),
+        (lambda t: t.assign(deaths=t.deaths.astype(str).mask(t.deaths < 5, "<5")), "wider age groups"),
+        (lambda t: pd.concat([t, t[t.area == "0002"]]), "“0002” are in ages.csv twice"),
+        (lambda t: with_totals(t, "sex", "9"), "sum of the others"),
+        (lambda t: t.replace({"65-74": "65+"}), "“65\\+” and “75\\+” overlap"),
+    ],
+)
+def test_counts_that_cannot_be_trusted_are_named(tmp_path, saved, message):
+    with pytest.raises(GeoXAIError, match=message):
+        from_file(tmp_path, saved(by_age_and_sex()))
+
+
+def test_areas_without_a_ratio_are_listed_and_no_interval_is_negative(tmp_path):
+    rows = by_age_and_sex().drop(7)
+    rows["deaths"] = (rows.deaths // 90).mask(rows.index == 0, 777)
+    results = from_file(tmp_path, rows, missing=[777])
+    assert "missing or suppressed: 0000, 0001." in " ".join(data_notices(summary(results)))
+    results.run(["intervals"])
+    assert interval_bounds(results, "forest").min() == 0

@@ -147,3 +147,14 @@ def test_rows_that_the_model_may_have_seen_are_never_held_out():
 def test_a_mistake_is_named(settings, message):
     with pytest.raises(GeoXAIError, match=message):
         explain(FRAME, "y", **settings)
+
+
+def test_further_models_take_settings_and_give_every_result(tmp_path):
+    settings = {"selection": {"methods": ["sobol"], "threshold": 0.5}, "repeated": {"trees": 50, "boruta": False}}
+    found = explain(synthetic_table(60), "y", effort="quick", **settings)
+    for model in ("sobol", "repeated"):
+        values = found.shap(model)
+        np.testing.assert_allclose(values.base_values + values.values.sum(axis=1), found.predictions[model])
+    assert found.importance["sobol"]["a"] == 100
+    found.export(tmp_path / "sites.csv")
+    assert "repeated_shap_a" in pd.read_csv(tmp_path / "sites.csv")

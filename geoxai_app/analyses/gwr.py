@@ -42,5 +42,6 @@ REGRESSION = Analysis(
     needs=("sites",),
     settings=lambda context: context.study.seed,
     applies=lambda context: bool(context.study.local),
+    version=2,
     stage=Stage.METHODS,
 )

@@ -8,6 +8,7 @@ from geoxai_app.analyses.fitting import scores_by_split
 from geoxai_app.models.kernels import Kernel, Places
 from geoxai_app.models.local_forests import LocalForests, blend
 from geoxai_app.study.schema import LocalSettings
+from geoxai_app.study.sites import sample_of
 from geoxai_app.threads import Report, ignore
 from geoxai_app.validation.scores import score
 
@@ -33,13 +34,19 @@ def local_forests_on(context: Context, model: str, rows: np.ndarray, bandwidth: 
     )
 
 
+def most_scored(context: Context) -> int:
+    """The sites that a bandwidth is scored on. Each costs a forest, and a wide table's forests cost more."""
+    return int(np.clip(15_000 // len(context.sites.owners), 100, 500))
+
+
 def search(context: Context, model: str, rows: np.ndarray, whole: np.ndarray, report: Report = ignore) -> pd.Series:
     """Held-out R² by bandwidth, among `rows`. `whole` is the global forest's out-of-bag prediction of them."""
     settings, forests = local_settings(context), local_forests_on(context, model, rows, 0)
     wanted = settings.search or forests.places.usual_bandwidths(settings.fixed)
     bandwidths = sorted({forests.places.workable(bandwidth, settings.fixed) for bandwidth in wanted})
-    blends = (blend(local, whole, settings.local_weight) for local in forests.search(bandwidths, report))
-    return pd.Series([score(forests.y, found)["r2"] or 0.0 for found in blends], bandwidths)
+    some = sample_of(np.arange(len(rows)), most_scored(context))
+    blends = (blend(local, whole[some], settings.local_weight) for local in forests.search(bandwidths, report, some))
+    return pd.Series([score(forests.y[some], found)["r2"] or 0.0 for found in blends], bandwidths)
 
 
 def _one_model(context: Context, model: str, report: Report) -> Result:
@@ -85,6 +92,7 @@ def _analysis(model: str, activity: str) -> Analysis:
         needs=("forest",),
         settings=local_settings,
         applies=lambda context: bool(context.study.local),
+        version=2,
         stage=Stage.METHODS,
     )
 

@@ -24,9 +24,8 @@ def sobol_indices(model: Any, X: Any, n: int = 2048, seed: int = 0, categories: 
     Warns if the indices have not converged, which `.attrs["converged"]` also says.
     """
     if not isinstance(n, Integral) or n < 8 or n & (n - 1):
-        raise GeoXAIError(
-            f"n must be a power of 2 from 8 up, such as 2048, not {n if isinstance(n, Real) else type(n).__name__}."
-        )
+        given = n if isinstance(n, Real) else f"a {type(n).__name__}"
+        raise GeoXAIError(f"n must be a power of 2 from 8 up, such as 2048, not {given}.")
     if hasattr(model, "classes_") or not (hasattr(model, "predict") or callable(model)):
         raise GeoXAIError(f"model must be a fitted regressor or a function, not {type(model).__name__}.")
     if isinstance(X, pd.DataFrame) and len(text := X.select_dtypes(exclude=["number", "bool"]).columns):

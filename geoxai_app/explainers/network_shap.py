@@ -6,11 +6,10 @@ The same coalitions serve every row, so a layer is one matrix product.
 from contextlib import nullcontext
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from geoxai_app.explainers.coalitions import design
 from geoxai_app.models.network import Network
-from geoxai_app.threads import Report, chunks, ignore, map_threads
+from geoxai_app.threads import Report, chunks, ignore, map_threads, one_blas_thread
 
 ROWS_PER_TASK = 256
 COALITIONS_PER_STEP = 64  # with ROWS_PER_TASK, keeps a step's activations in the CPU's cache
@@ -57,7 +56,7 @@ def network_shap(
         return sums.T
 
     parts = chunks(len(X), ROWS_PER_TASK)
-    with threadpool_limits(1, "blas") if len(parts) > 1 else nullcontext():
+    with one_blas_thread() if len(parts) > 1 else nullcontext():
         inner = np.vstack(map_threads(explain, parts, report)) * network.target[1]
     baseline = network.predict(background)
     return coalitions.values(inner, baseline, network.predict(X)), float(baseline.mean())

@@ -14,7 +14,7 @@ FLOOR = -0.5  # a wild linear model would otherwise flatten every other bar
 
 def score_bars(scores: dict[str, Any]) -> Figure:
     models = [model for model in MODEL_NAMES if model in scores and model not in SELECTED]
-    bars = []
+    bars: list[dict[str, Any]] = []
     for split, colour in COLOURS.items():
         r2 = [scores[model].get(split, {}).get("r2") for model in models]
         if any(value is not None for value in r2):

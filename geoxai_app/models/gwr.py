@@ -1,17 +1,18 @@
-"""Geographically weighted regression with an adaptive bisquare kernel. mgwr gives the bandwidth's AICc."""
+"""Geographically weighted regression with an adaptive bisquare kernel, and its bandwidth by AICc."""
 
-import warnings
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from geoxai_app.models.kernels import Kernel, Places
 from geoxai_app.models.linear import Lines, least_squares
 from geoxai_app.models.scaling import Scaling
-from geoxai_app.threads import chunks
+from geoxai_app.threads import chunks, map_threads, one_blas_thread
 
-MOST_SEARCHED = 1000  # places: mgwr's work grows with their square
+MOST_PLACES = 1000  # that are searched on, and in a neighbourhood: the work grows with both
+MOST_SEARCH_WORK = 2_000_000  # local fits × inputs²
+FEWEST_FITS = 50
 GRID = 14
 
 
@@ -24,57 +25,51 @@ class GWR:
 
     def search(self, seed: int) -> pd.Series:
         """AICc by bandwidth: a coarse grid, then a fine one about its best. Rows at one place are averaged."""
-        from scipy.linalg import qr
-
         table = pd.DataFrame(np.column_stack([self._coordinates, self._y, self._inputs]))
         table = table.groupby(self.places.of_row).agg(dict.fromkeys(table, "mean") | {0: "first", 1: "first"})
-        values = table.sample(min(len(table), MOST_SEARCHED), random_state=seed).to_numpy()
-        inputs = values[:, 3:] - values[:, 3:].mean(axis=0)
-        # A category's levels sum to one, and mgwr needs columns that are independent.
-        inputs = inputs[:, qr(inputs, mode="r", pivoting=True)[1][: np.linalg.matrix_rank(inputs)]]
-        found: dict[int, float] = {}
+        values = table.sample(min(len(table), MOST_PLACES), random_state=seed).to_numpy()
+        sample, found = GWR(values[:, 3:], values[:, 2], values[:, :2]), dict[int, float]()
 
         def scan(bandwidths: np.ndarray) -> pd.Series:
-            with threadpool_limits(1, "blas"):  # on a busy machine, threads make tiny solves several times slower
-                for bandwidth in {round(b) for b in bandwidths} - set(found):
-                    found[bandwidth] = _aicc(values[:, :2], values[:, 2:3], inputs, bandwidth)
+            found.update({new: sample.aicc(new) for new in {round(b) for b in bandwidths} - set(found)})
             return pd.Series(found).sort_index()
 
-        coarse = scan(np.geomspace(min(2 * inputs.shape[1] + 6, len(values)), len(values), GRID))
+        narrowest = min(2 * np.linalg.matrix_rank(sample._inputs) + 6, len(values))
+        coarse = scan(np.geomspace(narrowest, len(values), GRID))
         best = int(np.argmin(coarse))
         curve = scan(np.linspace(coarse.index[max(best - 1, 0)], coarse.index[min(best + 1, len(coarse) - 1)], GRID))
         # A sample's bandwidth covers as much ground among all the places.
         curve.index = np.rint(curve.index * len(table) / len(values)).astype(int)
         return curve[np.isfinite(curve)]
 
+    def aicc(self, bandwidth: int) -> float:
+        """For one row a place. Infinite where the places are too few for the parameters."""
+        count, some = len(self._y), slice(max(MOST_SEARCH_WORK // self._inputs.shape[1] ** 2, FEWEST_FITS))
+        intercepts, slopes, leverages = self._fits(bandwidth, self._coordinates[some], False)
+        variance = np.mean((self._y[some] - Lines(intercepts, slopes, self._inputs[some]).predicted) ** 2)
+        if (parameters := count * leverages.mean()) >= count - 2 - 1e-6 or not variance:
+            return np.inf
+        return count * (np.log(2 * np.pi * variance) + (count + parameters) / (count - 2 - parameters))
+
     def bandwidth(self, curve: pd.Series) -> int:
-        return int(curve.idxmin()) if len(curve) else len(self.places)
+        return min(int(curve.idxmin()) if len(curve) else len(self.places), MOST_PLACES)
 
     def lines(self, bandwidth: int, X: np.ndarray, coordinates: np.ndarray, held_out: np.ndarray | bool) -> Lines:
-        """A `held_out` row stands on a training place, which is left out of its own fit.
+        """A `held_out` row stands on a training place, which is left out of its own fit."""
+        return Lines(*self._fits(bandwidth, coordinates, held_out)[:2], self.scaling.apply(X))
 
-        Solved here, as mgwr can neither leave a place out nor fit a predictor that is locally constant.
-        """
-        intercepts, slopes = np.empty(len(X)), np.empty(X.shape)
-        left_out, points = np.broadcast_to(held_out, len(X)), self.places.points_at(coordinates)
-        for part in chunks(len(X), max(1, 2_000_000 // (bandwidth * X.shape[1]))):
+    def _fits(
+        self, bandwidth: int, coordinates: np.ndarray, held_out: np.ndarray | bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        left_out, points = np.broadcast_to(held_out, len(coordinates)), self.places.points_at(coordinates)
+
+        def fit(part: slice) -> tuple[np.ndarray, ...]:
             around = self.places.around(Kernel(bandwidth), points[part])
             around.weights[left_out[part], 0] = 0
             weights = np.take_along_axis(around.weights, around.rank, axis=1)
-            intercepts[part], slopes[part] = least_squares(self._inputs[around.rows], self._y[around.rows], weights)
-        return Lines(intercepts, slopes, self.scaling.apply(X))
+            return least_squares(self._inputs[around.rows], self._y[around.rows], weights)
 
-
-def _aicc(coordinates: np.ndarray, y: np.ndarray, X: np.ndarray, bandwidth: int) -> float:
-    """Infinite where some local fit is singular, or has too few sites for its parameters."""
-    from mgwr.diagnostics import get_AICc
-    from mgwr.gwr import GWR as Reference
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            fit = Reference(coordinates, y, X, bandwidth, spherical=True, n_jobs=1).fit(lite=True)
-        except ValueError:  # LinAlgError is one
-            return np.inf
-        sound = (fit.influ > -1e-6).all() and (fit.influ < 1 + 1e-6).all() and fit.tr_S < len(y) - 2
-        return get_AICc(fit).item() if sound else np.inf
+        parts = chunks(len(points), max(1, 400_000 // (bandwidth * self._inputs.shape[1])))
+        with one_blas_thread() if len(parts) > 1 else nullcontext():
+            intercepts, slopes, leverages = map(np.concatenate, zip(*map_threads(fit, parts), strict=True))
+        return intercepts, slopes, leverages

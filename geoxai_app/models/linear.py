@@ -25,8 +25,11 @@ class Lines:
         return self.intercepts + self.contributions.sum(axis=1)
 
 
-def least_squares(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Intercepts and slopes of a stack of weighted fits. A predictor that does not vary gets no slope."""
+def least_squares(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Intercepts, slopes and the first row's leverage, for a stack of weighted fits.
+
+    A predictor that does not vary gets no slope.
+    """
     shares = weights / weights.sum(axis=1, keepdims=True)
     centre, level = np.einsum("fr,frc->fc", shares, X), (shares * y).sum(axis=1)
     centred = X - centre[:, None]
@@ -34,10 +37,12 @@ def least_squares(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np
     spread, axes = np.linalg.eigh(weighted @ centred)
     along = np.einsum("fca,fc->fa", axes, np.einsum("fcr,fr->fc", weighted, y - level[:, None]))
     # Inputs are standardised, so one absolute floor tells a direction that varies from rounding.
-    slopes = np.einsum("fca,fa->fc", axes, along / np.where(spread > 1e-10, spread, np.inf))
-    return level - (slopes * centre).sum(axis=1), slopes
+    spread = np.where(spread > 1e-10, spread, np.inf)
+    slopes = np.einsum("fca,fa->fc", axes, along / spread)
+    leverages = shares[:, 0] * (1 + (np.einsum("fca,fc->fa", axes, centred[:, 0]) ** 2 / spread).sum(axis=1))
+    return level - (slopes * centre).sum(axis=1), slopes, leverages
 
 
 def global_line(X: np.ndarray, y: np.ndarray, asked: np.ndarray) -> Lines:
     scaling = Scaling.fit(X)
-    return Lines(*least_squares(scaling.apply(X)[None], y[None], np.ones((1, len(y)))), scaling.apply(asked))
+    return Lines(*least_squares(scaling.apply(X)[None], y[None], np.ones((1, len(y))))[:2], scaling.apply(asked))

@@ -83,13 +83,15 @@ class LocalForests:
             predicted[rows] = values
         return predicted
 
-    def held_out(self, report: Report = ignore) -> np.ndarray:
-        return self.predict(self.X, self.places.of_row, held_out=True, report=report)
+    def held_out(self, report: Report = ignore, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return self.predict(self.X[rows], self.places.of_row[rows], held_out=True, report=report)
 
-    def search(self, bandwidths: Sequence[float], report: Report = ignore) -> Iterator[np.ndarray]:
-        """The held-out predictions at each bandwidth. A bad one is refused before any work is done."""
+    def search(
+        self, bandwidths: Sequence[float], report: Report = ignore, rows: np.ndarray | slice = slice(None)
+    ) -> Iterator[np.ndarray]:
+        """The held-out predictions of `rows` at each bandwidth. A bad one is refused before any work is done."""
         for step, model in enumerate([self.with_bandwidth(bandwidth) for bandwidth in bandwidths]):
-            yield model.held_out(portion(report, step, len(bandwidths)))
+            yield model.held_out(portion(report, step, len(bandwidths)), rows)
 
     def survey(self, report: Report = ignore) -> tuple[np.ndarray, np.ndarray]:
         """For each training row, its held-out forest's prediction, and that forest's impurity importance."""

@@ -4,9 +4,9 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from geoxai_app.models.scaling import Scaling
+from geoxai_app.threads import one_blas_thread
 
 ITERATIONS = 400
 
@@ -64,8 +64,7 @@ def fit_network(X: np.ndarray, y: np.ndarray, *, hidden: list[int], penalty: flo
         random_state=seed,
     )
     inputs = scaling.apply(X)
-    # One BLAS thread is faster at this size, and gives the same network on any number of cores.
-    with warnings.catch_warnings(), threadpool_limits(1, "blas"):
+    with warnings.catch_warnings(), one_blas_thread():
         warnings.simplefilter("ignore", ConvergenceWarning)
         model.fit(inputs, (y - target[0]) / target[1])
     model.coefs_[0][np.ptp(inputs, axis=0) == 0] = 0  # never trained, so still partly random

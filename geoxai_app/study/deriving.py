@@ -17,7 +17,7 @@ from geoxai_app.inputs.mortality.rows import filled_down, from_rows
 from geoxai_app.inputs.tables import read_table
 from geoxai_app.settings import MAX_CELLS, MAX_SITES
 from geoxai_app.study.assembling import Part, in_year
-from geoxai_app.study.locations import WGS84, centres, checked_crs
+from geoxai_app.study.locations import WGS84, centres, known_crs
 from geoxai_app.study.schema import Study, Target
 from geoxai_app.threads import Report
 
@@ -33,12 +33,14 @@ def metric_crs(study: Study, geometry: geopandas.GeoSeries) -> CRS:
     """The study's CRS for circles, or one centred on its sites. A metre in it must be a metre on the ground."""
     points, stated = _points(geometry), study.buffers and study.buffers.crs
     middle = points.iloc[np.argsort(points.x.to_numpy())[len(points) // 2]]
-    crs = checked_crs(geopandas.GeoSeries([shapely.Point(10, 10)]), stated).crs if stated else None
-    crs = crs or CRS(proj="sterea", lon_0=middle.x, lat_0=points.y.median(), datum="WGS84")
+    crs = known_crs(stated) if stated else CRS(proj="sterea", lon_0=middle.x, lat_0=points.y.median(), datum="WGS84")
     moved = geopandas.GeoSeries.from_xy(
         *GLOBE.fwd(points.x, points.y, *np.full((2, len(points)), [[45], [100]]))[:2], crs=WGS84
     )
-    if not (np.abs(points.to_crs(crs).distance(moved.to_crs(crs)) / 100 - 1) <= MOST_DISTORTION).all():
+    if (
+        crs.is_geographic
+        or not (np.abs(points.to_crs(crs).distance(moved.to_crs(crs)) / 100 - 1) <= MOST_DISTORTION).all()
+    ):
         raise GeoXAIError(
             f"Distances in {crs.name} are not metres on the ground here, to 1%. Leave crs out of [buffers]."
             if stated

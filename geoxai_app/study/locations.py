@@ -35,15 +35,20 @@ def locate(table: pd.DataFrame, data: Data) -> geopandas.GeoSeries:
     raise GeoXAIError("Where are the rows? Name the two coordinate columns (x and y), or give a boundary file.")
 
 
-def checked_crs(geometry: geopandas.GeoSeries, stated: str | None) -> geopandas.GeoSeries:
-    if not stated and not geometry.crs:
-        raise GeoXAIError("Which CRS is the layer in? It does not say. Give its crs as a code such as EPSG:25833.")
+def known_crs(stated: str | CRS) -> CRS:
     try:
-        crs = CRS.from_user_input(stated or geometry.crs)
+        crs = CRS.from_user_input(stated)
     except CRSError as error:
         raise GeoXAIError(f"“{stated}” is not a known CRS. Write it like EPSG:25833.") from error
     if not (crs.is_geographic or crs.is_projected):
         raise GeoXAIError(f"{crs.name} does not place anything on the globe. Give a crs such as EPSG:25833.")
+    return crs
+
+
+def checked_crs(geometry: geopandas.GeoSeries, stated: str | None) -> geopandas.GeoSeries:
+    if not stated and not geometry.crs:
+        raise GeoXAIError("Which CRS is the layer in? It does not say. Give its crs as a code such as EPSG:25833.")
+    crs = known_crs(stated or geometry.crs)
     west, south, east, north = geometry.bounds.agg({"minx": "min", "miny": "min", "maxx": "max", "maxy": "max"})
     if crs.is_geographic and (west < -180.001 or east > 360 or south < -90 or north > 90):
         raise GeoXAIError(

@@ -46,6 +46,7 @@ def test_charts_and_map_are_linked_both_ways(page, address, georgia):
     click_point(page, "#residuals", int(residuals.argmax()))
     shows(page, sites.ids[residuals.argmax()])
 
+    page.locator("#residuals").scroll_into_view_if_needed()
     box = page.locator("#residuals .nsewdrag").bounding_box()
     left, right, top, bottom = box["x"] + box["width"] / 2, box["x"] + box["width"], box["y"], box["y"] + box["height"]
     drag(

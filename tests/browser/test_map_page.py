@@ -23,7 +23,7 @@ def test_a_click_shows_four_things_at_once(page, study_address, built_in):
         expect(page.locator(f".verdict.{model} .case")).to_contain_text(explanation.case)
     expect(page.locator("#waterfall")).to_contain_text(formats.change(built_in.predicted("forest")[row], signed=False))
     expect(page.locator("#neighbours tbody tr")).to_have_count(11)
-    expect(page.locator("#leaf-legend")).to_contain_text("make up the forest's prediction")
+    expect(page.locator("#leaf-legend")).to_contain_text("make up the prediction")
     for view in ("#map", ".verdicts", "#waterfall", "#diagram svg[role=img]"):
         expect(page.locator(view)).to_be_in_viewport(ratio=0.99)
     assert query(page)["site"] == sites.ids[row]

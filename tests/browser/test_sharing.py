@@ -112,6 +112,31 @@ def test_figures_are_saved_as_svg_png_and_csv(page, proxied, tmp_path):
     assert found["leaf weight"].sum() == pytest.approx(1)
 
 
+def test_a_phone_scrolls_past_charts_and_sees_all_that_the_sender_saw(browser, page, address, georgia):
+    visit(page, f"{address}/study/georgia?site=13029&tab=drivers")
+    page.get_by_text("Share", exact=True).click()
+    page.wait_for_url(re.compile("map="))
+    with browser.new_context(viewport={"width": 390, "height": 844}, is_mobile=True, has_touch=True) as context:
+        visit(phone := context.new_page(), page.url)
+        sent, seen = (side.evaluate("geoxai.map.bounds()") for side in (page, phone))
+        assert seen[0] < sent[0] + 0.1 and seen[2] > sent[2] - 0.1
+        expect(phone.locator("#importance .bars")).to_be_attached()
+        swipe = {"x": 280, "y": 450, "yDistance": -200, "gestureSourceType": "touch"}
+        context.new_cdp_session(phone).send("Input.synthesizeScrollGesture", swipe)
+        assert phone.evaluate("scrollY") > 100
+        phone.get_by_role("button", name="Explain").tap()
+        expect(phone.locator("#inspector h2").first).to_be_in_viewport()
+
+
+def test_a_saved_what_if_says_so(page, address, georgia):
+    visit(page, f'{address}/study/georgia?site=13149&whatif={{"PctRural":"55"}}')
+    for figure in (".why", ".card.diagram", ".map-buttons"):
+        page.click(f"{figure} .save summary")
+        with page.expect_download() as download:
+            page.click(f"{figure} [data-save=svg]")
+        assert "What if: Rural residents" in download.value.path().read_text("utf-8")
+
+
 def test_the_report_opens_with_no_network(page, address, georgia, tmp_path):
     visit(page, f"{address}/study/georgia?site=13121")
     assert len(pd.read_csv(saved(page, page.locator("#export"), "Table", tmp_path))) == 159

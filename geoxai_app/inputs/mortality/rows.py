@@ -58,13 +58,11 @@ def _of_areas(table: pd.DataFrame, keys: pd.Series, settings: Mortality) -> tupl
     unstated, others = known & ages.str.fullmatch(UNSTATED), to_text(table[settings.key])[~known & (ages != "")]
     if not (kept := known & ~unstated & ~ages.str.fullmatch(TOTAL)).any():
         raise GeoXAIError(f"No value of “{settings.key}” in {settings.file} is a study area's id or key, with an age.")
-    notes = [
-        f"Keys in {settings.file} that are no area of the study: {listed(others.replace('', 'blank').unique())}."
-    ] * bool(len(others))
-    notes += [f"Rows of {settings.file} left out as of unknown age: {listed(table.index[unstated])}."] * int(
-        unstated.any()
-    )
-    return table[kept], notes
+    left_out = {
+        f"Keys in {settings.file} that are no area of the study": others.replace("", "blank").unique(),
+        f"Rows of {settings.file} left out as of unknown age": table.index[unstated],
+    }
+    return table[kept], [f"{what}: {listed(found)}." for what, found in left_out.items() if len(found)]
 
 
 def _subtotals(table: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:

@@ -5,10 +5,11 @@ from itertools import compress
 from typing import Any
 
 from geoxai_app.analyses.fitting import node_size
+from geoxai_app.analyses.local_forests import most_scored
 from geoxai_app.figures import wording
 from geoxai_app.figures.formats import Formats, fixed, number, titled
 from geoxai_app.figures.mobile_log import before_and_after
-from geoxai_app.models.gwr import MOST_SEARCHED
+from geoxai_app.models.gwr import MOST_PLACES
 from geoxai_app.service.reports import computed_figures, summary
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.components import choice, fragment, graph, part
@@ -91,7 +92,8 @@ def methods(results: StudyResults, _: View) -> Any:
         target=results.target,
         formats=Formats(results),
         extras=list(dict.fromkeys(f"{p.group.lower()} buffers" if p.radius else p.label for p in forced)),
-        most_searched=MOST_SEARCHED,
+        most_places=MOST_PLACES,
+        most_scored=most_scored(results),
         effort=results.effort,
         found=found,
         splits={name.lower(): len(sites.rows(split)) for split, name in wording.SPLIT_NAMES.items()},
