@@ -29,6 +29,7 @@ from tests.support import GEOXAI, serving
 
 SHAPES = [f"{sites}x{kind}" for kind in ("3", "3-polygons", "300") for sites in (50, 5000, 50_000)]
 CORNERS = 200
+MOST_LOCAL = 500_000  # sites × predictors: beyond, local forests would take most of the run
 PYTHON = """
 import sys, geopandas, geoxai_app
 options = dict.fromkeys(sys.argv[2:], True)
@@ -49,7 +50,7 @@ def _write(shape, folder):
         places = shapely.polygons((xy[:, None] + radii * np.column_stack([np.cos(turns), np.sin(turns)])).round(5))
     geopandas.GeoDataFrame(table, geometry=places, crs=4326).to_parquet(folder / "sites.parquet")
     geoxai("new", folder / "sites.parquet", "--target", "y", "-o", study := folder / f"{shape}.toml")
-    methods = ["selection", "local", *["repeated"] * (sites <= MAX_REPEATED_SITES)]
+    methods = ["selection", *["local"] * (sites * columns <= MOST_LOCAL), *["repeated"] * (sites <= MAX_REPEATED_SITES)]
     study.write_text(study.read_text() + "".join(f"\n[{method}]\n" for method in methods))
     return study, methods
 

@@ -123,12 +123,13 @@ def compute(context: Context, report: Report) -> Result:
     if count > MAX_REPEATED_SITES:
         raise GeoXAIError(f"[repeated] is limited to {MAX_REPEATED_SITES:,} sites, and this study has {count:,}.")
     design, repeats = Design.of(context), []
-    weights, shared = np.zeros(count * count), np.zeros(count * count, np.int32)
+    pairs, weights, shared = np.empty(0, int), np.empty(0), np.empty(0)  # of a site and a leaf mate
     for found in context.repeat("repeat", partial(_one_repeat, design), design.repeats, report):
-        weights[found["pairs"]] += found.pop("weights") / design.repeats
-        shared[found.pop("pairs")] += found.pop("shared")
+        pairs, at = np.unique(np.append(pairs, found.pop("pairs")), return_inverse=True)
+        weights = np.bincount(at, np.append(weights, found.pop("weights") / design.repeats))
+        shared = np.bincount(at, np.append(shared, found.pop("shared")))
         repeats.append(found)
-    runs, pairs = stacked(repeats), np.flatnonzero(shared)
+    runs = stacked(repeats)
     arrays = {name: runs[name] for name in runs.keys() - {"values", "base"}} | {
         "predicted": runs["forest"].mean(axis=0),
         "values": runs["values"].mean(axis=0),
@@ -136,8 +137,8 @@ def compute(context: Context, report: Report) -> Result:
         "spread": runs["values"].std(axis=0),
         "starts": np.searchsorted(pairs, np.arange(count + 1) * count),
         "mates": (pairs % count).astype(np.int32),
-        "weights": weights[pairs],
-        "shared": shared[pairs],
+        "weights": weights,
+        "shared": shared.astype(np.int32),
     }
     names, observed = sites.predictors.columns, sites.observed[sites.training]
     setups = {"all": "_all"} | ({"boruta": ""} if design.pipeline.boruta_trees else {})
