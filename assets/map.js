@@ -47,7 +47,7 @@ geoxai.map = (() => {
   }
 
   const circles = () => (document.body.classList.contains("leaves") && overlay.circles) || {};
-  const buffer = () => overlay.buffer && geoxai.greatCircle(position(overlay.row), overlay.buffer.km);
+  const buffer = () => document.body.classList.contains("leaves") && overlay.buffer && geoxai.greatCircle(position(overlay.row), overlay.buffer.km);
   const kernel = () => circles().rows && overlay.kernel;
   const rings = (nested) => (nested[0] instanceof L.LatLng ? [nested] : nested.flatMap(rings));
   const position = (row) => L.latLng(Math.max(-85, Math.min(85, sites.lat[row])), sites.lon[row]);
@@ -102,7 +102,9 @@ geoxai.map = (() => {
     if (sites.areas && overlay.row !== undefined) geoxai.markers.outline(pen, onScreen(overlay.row));
     if (overlay.row >= sites.firstCell) geoxai.markers.outline(pen, [square(overlay.row, at)]);
     overlay.links?.rows.forEach((row, k) => geoxai.markers.link(pen, at(overlay.row), at(row), overlay.links.colours[k], overlay.links.strengths[k]));
-    if (buffer()) geoxai.markers.spotlight(pen, toScreen(buffer()), selectionLayer._bounds, overlay.buffer.label);
+    const ring = buffer() && toScreen(buffer());
+    // One that the star would hide is not worth dimming the map for.
+    if (ring && ring[0].distanceTo(at(overlay.row)) > 14) geoxai.markers.spotlight(pen, ring, selectionLayer._bounds, overlay.buffer.label);
     rows.forEach((row, k) => {
       geoxai.markers.circle(pen, at(row), Math.max(radii[k], 1.5), null, "white", 3.2);
       geoxai.markers.circle(pen, at(row), Math.max(radii[k], 1.5), colours[k], INK, 1);
@@ -116,7 +118,7 @@ geoxai.map = (() => {
       const style = paint.styles[paint.styleOfSite[row]];
       const faded = geoxai.picking.any() && !geoxai.picking.has(row);
       const opacity = faded ? 0.15 : paint.values ? 1 : 0.6; // a class's marker must show on its area
-      area.setStyle({ fillColor: style?.[0], fillOpacity: style ? opacity : 0, color: "#b9c2cb" });
+      area.setStyle({ fillColor: style?.[0], fillOpacity: style ? opacity : 0, color: "#98a3af" });
     });
   }
 
@@ -326,7 +328,7 @@ geoxai.map = (() => {
       const moved = given?.row !== overlay.row;
       const chosen = placed && given?.buffer && given.buffer.label !== overlay.buffer?.label && overlay.site;
       overlay = given || {};
-      if (chosen) map.fitBounds(L.latLngBounds(buffer()).pad(0.6), { maxZoom: 17 });
+      if (chosen && buffer()) map.fitBounds(L.latLngBounds(buffer()).pad(0.6), { maxZoom: 17 });
       if (overlay.site && !overlay.asked && !geoxai.view.get("site")) geoxai.view.note({ site: overlay.site });
       const outside = sites && overlay.row !== undefined && !map.getBounds().contains(position(overlay.row));
       // An address's own map view stands, even if its site is outside it.

@@ -96,7 +96,7 @@ class MapFigure:
         top = sheet.size[1] + 20
         legend, bottom = _legend(colouring, self.visible, top, WIDTH // 2 - 20 if self.overlay else WIDTH - 10)
         if self.overlay:
-            beside, end = self._overlay_legend(top)
+            beside, end = self._overlay_legend(sheet, top)
             legend, bottom = f'{legend}<g transform="translate({WIDTH // 2} 0)">{beside}</g>', max(bottom, end)
         subject = self.overlay.subject if self.overlay and self.overlay.leaves else ""
         for line in filter(None, [subject, colouring.note, " ".join(self.notices), self.results.study.stand_in]):
@@ -111,7 +111,7 @@ class MapFigure:
         if not (overlay := self.overlay):
             return ""
         parts, (x, y) = [], sheet.pixels[overlay.row]
-        for ring in filter(None, (overlay.kernel, overlay.buffer)):
+        for ring in _rings(overlay, sheet):
             outline = sheet.ring(self.results.sites.coordinates[ring.get("centre", overlay.row)], ring["km"])
             parts.append(f'<path d="M0 0H{sheet.size[0]}V{sheet.size[1]}H0Z{outline}" fill="white" opacity=".5"/>')
             parts.append(
@@ -126,7 +126,7 @@ class MapFigure:
             "".join(parts) + (sheet.circles(overlay.leaves.circles) if overlay.leaves else "") + sheet.star(overlay.row)
         )
 
-    def _overlay_legend(self, top: int) -> tuple[str, int]:
+    def _overlay_legend(self, sheet: Sheet, top: int) -> tuple[str, int]:
         assert self.overlay
         overlay, name = self.overlay, shortened(Formats(self.results).site(self.overlay.row), 48)
         parts, y, notes = [text(0, top, f"Star: {name}", 11, 'font-weight="650"')], top + LINE, []
@@ -141,14 +141,14 @@ class MapFigure:
             notes.append(f"Circles: the training {self.results.study.sites_noun} behind its prediction.")
             notes.append(f"Area is {'shared leaves' if leaves.by_count else 'weight'}; colour is the observed value.")
         notes += ["Lines: similar (red) and opposite (blue) predictors."] * bool(overlay.links)
-        notes += [
-            f"Dashed: {ring.get('label', 'the local neighbourhood')}."
-            for ring in (overlay.kernel, overlay.buffer)
-            if ring
-        ]
-        return "".join(parts + [text(0, y + 14 * k, note, more=MUTED) for k, note in enumerate(notes)]), y + 14 * len(
-            notes
-        )
+        notes += [f"Dashed: {ring.get('label', 'the local neighbourhood')}." for ring in _rings(overlay, sheet)]
+        parts += [text(0, y + 14 * k, note, more=MUTED) for k, note in enumerate(notes)]
+        return "".join(parts), y + 14 * len(notes)
+
+
+def _rings(overlay: Overlay, sheet: Sheet) -> list[dict[str, Any]]:
+    """Those that the star does not hide."""
+    return [ring for ring in (overlay.kernel, overlay.buffer) if ring and ring["km"] * sheet.pixels_per_km > 12]
 
 
 def _scale_bar(sheet: Sheet) -> str:

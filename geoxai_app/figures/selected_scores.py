@@ -78,6 +78,13 @@ def stations(results: StudyResults) -> tuple[np.ndarray, list[str], dict[str, np
 def station_errors(results: StudyResults) -> Figure:
     (rows, types, errors), formats, sites = stations(results), Formats(results), results.sites
     rows, types, traces = rows[:MOST_STATIONS], types[:MOST_STATIONS], []
+    labels, lines, headings = list[str](), [], []
+    for k, row in enumerate(rows):
+        if types[k] and (k == 0 or types[k] != types[k - 1]):
+            headings.append(len(labels))
+            labels.append(f"<b>{plain(shortened(types[k], 22))}</b>")
+        lines.append(len(labels))
+        labels.append(plain(shortened(sites.names[row] or sites.ids[row], 22)))
     for position, (model, runs) in enumerate(errors.items()):
         means = runs.mean(axis=0)[:MOST_STATIONS]
         hover = [
@@ -85,18 +92,12 @@ def station_errors(results: StudyResults) -> Figure:
             for row, mean in zip(rows, means, strict=True)
         ]
         marker = _marker(position, model, 7)
-        traces.append(theme.site_points(rows, means, range(len(rows)), hover, marker=marker, name=NAMES[model]))
-    starts = [k for k in range(len(rows)) if k == 0 or types[k] != types[k - 1]]
-    headings = [
-        {"text": plain(types[k]), "x": 0, "xref": "paper", "y": k, "xanchor": "left", "showarrow": False}
-        for k in starts
-    ]
+        traces.append(theme.site_points(rows, means, lines, hover, marker=marker, name=NAMES[model]))
     return theme.chart(
         traces,
-        theme.rows_height(len(rows), 22) + 20,
-        xaxis=theme.axis(formats.titled("Residual, observed − predicted"), zerolinecolor=theme.MUTED),
-        yaxis=theme.label_axis([plain(shortened(sites.names[row] or sites.ids[row], 22)) for row in rows]),
-        shapes=[theme.rule("y", k - 0.5) for k in starts[1:]],
-        annotations=[heading | {"font": {"color": theme.MUTED, "size": 10}} for heading in headings],
+        theme.rows_height(len(labels)) + 20,
+        xaxis=theme.axis(formats.titled("Residual"), zerolinecolor=theme.MUTED),
+        yaxis=theme.label_axis(labels),
+        shapes=[theme.rule("y", line - 0.5) for line in headings if line],
         showlegend=True,
     )

@@ -46,6 +46,18 @@ def text(x: float, y: float, words: str, size: float = 10, more: str = "") -> st
     return f'<text x="{x:.1f}" y="{y:.1f}" font-size="{size}" font-family="{theme.FONT}" {more}>{escape(words)}</text>'
 
 
+def _rings(shape: dict[str, Any]) -> list[Any]:
+    polygons = [shape["coordinates"]] if shape["type"] == "Polygon" else shape["coordinates"]
+    return [ring for polygon in polygons for ring in polygon]
+
+
+def _with_outermost(centres: np.ndarray, shapes: list[dict[str, Any]]) -> np.ndarray:
+    """With the corners of the outermost areas, but not of their far islands."""
+    outermost = {*centres.argmin(axis=0), *centres.argmax(axis=0)}
+    corners = np.vstack([centres, *(ring for row in outermost for ring in _rings(shapes[row]))])
+    return corners[(np.abs(corners - (centres.min(0) + centres.max(0)) / 2) <= 0.7 * np.ptp(centres, 0) + 1e-9).all(1)]
+
+
 class Sheet:
     """Equirectangular. It holds the sites of `extent`, or exactly `bounds`: west, south, east and north."""
 
@@ -63,9 +75,10 @@ class Sheet:
     ) -> None:
         points = np.column_stack([unwrapped(points[:, 0]), points[:, 1]])
         held = np.reshape(bounds, (2, 2)) if bounds else points if extent is None else points[extent]
+        held = _with_outermost(held, shapes) if shapes and not bounds and extent is None else held
         low, high = held.min(axis=0), held.max(axis=0)
         self.size, self._centre, self._turns = size, (low + high) / 2, (0, 360) if high[0] > 180 else (0,)
-        stretch, margin = np.array([np.cos(np.radians(self._centre[1])), -1]), 1 if bounds else 0.8 if shapes else 0.88
+        stretch, margin = np.array([np.cos(np.radians(self._centre[1])), -1]), 1 if bounds else 0.87
         self._zoom = stretch * margin * np.min(size / np.maximum((high - low) * np.abs(stretch), 1e-6))
         self.pixels, self.pixels_per_km = self._project(points), -self._zoom[1] / KM_PER_DEGREE
         self._credit, self._shapes, self._cells, self._detailed = credit, shapes, cells, detailed
@@ -84,9 +97,8 @@ class Sheet:
         return ((degrees - self._centre) * self._zoom + self.size / 2).round(1)
 
     def _outline(self, shape: dict[str, Any]) -> str:
-        polygons = [shape["coordinates"]] if shape["type"] == "Polygon" else shape["coordinates"]
         paths = []
-        for ring in (np.add(ring, [turn, 0]) for polygon in polygons for ring in polygon for turn in self._turns):
+        for ring in (np.add(ring, [turn, 0]) for ring in _rings(shape) for turn in self._turns):
             pixels = self._project(ring)
             if (pixels.max(axis=0) > 0).all() and (pixels.min(axis=0) < self.size).all():
                 steps = np.diff((pixels * (3 if self._detailed else 1)).round(), axis=0, prepend=np.nan)
@@ -122,7 +134,7 @@ class Sheet:
             style, outline = colouring.styles[colouring.style_of_site[row]], self._areas.get(row)
             more = f' data-row="{row}" data-tip="{escape(tip(row))}"' if tip else ""
             if outline and not (row >= self._first_cell and style.shape == "dot"):
-                edge = style.colour if row >= self._first_cell else "#c3cad2"
+                edge = style.colour if row >= self._first_cell else "#98a3af"
                 areas.append(f'<path d="{outline}" fill="{style.colour}" stroke="{edge}"{more}/>')
                 areas += [f'<path d="{outline}" fill="url(#hatch)" pointer-events="none"/>'] * int(marked[row])
                 marks += [marker(x, y, 3, style, ' stroke="white"' * ("open" not in style.shape))] * (

@@ -192,7 +192,10 @@ def heat_map(values: np.ndarray, columns: list[str], rows: list[str], title: str
     }
     ticks = {"tickvals": cells["x"], "ticktext": list(map(plain, columns)), "showgrid": False, "zeroline": False}
     return chart(
-        [cells], rows_height(len(rows), 24), xaxis=axis(x_title, fixedrange=True, **ticks), yaxis=label_axis(rows)
+        [cells],
+        rows_height(len(rows), 24),
+        xaxis=axis(x_title, fixedrange=True, autotickangles=[0, -90], **ticks),
+        yaxis=label_axis(rows),
     )
 
 

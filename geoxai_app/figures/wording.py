@@ -55,7 +55,7 @@ CASE_TITLES = {
     "I-B": "Poor fit, few like it",
 }
 CASE_MEANINGS = {
-    "III-A": "It is about as like the {sites} behind it as they are like each other.",
+    "III-A": "The {sites} behind the prediction resemble this one.",
     "III-B": "Accurate, but the {sites} behind it are unlike this one.",
     "II-A": "Similar {sites} share no such bias. Check the measurement, or seek a missing predictor.",
     "II-B": "A miss, and the {sites} behind it are unlike this one. More data like it would help.",
@@ -140,7 +140,7 @@ def trust_lines(results: StudyResults, trust: Trust) -> tuple[str, str]:
     formats, sites = Formats(results), results.study.sites_noun
     if results.target.log:
         interval = with_unit(f"{number(np.exp(trust.low))} to {number(np.exp(trust.high))}", results.target.unit)
-        interval += " on the measured scale" * (not results.target.unit)
+        interval = interval if results.target.unit else f"for {results.target.label.lower()} {interval}"
     else:
         interval = f"{formats.value(trust.low)} to {formats.value(trust.high)}"
     covers = f"covers {trust.coverage:.1%}" if trust.checked >= FEWEST_CHECKED else f"too few {sites} to check"

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.util import find_spec
-from pathlib import Path, PurePath
+from pathlib import Path, PurePath, PureWindowsPath
 
 from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -27,6 +27,11 @@ class Source(BaseModel):
     publisher: str = ""
     licence: str = ""
     map_credit: str = ""
+
+    @property
+    def name(self) -> str:
+        """Without its folders, which are not for readers of a shared page or report."""
+        return PureWindowsPath(self.file).name
 
     @model_validator(mode="after")
     def _downloads_are_checked(self) -> "Source":

@@ -23,7 +23,13 @@ from geoxai_app.web.tabs import TABS
 from geoxai_app.web.view import View
 
 STYLES = ("base.css", "study.css", "map.css", "inspector.css", "plain/report.css")
+HINT = r"(?:(?<=>)|(?<=\.) )(Click|Point at) [^.]*\."
 PACKAGES = ("geoxai", "numpy", "scipy", "pandas", "scikit-learn", "numba", "geopandas", "plotly")
+
+
+def _still(markup: str) -> Markup:
+    """Without the captions' hints on clicking and pointing, which do nothing here."""
+    return Markup(re.sub(r'<p class="caption">[^<]*', lambda caption: re.sub(HINT, "", caption[0]), markup))
 
 
 def _markup(component: Any, figures: list[Any]) -> Markup:
@@ -39,7 +45,7 @@ def _markup(component: Any, figures: list[Any]) -> Markup:
     if classes == "choice":
         return Markup()
     if isinstance(component, Fragment):
-        return Markup('<div class="{}">{}</div>').format(classes, Markup(component.markup))  # type: ignore[attr-defined]
+        return Markup('<div class="{}">{}</div>').format(classes, _still(component.markup))  # type: ignore[attr-defined]
     tag = type(component).__name__.lower()
     return Markup('<{0} class="{1}">{2}</{0}>').format(tag, classes, _markup(component.children, figures))
 
@@ -47,7 +53,8 @@ def _markup(component: Any, figures: list[Any]) -> Markup:
 def _site(results: StudyResults, view: View, figures: list[Any]) -> dict[str, Any]:
     views = site_views(results, view)
     drawn = MapFigure.of(results, "observed", view.model, overlay=map_overlay(results, view)).svg()
-    return views | {"waterfall": _markup(graph(views["waterfall"]), figures), "map": Markup(drawn)}
+    waterfall = _markup(graph(views["waterfall"]), figures)
+    return views | {"waterfall": waterfall, "diagram": _still(views["diagram"]), "map": Markup(drawn)}
 
 
 def _styles() -> Markup:

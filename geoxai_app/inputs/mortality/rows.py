@@ -43,7 +43,7 @@ def from_rows(table: pd.DataFrame, keys: pd.Series, settings: Mortality, codes: 
     sums, sizes = sums.drop(columns=totals, level=1), sizes.drop(columns=totals)
     notes += [f"Skipped as totals of other age groups: {listed(totals)}."] * bool(totals)
     if (usual := int(sizes.to_numpy().max(axis=1).mean().round())) > 1:
-        notes.append(f"{usual} rows of {settings.file} are added up for each area and age group.")
+        notes.append(f"{usual} rows of counts are added up for each area and age group.")
     sums = sums[~_lacking(sizes, to_text(table[settings.key]).groupby(rows["area"]).first(), settings)]
     sums = sums.reindex(comparable(keys))
     deaths, people, expected = (sums[name].to_numpy() for name in ("deaths", "population", "expected"))
@@ -59,8 +59,8 @@ def _of_areas(table: pd.DataFrame, keys: pd.Series, settings: Mortality) -> tupl
     if not (kept := known & ~unstated & ~ages.str.fullmatch(TOTAL)).any():
         raise GeoXAIError(f"No value of “{settings.key}” in {settings.file} is a study area's id or key, with an age.")
     left_out = {
-        f"Keys in {settings.file} that are no area of the study": others.replace("", "blank").unique(),
-        f"Rows of {settings.file} left out as of unknown age": table.index[unstated],
+        "Keys among the counts that are no area of the study": others.replace("", "blank").unique(),
+        "Rows of counts left out as of unknown age": table.index[unstated],
     }
     return table[kept], [f"{what}: {listed(found)}." for what, found in left_out.items() if len(found)]
 

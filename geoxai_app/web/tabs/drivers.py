@@ -101,7 +101,7 @@ def dependence(results: StudyResults, view: View) -> Any:
     position = results.sites.predictors.columns.get_loc(column)
     gaps = results.sites.predictors[column].iloc[drivers.charted(results)].isna().sum()
     caption = (
-        f"Each dot is one of {_drawn(results, drivers.DEPENDENCE_SITES)}; click it to select it on the map. "
+        f"Each dot is one of {_drawn(results, drivers.DEPENDENCE_SITES)}. Click it to select it on the map. "
         "This shows what the models learned, not cause and effect."
         + (f" {gaps:,} with no value are not drawn." if gaps and column not in results.sites.levels else "")
     )
