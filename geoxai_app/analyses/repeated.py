@@ -123,7 +123,9 @@ def compute(context: Context, report: Report) -> Result:
     if count > MAX_REPEATED_SITES:
         raise GeoXAIError(f"[repeated] is limited to {MAX_REPEATED_SITES:,} sites, and this study has {count:,}.")
     design, repeats = Design.of(context), []
-    pairs, weights, shared = np.empty(0, int), np.empty(0), np.empty(0)  # of a site and a leaf mate
+    pairs = np.empty(0, int)  # of a site and a leaf mate
+    weights: np.ndarray = np.empty(0)
+    shared: np.ndarray = np.empty(0)
     for found in context.repeat("repeat", partial(_one_repeat, design), design.repeats, report):
         pairs, at = np.unique(np.append(pairs, found.pop("pairs")), return_inverse=True)
         weights = np.bincount(at, np.append(weights, found.pop("weights") / design.repeats))

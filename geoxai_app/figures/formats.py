@@ -58,9 +58,7 @@ class Formats:
     def __init__(self, results: StudyResults) -> None:
         self._study, self._sites, self._target = results.study, results.sites, results.target
         self.unit = results.target.model_unit
-        self.target_title = titled(
-            self._target.title, "log" if self._target.log and not self._target.unit else self.unit
-        )
+        self.target_title = titled(self._target.title, self.unit if self._target.unit else "log" * self._target.log)
         self._first_cell = first_cell(results)
         self._decimals = 1 - math.floor(math.log10(self._sites.spread / 3))
 
