@@ -89,3 +89,9 @@ def test_permutation_importance_has_its_closed_form():
     y = X @ [2, 1, 0]
     rises = permutation_importance(grow_forest(X, y, n_trees=20), X, y, np.arange(3), 0).mean(axis=0)
     np.testing.assert_allclose(rises, 2 * np.array([4, 1, 0]) / 12, atol=0.02)
+
+
+def test_a_tree_draws_no_more_rows_than_asked():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    for most, drawn in ((50, 50), (500, 200)):
+        assert (grow_forest(X, X[:, 0], n_trees=5, most_draws=most).in_bag.sum(axis=1) == drawn).all()

@@ -59,6 +59,7 @@ def grow_forest(
     min_node_size: int = 1,
     places: np.ndarray | None = None,
     weights: np.ndarray | None = None,
+    most_draws: int | None = None,
     in_bag: np.ndarray | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -67,7 +68,8 @@ def grow_forest(
     """A random forest by squared error. X may hold NaN.
 
     Nodes of `min_node_size` draws or fewer are not split. Rows that share a value of `places` are
-    bootstrapped together, with chances in proportion to `weights`. `in_bag` (trees × rows) replaces the bootstrap.
+    bootstrapped together, with chances in proportion to `weights`. A tree draws about `most_draws` rows at
+    most. `in_bag` (trees × rows) replaces the bootstrap.
     """
     tables, seeds = Tables.sort(X[None], y[None]), tree_seeds(seed, n_trees, np.zeros(1))
     _, place_of_row, sizes = np.unique(
@@ -75,10 +77,12 @@ def grow_forest(
     )
     chances = np.bincount(place_of_row, weights) / sizes
 
+    draws = len(sizes) if not most_draws or most_draws >= len(y) else max(len(sizes) * most_draws // len(y), 1)
+
     def grow(trees: slice) -> Forest:
         own = seeds[:, trees].copy()
         if in_bag is None:
-            counts = bootstrap(own, chances[None], np.array([len(sizes)]), place_of_row[None])
+            counts = bootstrap(own, chances[None], np.array([draws]), place_of_row[None])
         else:
             counts = in_bag[None, trees].astype(np.uint32)
         return tables.grow(counts, own, columns_per_split, min_node_size)

@@ -9,6 +9,12 @@ from geoxai_app.models.grower import grow_forest
 from geoxai_app.models.importance import impurity_importance
 from geoxai_app.threads import Report, ignore
 
+MOST_DRAWN_CELLS = 4_000_000  # rows × columns of one tree; beyond, its cost grows much faster than the table
+
+
+def most_draws(n_columns: int) -> int:
+    return MOST_DRAWN_CELLS // max(n_columns, 1)
+
 
 @dataclass(frozen=True)
 class Training:
@@ -42,6 +48,7 @@ class Training:
             columns_per_split=max(1, int(self.share_per_split * len(columns) + 1e-9)),
             min_node_size=self.min_node_size,
             places=self.places,
+            most_draws=most_draws(len(columns)),
             seed=seed,
             report=report,
         )

@@ -10,6 +10,7 @@ from geoxai_app.figures import wording
 from geoxai_app.figures.formats import Formats, fixed, number, titled
 from geoxai_app.figures.mobile_log import before_and_after
 from geoxai_app.models.gwr import MOST_PLACES
+from geoxai_app.models.training import most_draws
 from geoxai_app.service.reports import computed_figures, summary
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.components import choice, fragment, graph, part
@@ -100,6 +101,7 @@ def methods(results: StudyResults, _: View) -> Any:
         notices=wording.data_notices(found, most=5000),
         own=results.own,
         node_size=node_size(results, len(sites.training)),
+        draws=most_draws(len(sites.columns)),
         explained=len(sites.explained),
         core=len(sites.core),
         total=len(sites),
