@@ -1,6 +1,7 @@
 """Results on disk. An entry is one zip of Parquet, .npy and JSON, so one rename publishes it whole."""
 
 import io
+import math
 import os
 import shutil
 import zipfile
@@ -16,6 +17,12 @@ from filelock import FileLock
 from pyarrow.parquet import ParquetFile
 
 from geoxai_app.analyses.base import Result
+
+
+def _array(npy: bytes, dtype: str, shape: list[int]) -> np.ndarray:
+    """Skips the header. np.load reads it with the ast module, which early Python 3.11 cannot use from two threads."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    return np.frombuffer(npy, dtype, offset=len(npy) - size).reshape(shape).copy()
 
 
 def _table(stream: io.BytesIO) -> pd.DataFrame:
@@ -41,10 +48,9 @@ class Store:
                 return None
             with suppress(OSError):  # for pruning, which goes by last use
                 os.utime(self._path(key))
-            arrays = {name: io.BytesIO(members[Path(f"{name}.npy")]) for name in contents["arrays"]}
             tables = {name: io.BytesIO(members[Path(f"{name}.parquet")]) for name in contents["tables"]}
             return Result(
-                {name: np.load(stream, allow_pickle=False) for name, stream in arrays.items()},
+                {name: _array(members[Path(f"{name}.npy")], *form) for name, form in contents["arrays"].items()},
                 {name: _table(stream) for name, stream in tables.items()},
                 contents["facts"],
             )
@@ -77,10 +83,12 @@ class Store:
     def write(self, key: str, result: Result) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         unfinished = self._path(key).with_suffix(".part")
-        contents = {"key": key, "arrays": list(result.arrays), "tables": list(result.tables), "facts": result.facts}
+        arrays = {name: np.asarray(array, order="C") for name, array in result.arrays.items()}
+        forms = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
+        contents = {"key": key, "arrays": forms, "tables": list(result.tables), "facts": result.facts}
         with zipfile.ZipFile(unfinished, "w") as archive:
             archive.writestr("contents.json", orjson.dumps(contents, option=orjson.OPT_SERIALIZE_NUMPY))
-            for name, array in result.arrays.items():
+            for name, array in arrays.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array, allow_pickle=False)
             for name, table in result.tables.items():

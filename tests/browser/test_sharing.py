@@ -120,7 +120,7 @@ def test_a_phone_scrolls_past_charts_and_sees_all_that_the_sender_saw(browser, p
         visit(phone := context.new_page(), page.url)
         sent, seen = (side.evaluate("geoxai.map.bounds()") for side in (page, phone))
         assert seen[0] < sent[0] + 0.1 and seen[2] > sent[2] - 0.1
-        expect(phone.locator("#importance .bars")).to_be_attached()
+        expect(phone.locator("#importance .bars").first).to_be_attached()
         swipe = {"x": 280, "y": 450, "yDistance": -200, "gestureSourceType": "touch"}
         context.new_cdp_session(phone).send("Input.synthesizeScrollGesture", swipe)
         assert phone.evaluate("scrollY") > 100
