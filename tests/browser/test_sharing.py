@@ -121,10 +121,12 @@ def test_a_phone_scrolls_past_charts_and_sees_all_that_the_sender_saw(browser, p
         sent, seen = (side.evaluate("geoxai.map.bounds()") for side in (page, phone))
         assert seen[0] < sent[0] + 0.1 and seen[2] > sent[2] - 0.1
         expect(phone.locator("#importance .bars").first).to_be_attached()
-        swipe = {"x": 280, "y": 450, "yDistance": -200, "gestureSourceType": "touch"}
-        context.new_cdp_session(phone).send("Input.synthesizeScrollGesture", swipe)
-        assert phone.evaluate("scrollY") > 100
-        phone.get_by_role("button", name="Explain").tap()
+        touch, box = context.new_cdp_session(phone), phone.locator("#importance .nsewdrag").bounding_box()
+        for step, kind in enumerate(["touchStart", *["touchMove"] * 9, "touchEnd"]):
+            finger = {"x": box["x"] + 20, "y": box["y"] + box["height"] - 5 - 15 * step}
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [finger] * (kind != "touchEnd")})
+        phone.wait_for_function("scrollY > 50")
+        phone.get_by_role("button", name="Explain").click()  # a tap would only stop the scrolling
         expect(phone.locator("#inspector h2").first).to_be_in_viewport()
 
 
