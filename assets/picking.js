@@ -31,9 +31,10 @@ geoxai.picking = (() => {
       if (!event.originalEvent.shiftKey) return;
       const box = L.rectangle([event.latlng, event.latlng], { color: "#12705f", weight: 1.5, interactive: false }).addTo(this);
       const stretch = ({ latlng }) => box.setBounds([event.latlng, latlng]);
-      const finish = () => {
+      const finish = (release) => {
         this.off("mousemove", stretch).removeLayer(box);
-        const bounds = box.getBounds();
+        // A quick drag's last moves may not have been reported.
+        const bounds = L.latLngBounds(event.latlng, this.mouseEventToLatLng(release));
         if (bounds.getWest() < bounds.getEast()) pick(geoxai.map.within(bounds));
       };
       this.on("mousemove", stretch);

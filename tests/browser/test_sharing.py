@@ -44,6 +44,7 @@ def sign_in(page, address):
     page.goto(address)
     page.get_by_label("Password").fill("right")
     page.keyboard.press("Enter")
+    page.wait_for_url(lambda url: "/login" not in url)
 
 
 def test_a_shared_link_restores_the_view_after_login(page, proxied):
