@@ -32,6 +32,7 @@ CORE = Family("", lambda _: MODELS, ("forest_shap", "network_shap"), Stage.CLICK
 AVERAGED = Family("repeated_", lambda _: (REPEATED,), ("repeated_shap",), Stage.HEADLINE)
 CHOSEN = Family("selected_", selected_models, ("selection",), Stage.METHODS, tuple(f"{m}_shap" for m in SELECTED))
 FAMILIES = (CORE, AVERAGED, CHOSEN)
+EVERY_CASES = tuple(f"{family.prefix}cases" for family in FAMILIES)  # each arrives with its models
 
 
 def step_name(model: str, step: str) -> str:

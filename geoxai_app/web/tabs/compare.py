@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 from markupsafe import Markup
 
-from geoxai_app.analyses.families import FAMILIES
+from geoxai_app.analyses.families import EVERY_CASES
 from geoxai_app.figures import wording
 from geoxai_app.figures.colouring import observed
 from geoxai_app.figures.formats import Formats
@@ -20,7 +20,6 @@ from geoxai_app.web.sections import Section, Tab
 from geoxai_app.web.view import View
 
 KEYS = ("site", "versus", "model")
-LATER = tuple(f"{family.prefix}cases" for family in FAMILIES)
 
 
 def _rows(results: StudyResults, view: View) -> list[int]:
@@ -94,8 +93,8 @@ COMPARE = Tab(
     "compare",
     "Compare",
     (
-        Section("two-sites", overview, NEEDS, KEYS, uses=LATER, models=(), reported=False),
-        Section("two-waterfalls", waterfalls, NEEDS, KEYS, uses=LATER, models=(), reported=False),
+        Section("two-sites", overview, NEEDS, KEYS, uses=EVERY_CASES, models=(), reported=False),
+        Section("two-waterfalls", waterfalls, NEEDS, KEYS, uses=EVERY_CASES, models=(), reported=False),
         Section("two-patterns", patterns, NEEDS, KEYS[:2], reported=False),
     ),
 )

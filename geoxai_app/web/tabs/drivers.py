@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 from markupsafe import Markup
 
-from geoxai_app.analyses.families import FAMILIES
+from geoxai_app.analyses.families import EVERY_CASES
 from geoxai_app.figures import drivers, wording
 from geoxai_app.figures.colouring import observed
 from geoxai_app.figures.layers import colouring_of
@@ -17,7 +17,6 @@ from geoxai_app.web.sections import Section, Tab
 from geoxai_app.web.view import View
 
 NEEDS = ("forest_shap", "network_shap")
-LATER = tuple(f"{family.prefix}cases" for family in FAMILIES)
 
 
 def _drawn(results: StudyResults, most: int) -> str:
@@ -118,11 +117,11 @@ DRIVERS = Tab(
     "drivers",
     "Drivers",
     (
-        Section("importance", importance, NEEDS, uses=LATER, half=True),
-        Section("beeswarm", beeswarm, NEEDS, ("model",), uses=LATER, half=True, models=()),
-        Section("side-by-side", side_by_side, NEEDS, ("predictor", "model"), uses=LATER, models=()),
-        Section("dependence", dependence, NEEDS, ("predictor",), uses=LATER),
-        Section("groups", groups, NEEDS, uses=LATER),
+        Section("importance", importance, NEEDS, uses=EVERY_CASES, half=True),
+        Section("beeswarm", beeswarm, NEEDS, ("model",), uses=EVERY_CASES, half=True, models=()),
+        Section("side-by-side", side_by_side, NEEDS, ("predictor", "model"), uses=EVERY_CASES, models=()),
+        Section("dependence", dependence, NEEDS, ("predictor",), uses=EVERY_CASES),
+        Section("groups", groups, NEEDS, uses=EVERY_CASES),
         Section("years", years, NEEDS, uses=("years",)),
     ),
 )
