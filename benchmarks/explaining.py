@@ -7,8 +7,8 @@ from sklearn.ensemble import RandomForestRegressor
 
 import geoxai_app
 from benchmarks.timing import report, timed
-from geoxai_app.explainers import network_shap as sampling
-from geoxai_app.models.grower import grow_forest
+from geoxai_app.methods.shap import network_shap as sampling
+from geoxai_app.methods.trees.grower import grow_forest
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.explanation import network_of
 

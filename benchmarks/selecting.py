@@ -12,9 +12,9 @@ from sklearn.feature_selection import RFE, RFECV
 from benchmarks.timing import report, timed
 from geoxai_app import Boruta, sobol_indices
 from geoxai_app.inputs.buffers.predictors import buffer_predictors
-from geoxai_app.models.training import Training
-from geoxai_app.selection.elimination import cross_validated_elimination, eliminate, schedule
-from geoxai_app.selection.pipeline import filled
+from geoxai_app.methods.selection.elimination import cross_validated_elimination, eliminate, schedule
+from geoxai_app.methods.selection.pipeline import filled
+from geoxai_app.methods.trees.training import Training
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.threads import core_count
 

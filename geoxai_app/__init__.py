@@ -5,12 +5,12 @@ from typing import Any
 
 # Imported on first use, so that the command line starts without the scientific stack.
 _PUBLIC = {
-    "Boruta": "estimators.boruta",
+    "Boruta": "api.boruta",
     "GeoXAIError": "errors",
-    "GeographicalRandomForest": "estimators.geographical_forest",
-    "explain": "notebook.frames",
-    "sobol_indices": "estimators.sensitivity",
-    "tree_shap": "explainers.forest_shap",
+    "GeographicalRandomForest": "api.geographical_forest",
+    "explain": "api.frames",
+    "sobol_indices": "api.sensitivity",
+    "tree_shap": "methods.shap.forest_shap",
 }
 __all__ = list(_PUBLIC)
 

@@ -9,18 +9,18 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
-Report = Callable[[float], None]
+OnProgress = Callable[[float], None]
 
 _limit: ContextVar[int | None] = ContextVar("limit", default=None)
 
 
 def ignore(_: float) -> None:
-    """The progress report that nobody listens to."""
+    """The progress callback that nobody listens to."""
 
 
-def portion(report: Report, step: int, steps: int) -> Report:
-    """The report for one of several equal steps."""
-    return lambda done: report((step + done) / steps)
+def portion(on_progress: OnProgress, step: int, steps: int) -> OnProgress:
+    """The progress callback for one of several equal steps."""
+    return lambda done: on_progress((step + done) / steps)
 
 
 @cache
@@ -61,7 +61,7 @@ def _alone(work: Callable[[Item], Output], item: Item) -> Output:
 
 
 def map_threads(
-    work: Callable[[Item], Output], items: Sequence[Item], report: Report = ignore, threads: int | None = None
+    work: Callable[[Item], Output], items: Sequence[Item], on_progress: OnProgress = ignore, threads: int | None = None
 ) -> list[Output]:
     """`work` for each item, in order. Callers fix the items, so results never depend on the thread count."""
     outputs, threads = [], threads or _limit.get()
@@ -69,7 +69,7 @@ def map_threads(
     try:
         for output in pool.map(partial(_alone, work), items) if pool else map(work, items):
             outputs.append(output)
-            report(len(outputs) / len(items))
+            on_progress(len(outputs) / len(items))
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)
@@ -77,7 +77,7 @@ def map_threads(
 
 
 def spread(
-    work: Callable[[Item], Output], items: Sequence[Item], report: Report = ignore, threads: int | None = None
+    work: Callable[[Item], Output], items: Sequence[Item], on_progress: OnProgress = ignore, threads: int | None = None
 ) -> Iterator[Output]:
     """As `map_threads`, but by joblib's current backend, which may be a cluster. `work` must change nothing."""
     from joblib import Parallel, delayed
@@ -90,7 +90,7 @@ def spread(
     outputs = Parallel(jobs, prefer="threads", return_as="generator")(tasks) if len(items) > 1 else map(work, items)
     for done, output in enumerate(outputs, 1):
         yield output
-        report(done / len(items))
+        on_progress(done / len(items))
 
 
 def chunks(count: int, size: int) -> list[slice]:

@@ -3,10 +3,10 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 from sklearn.datasets import make_friedman1
 
-from geoxai_app.explainers.cases import classify, neighbour_distances
-from geoxai_app.explainers.leaf_weights import LeafIndex
-from geoxai_app.explainers.similarity import fill_with_nearest, nearest, weighting
-from geoxai_app.models.grower import grow_forest
+from geoxai_app.methods.neighbours import fill_with_nearest, nearest, weighting
+from geoxai_app.methods.trees.grower import grow_forest
+from geoxai_app.methods.trees.leaf_weights import LeafIndex
+from geoxai_app.methods.validation.cases import classify, neighbour_distances
 
 
 def test_leaf_mates_match_a_direct_count():

@@ -8,7 +8,7 @@ from geoxai_app import GeoXAIError
 from geoxai_app.analyses.base import MODELS
 from geoxai_app.figures.wording import no_skill
 from geoxai_app.service.catalogue import open_results
-from geoxai_app.service.reports import site_report, summary
+from geoxai_app.service.summary import site_report, summary
 from geoxai_app.service.trust import flags
 from tests.support import synthetic_table, write_study
 

@@ -12,10 +12,10 @@ from click.testing import CliRunner
 from geoxai_app.cli import main
 from geoxai_app.figures import drivers, selection
 from geoxai_app.figures.chart_numbers import chart_table
-from geoxai_app.figures.layers import layers_of
 from geoxai_app.figures.map_figure import MapFigure
+from geoxai_app.figures.map_layers import layers_of
 from geoxai_app.service.catalogue import open_results
-from geoxai_app.service.reports import site_report, summary
+from geoxai_app.service.summary import site_report, summary
 from geoxai_app.study import sites
 from tests.support import synthetic_table, write_study
 

@@ -7,14 +7,14 @@ import pytest
 from geoxai_app.figures import drivers, errors, theme
 from geoxai_app.figures.colouring import scale
 from geoxai_app.figures.formats import number
-from geoxai_app.figures.layers import layers_of
 from geoxai_app.figures.leaf_map import leaf_map
+from geoxai_app.figures.map_layers import layers_of
 from geoxai_app.figures.network_diagram import network_diagram
 from geoxai_app.figures.scores import score_bars
 from geoxai_app.figures.waterfall import waterfall
 from geoxai_app.service.explanation import explain_site, influence, network_of
-from geoxai_app.service.reports import summary
 from geoxai_app.service.search import search
+from geoxai_app.service.summary import summary
 
 SVG = "{http://www.w3.org/2000/svg}"
 

@@ -16,7 +16,7 @@ from geoxai_app.inputs import limits
 from geoxai_app.inputs.tables import read_table, sheets_of
 from geoxai_app.service.authoring import write_study
 from geoxai_app.service.catalogue import open_results
-from geoxai_app.service.reports import summary
+from geoxai_app.service.summary import summary
 from tests.support import file_host, synthetic_table
 
 TABLE = synthetic_table(40).assign(id=lambda table: table.id.replace("0003", "NA"))

@@ -11,9 +11,9 @@ from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier, Random
 from sklearn.tree import DecisionTreeRegressor
 
 from geoxai_app import GeoXAIError, tree_shap
-from geoxai_app.explainers.forest_shap import forest_shap
-from geoxai_app.models.forest import Forest
-from geoxai_app.models.grower import grow_forest
+from geoxai_app.methods.shap.forest_shap import forest_shap
+from geoxai_app.methods.trees.forest import Forest
+from geoxai_app.methods.trees.grower import grow_forest
 
 
 @pytest.mark.parametrize("gaps", [0, 0.2])

@@ -5,9 +5,9 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.metrics import r2_score
 from sklearn.tree import DecisionTreeRegressor
 
-from geoxai_app.models.forest import Forest
-from geoxai_app.models.grower import grow_forest
-from geoxai_app.models.importance import impurity_importance, permutation_importance
+from geoxai_app.methods.trees.forest import Forest
+from geoxai_app.methods.trees.grower import grow_forest
+from geoxai_app.methods.trees.importance import impurity_importance, permutation_importance
 
 
 def splits_of(forest, node=0):

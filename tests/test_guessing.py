@@ -8,7 +8,7 @@ import pytest
 
 from geoxai_app.inputs.numbers import missing_codes
 from geoxai_app.service.catalogue import open_results
-from geoxai_app.service.reports import site_report
+from geoxai_app.service.summary import site_report
 from tests.support import shared, synthetic_table
 from tests.test_cli import geoxai
 

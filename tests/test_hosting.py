@@ -17,7 +17,7 @@ from geoxai_app.cli import main
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.jobs import INTERRUPTED, Job
 from geoxai_app.service.queue import ticket
-from geoxai_app.service.reports import summary
+from geoxai_app.service.summary import summary
 from tests.support import GEOXAI, ROOT, poll_progress, serving, synthetic_table, until, write_study
 
 SHORT = {"skip": ["cross_validation"], "forest": {"trees": 50}}

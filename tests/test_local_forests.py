@@ -11,8 +11,8 @@ from sklearn.base import clone
 from sklearn.ensemble import RandomForestRegressor
 
 from geoxai_app import GeographicalRandomForest, GeoXAIError
-from geoxai_app.models.kernels import Kernel, Places
-from geoxai_app.models.local_forests import LocalForests
+from geoxai_app.methods.local.kernels import Kernel, Places
+from geoxai_app.methods.local.local_forests import LocalForests
 
 
 def two_regimes(n=160, seed=0):

@@ -16,7 +16,7 @@ from geoxai_app.figures.waterfall import waterfall
 from geoxai_app.inputs.recipes import run_recipe
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.local import explain_locally
-from geoxai_app.service.reports import site_report, summary
+from geoxai_app.service.summary import site_report, summary
 from tests.support import shared, synthetic_table, write_study
 
 PREDICTORS = ["unemployment", "tertiary", "kis_emp"]

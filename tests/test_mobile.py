@@ -8,7 +8,7 @@ from geoxai_app.inputs.keys import Mobile
 from geoxai_app.inputs.mobile.readings import strays
 from geoxai_app.inputs.mobile.route import humidity_factor, route_of
 from geoxai_app.service.catalogue import open_results
-from geoxai_app.service.reports import summary
+from geoxai_app.service.summary import summary
 from tests.support import ride_study, shared
 
 SETTINGS = {"value": "pm", "time": "time", "round": "round", "humidity": "rh"}

@@ -9,7 +9,7 @@ from geoxai_app.errors import GeoXAIError
 from geoxai_app.figures.wording import data_notices
 from geoxai_app.inputs.mortality.ratios import ratios
 from geoxai_app.service.catalogue import open_results
-from geoxai_app.service.reports import summary
+from geoxai_app.service.summary import summary
 from geoxai_app.service.trust import interval_bounds
 from tests.support import synthetic_table, write_study
 

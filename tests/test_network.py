@@ -5,9 +5,9 @@ from sklearn.datasets import make_friedman1
 from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import StandardScaler
 
-from geoxai_app.explainers.network_shap import network_shap
-from geoxai_app.models.network import fit_network
-from geoxai_app.validation.tuning import choose_penalty, inner_splits
+from geoxai_app.methods.network import fit_network
+from geoxai_app.methods.shap.network_shap import network_shap
+from geoxai_app.methods.validation.tuning import choose_penalty, inner_splits
 
 
 def fitted(width, hidden=(8, 4)):

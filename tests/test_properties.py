@@ -20,7 +20,7 @@ from geoxai_app.inputs.tables import read_table
 from geoxai_app.service.authoring import write_study as draft_study
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.models import models_of
-from geoxai_app.service.reports import site_report, summary
+from geoxai_app.service.summary import site_report, summary
 from geoxai_app.study.loading import built_in_studies
 from geoxai_app.web.export import export
 from tests.support import synthetic_table, write_study

@@ -10,7 +10,7 @@ import shapely
 
 from geoxai_app import GeoXAIError
 from geoxai_app.service.catalogue import open_results
-from geoxai_app.service.reports import site_report, summary
+from geoxai_app.service.summary import site_report, summary
 from tests.support import synthetic_table, write_study
 
 

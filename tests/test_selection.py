@@ -11,13 +11,13 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_selection import RFE
 
 from geoxai_app import Boruta, GeoXAIError
-from geoxai_app.models.training import Training
-from geoxai_app.selection import similarity_network as network
-from geoxai_app.selection.elimination import cross_validated_elimination, eliminate, schedule
-from geoxai_app.selection.pipeline import Pipeline
-from geoxai_app.study.splitting import stratified_test
-from geoxai_app.validation.folds import group_folds, splits
-from geoxai_app.validation.scores import score
+from geoxai_app.methods.selection import similarity_network as network
+from geoxai_app.methods.selection.elimination import cross_validated_elimination, eliminate, schedule
+from geoxai_app.methods.selection.pipeline import Pipeline
+from geoxai_app.methods.trees.training import Training
+from geoxai_app.methods.validation.folds import group_folds, splits
+from geoxai_app.methods.validation.scores import score
+from geoxai_app.study.holdout import stratified_test
 
 
 def planted(n=300, decoys=27, resemblance=0.0, seed=0):

@@ -9,12 +9,12 @@ from geoxai_app.analyses.families import SELECTED
 from geoxai_app.analyses.fitting import training_on
 from geoxai_app.analyses.repeated import Design
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.methods.validation.scores import score
 from geoxai_app.service import averaged
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.estimate import Estimate, time_left
-from geoxai_app.service.reports import site_report, summary
-from geoxai_app.study.splitting import stratified_test
-from geoxai_app.validation.scores import score
+from geoxai_app.service.summary import site_report, summary
+from geoxai_app.study.holdout import stratified_test
 from tests.support import shared, synthetic_table, write_study
 
 

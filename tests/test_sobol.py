@@ -8,8 +8,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression
 
 from geoxai_app import GeoXAIError, sobol_indices
-from geoxai_app.models.training import Training
-from geoxai_app.selection.sobol import design, forest_indices
+from geoxai_app.methods.selection.sobol import design, forest_indices
+from geoxai_app.methods.trees.training import Training
 
 BOUNDS = np.array([[-np.pi] * 3, [np.pi] * 3])
 FIRST, TOTAL = [0.3139, 0.4424, 0], [0.5576, 0.4424, 0.2437]

@@ -12,8 +12,8 @@ import pytest
 from geoxai_app.analyses.base import Result
 from geoxai_app.service import jobs
 from geoxai_app.service.catalogue import open_results
-from geoxai_app.service.reports import summary
-from geoxai_app.store import Store
+from geoxai_app.service.store import Store
+from geoxai_app.service.summary import summary
 from tests.support import GEOXAI, synthetic_table, write_study
 
 
@@ -65,7 +65,7 @@ def test_of_many_who_ask_at_once_one_computes(tmp_path):
 def test_a_kill_in_mid_write_publishes_nothing(tmp_path):
     script = """
 import os, sys, pathlib, numpy
-from geoxai_app.store import Result, Store
+from geoxai_app.service.store import Result, Store
 class Fatal:
     def to_parquet(self): os._exit(9)
 Store(pathlib.Path(sys.argv[1])).read_or_compute("key", lambda: Result({"a": numpy.ones(10**5)}, {"t": Fatal()}))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from geoxai_app.service.explanation import activations, explain_site, influence
-from geoxai_app.service.reports import computed_figures, site_report, summary
+from geoxai_app.service.summary import computed_figures, site_report, summary
 from geoxai_app.study.loading import built_in_studies, load_study
 from tests.support import ROOT, shared
 

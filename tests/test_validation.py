@@ -11,16 +11,16 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 
-from geoxai_app.explainers.coverage import best_additions, lowest, proximity
-from geoxai_app.explainers.similarity import nearest, nearest_elsewhere
-from geoxai_app.models.linear import global_line
+from geoxai_app.methods.linear import global_line
+from geoxai_app.methods.neighbours import nearest, nearest_elsewhere
+from geoxai_app.methods.validation.applicability import distance_across_folds, mean_distance, threshold
+from geoxai_app.methods.validation.autocorrelation import autocorrelation, local_p_values
+from geoxai_app.methods.validation.blocks import block_size, blocks
+from geoxai_app.methods.validation.coverage import best_additions, lowest, proximity
+from geoxai_app.methods.validation.folds import group_folds
+from geoxai_app.methods.validation.intervals import HeldOut, calibrate, half_width
+from geoxai_app.methods.validation.scores import score
 from geoxai_app.sphere import EARTH_KM, great_circle_km, unit_vectors
-from geoxai_app.validation.applicability import distance_across_folds, mean_distance, threshold
-from geoxai_app.validation.autocorrelation import autocorrelation, local_p_values
-from geoxai_app.validation.blocks import block_size, blocks
-from geoxai_app.validation.folds import group_folds
-from geoxai_app.validation.intervals import HeldOut, calibrate, half_width
-from geoxai_app.validation.scores import score
 
 
 @pytest.fixture

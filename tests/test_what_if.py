@@ -6,8 +6,8 @@ import pytest
 from geoxai_app import GeoXAIError
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.models import explain_by, models_of
-from geoxai_app.service.reports import site_report, summary
 from geoxai_app.service.subject import subject
+from geoxai_app.service.summary import site_report, summary
 from geoxai_app.service.trust import trust_in
 from geoxai_app.study import sites as sampling
 from tests.support import synthetic_table, write_study

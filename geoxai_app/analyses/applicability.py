@@ -8,10 +8,10 @@ import numpy as np
 from geoxai_app.analyses.base import Analysis, Context, Result
 from geoxai_app.analyses.cross_validation import SCHEMES
 from geoxai_app.analyses.families import FAMILIES, Family
-from geoxai_app.explainers.similarity import nearest_elsewhere, weighting
-from geoxai_app.models.scaling import Scaling
-from geoxai_app.threads import Report
-from geoxai_app.validation.applicability import distance_across_folds, mean_distance, threshold
+from geoxai_app.methods.neighbours import nearest_elsewhere, weighting
+from geoxai_app.methods.scaling import Scaling
+from geoxai_app.methods.validation.applicability import distance_across_folds, mean_distance, threshold
+from geoxai_app.threads import OnProgress
 
 
 def index_scaling(context: Context, model: str) -> Scaling:
@@ -30,7 +30,7 @@ def _by_verdict(residuals: np.ndarray, outside: np.ndarray) -> dict[str, dict[st
     }
 
 
-def compute(family: Family, context: Context, report: Report) -> Result:
+def compute(family: Family, context: Context, on_progress: OnProgress) -> Result:
     sites, training = context.sites, context.sites.training
     validated = context.result(f"{family.prefix}cross_validation").arrays
     arrays: dict[str, np.ndarray] = {}
@@ -55,7 +55,7 @@ def compute(family: Family, context: Context, report: Report) -> Result:
             arrays[f"{scheme}_{model}"] = found
         arrays |= {model: index, f"{model}_outside": outside}
         summary[model] = {"threshold": limit, "outside": int(outside.sum()), "errors": errors}
-        report(len(summary) / len(family.models(context)))
+        on_progress(len(summary) / len(family.models(context)))
     return Result(arrays, facts={"summary": {"applicability": summary}})
 
 

@@ -4,13 +4,13 @@ import pandas as pd
 
 from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
 from geoxai_app.analyses.cross_validation import held_out_predictions
-from geoxai_app.explainers.similarity import nearest
+from geoxai_app.methods.neighbours import nearest
+from geoxai_app.methods.validation.autocorrelation import CLUSTERS, NEIGHBOURS, autocorrelation
 from geoxai_app.sphere import unit_vectors
-from geoxai_app.threads import Report
-from geoxai_app.validation.autocorrelation import CLUSTERS, NEIGHBOURS, autocorrelation
+from geoxai_app.threads import OnProgress
 
 
-def compute(context: Context, report: Report) -> Result:
+def compute(context: Context, on_progress: OnProgress) -> Result:
     sites = context.sites
     residuals = {model: sites.observed - held_out_predictions(context, model) for model in MODELS}
     # Rows at one place count once: they would otherwise be each other's neighbours.
@@ -24,7 +24,7 @@ def compute(context: Context, report: Report) -> Result:
         tables[model] = by_place.reindex(sites.places).reset_index(drop=True)
         counts = {cluster: int((found.clusters == cluster).sum()) for cluster in CLUSTERS}
         summary[model] = {"moran": found.moran, "p_value": found.p_value, "clusters": counts}
-        report(len(tables) / len(MODELS))
+        on_progress(len(tables) / len(MODELS))
     return Result(tables=tables, facts={"summary": {"autocorrelation": summary}})
 
 

@@ -8,11 +8,11 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from geoxai_app.explainers.fitted_model import FittedModel
 from geoxai_app.inputs.sources import SourceFiles
+from geoxai_app.methods.shap.fitted_model import FittedModel
 from geoxai_app.study.schema import Study, Target
 from geoxai_app.study.sites import Sites
-from geoxai_app.threads import Report, ignore
+from geoxai_app.threads import OnProgress, ignore
 
 MODELS = ("forest", "network")
 LOCAL_FORESTS = ("grf", "grf_weighted")
@@ -41,11 +41,11 @@ class Context(Protocol):
     def result(self, name: str) -> Result: ...
 
     def repeat(
-        self, name: str, work: Callable[[int], dict[str, np.ndarray]], count: int, report: Report = ignore
+        self, name: str, work: Callable[[int], dict[str, np.ndarray]], count: int, on_progress: OnProgress = ignore
     ) -> Iterator[dict[str, np.ndarray]]:
         """`work` for 0, 1, 2... in parallel, perhaps on a cluster. Finished ones survive an interruption."""
 
-    def computed_for(self, target: Target, name: str, report: Report) -> Result:
+    def computed_for(self, target: Target, name: str, on_progress: OnProgress) -> Result:
         """An analysis of another of the study's targets."""
 
 
@@ -64,7 +64,7 @@ class Stage(IntEnum):
 class Analysis:
     name: str
     activity: str  # shown while it runs
-    compute: Callable[[Context, Report], Result]
+    compute: Callable[[Context, OnProgress], Result]
     # A result is reused until its version, its settings or a result that it needs changes.
     needs: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()  # needed too, if the study has them

@@ -8,11 +8,11 @@ import numpy as np
 from geoxai_app.analyses.base import Analysis, Context, Result
 from geoxai_app.analyses.families import FAMILIES, REPEATED, Family
 from geoxai_app.analyses.forest import leaf_mates
-from geoxai_app.explainers.cases import CASES, classify, neighbour_distances
-from geoxai_app.explainers.leaf_weights import LeafMates
-from geoxai_app.explainers.similarity import fill_with_nearest, nearest, weighting
-from geoxai_app.models.network import Network
-from geoxai_app.threads import Report
+from geoxai_app.methods.neighbours import fill_with_nearest, nearest, weighting
+from geoxai_app.methods.network import Network
+from geoxai_app.methods.trees.leaf_weights import LeafMates
+from geoxai_app.methods.validation.cases import CASES, classify, neighbour_distances
+from geoxai_app.threads import OnProgress
 
 
 def predictor_space(context: Context, model: str) -> np.ndarray:
@@ -47,7 +47,7 @@ def neighbours_of(context: Context, model: str, count: int) -> tuple[np.ndarray,
     return sites.core[found], distances
 
 
-def compute(family: Family, context: Context, report: Report) -> Result:
+def compute(family: Family, context: Context, on_progress: OnProgress) -> Result:
     sites, settings = context.sites, context.study.cases
     out_of_bag = context.result("forest").facts["summary"]["scores"]["forest"]["out_of_bag"]
     # Never zero, or even a perfect prediction would miss.
@@ -65,7 +65,7 @@ def compute(family: Family, context: Context, report: Report) -> Result:
         assessed = tables[model]["case"].iloc[sites.assessed]
         counts[model] = {case: int((assessed == case).sum()) for case in CASES}
         accurate[model] = counts[model]["III-A"] + counts[model]["III-B"]
-        report(len(tables) / len(family.models(context)))
+        on_progress(len(tables) / len(family.models(context)))
     summary = {"cases": counts, "accurate": accurate, "tolerance": tolerance}
     return Result(arrays, tables, {"summary": summary})
 

@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 
 from geoxai_app.analyses.base import Analysis, Context, Result
-from geoxai_app.explainers.coalitions import EXACT_UP_TO
-from geoxai_app.explainers.forest_shap import forest_shap
-from geoxai_app.explainers.network_shap import network_shap, representative_rows
-from geoxai_app.models.forest import Forest
-from geoxai_app.models.network import Network
-from geoxai_app.threads import Report, ignore
+from geoxai_app.methods.network import Network
+from geoxai_app.methods.shap.coalitions import EXACT_UP_TO
+from geoxai_app.methods.shap.forest_shap import forest_shap
+from geoxai_app.methods.shap.network_shap import network_shap, representative_rows
+from geoxai_app.methods.trees.forest import Forest
+from geoxai_app.threads import OnProgress, ignore
 
 BACKGROUND_SITES = {"quick": 32, "standard": 200, "paper": 1000}
 FULL_BACKGROUND_UP_TO = 30  # predictors; beyond, fewer sites keep the number of coalitions the same
@@ -24,7 +24,7 @@ def _background_size(context: Context) -> int:
 
 
 def shap_of(
-    context: Context, model: str, rows: np.ndarray, X: np.ndarray, report: Report = ignore
+    context: Context, model: str, rows: np.ndarray, X: np.ndarray, on_progress: OnProgress = ignore
 ) -> tuple[np.ndarray, np.ndarray]:
     """Contributions and base values for the sites `rows`, given their predictors X."""
     sites, arrays = context.sites, context.result(model).arrays
@@ -35,13 +35,13 @@ def shap_of(
             owners=sites.owners,
             usable=arrays["usable"][rows],
             paths=arrays["paths"],
-            report=report,
+            on_progress=on_progress,
         )
     count = _background_size(context)
     background = sites.X[sites.core[representative_rows(arrays["predicted"][sites.core], count)]]
     network = Network.from_arrays(arrays)
     values, base = network_shap(
-        network, X, background, owners=sites.owners, orders=count, seed=context.study.seed, report=report
+        network, X, background, owners=sites.owners, orders=count, seed=context.study.seed, on_progress=on_progress
     )
     return values, np.full(len(rows), base)
 
@@ -62,14 +62,14 @@ def shap_result(
     )
 
 
-def explain_forest(model: str, context: Context, report: Report) -> Result:
+def explain_forest(model: str, context: Context, on_progress: OnProgress) -> Result:
     rows = context.sites.explained
-    return shap_result(context, model, rows, shap_of(context, model, rows, context.sites.X[rows], report))
+    return shap_result(context, model, rows, shap_of(context, model, rows, context.sites.X[rows], on_progress))
 
 
-def explain_network(context: Context, report: Report) -> Result:
+def explain_network(context: Context, on_progress: OnProgress) -> Result:
     sites, rows = context.sites, context.sites.explained
-    found = shap_of(context, "network", rows, sites.X[rows], report)
+    found = shap_of(context, "network", rows, sites.X[rows], on_progress)
     background, exact = min(_background_size(context), len(sites.core)), len(context.study.predictors) <= EXACT_UP_TO
     return shap_result(context, "network", rows, found, background=background, exact=exact)
 

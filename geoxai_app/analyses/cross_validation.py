@@ -8,12 +8,12 @@ import numpy as np
 from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
 from geoxai_app.analyses.fitting import penalty_for, refit, scores_by_split, training_on
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.models.linear import global_line
-from geoxai_app.models.training import Training
-from geoxai_app.threads import Report
-from geoxai_app.validation.blocks import block_size, blocks
-from geoxai_app.validation.folds import Split, group_folds, splits
-from geoxai_app.validation.scores import score
+from geoxai_app.methods.linear import global_line
+from geoxai_app.methods.trees.training import Training
+from geoxai_app.methods.validation.blocks import block_size, blocks
+from geoxai_app.methods.validation.folds import Split, group_folds, splits
+from geoxai_app.methods.validation.scores import score
+from geoxai_app.threads import OnProgress
 
 SCHEMES = ("held_out", "spatial")  # random folds, and folds of whole blocks or groups
 MIN_FITTED = 5
@@ -51,7 +51,7 @@ def _random_folds(context: Context) -> np.ndarray:
     return folds
 
 
-def compute(context: Context, report: Report) -> Result:
+def compute(context: Context, on_progress: OnProgress) -> Result:
     sites, study, training = context.sites, context.study, context.sites.training
     units, size = _spatial_units(context)
     folds = {
@@ -73,7 +73,7 @@ def compute(context: Context, report: Report) -> Result:
             }
             for model, values in (found | _baselines(context, training[fit], training[held])).items():
                 predicted[model][held] = values
-            report(len(penalties) / sum(found.max() + 1 for found in folds.values()))
+            on_progress(len(penalties) / sum(found.max() + 1 for found in folds.values()))
         for model, values in predicted.items():
             arrays[f"{scheme}_{model}"] = values
             scores.setdefault(model, {})[scheme] = score(sites.observed[training], values)
@@ -91,7 +91,7 @@ def _one_trial(procedure: Procedure, training: Training, trials: list[Split], tr
     return procedure(training.rows(fit), training.X[held])
 
 
-def validated_afresh(context: Context, procedure: Procedure, report: Report) -> Result:
+def validated_afresh(context: Context, procedure: Procedure, on_progress: OnProgress) -> Result:
     """The same folds, for models that choose their predictors: each fold makes its own choice."""
     sites, validated = context.sites, context.result("cross_validation").arrays
     training, in_core = training_on(context, sites.training), sites.in_core[sites.training]
@@ -101,7 +101,7 @@ def validated_afresh(context: Context, procedure: Procedure, report: Report) -> 
     ]
     work = partial(_one_trial, procedure, training, [split for _, split in trials])
     scores: dict[str, dict] = {}
-    for found, (scheme, (_, held)) in zip(context.repeat("fold", work, len(trials), report), trials, strict=True):
+    for found, (scheme, (_, held)) in zip(context.repeat("fold", work, len(trials), on_progress), trials, strict=True):
         for model, values in found.items():
             arrays.setdefault(f"{scheme}_{model}", np.empty(len(training.y)))[held] = values
     for model in found:

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from geoxai_app.analyses.base import Context
-from geoxai_app.models.forest import Forest
-from geoxai_app.models.network import Network, fit_network
-from geoxai_app.models.training import Training
+from geoxai_app.methods.network import Network, fit_network
+from geoxai_app.methods.trees.forest import Forest
+from geoxai_app.methods.trees.training import Training
+from geoxai_app.methods.validation.folds import Split
+from geoxai_app.methods.validation.scores import score
+from geoxai_app.methods.validation.tuning import choose_penalty, inner_splits
 from geoxai_app.study.sites import Sites, sample_of
-from geoxai_app.threads import Report, ignore
-from geoxai_app.validation.folds import Split
-from geoxai_app.validation.scores import score
-from geoxai_app.validation.tuning import choose_penalty, inner_splits
+from geoxai_app.threads import OnProgress, ignore
 
 ROWS_PER_NODE_SIZE = 2500
 MOST_TUNED_ON = 3000
@@ -48,7 +48,7 @@ def forest_on(context: Context, rows: np.ndarray) -> Forest:
 
 
 def penalty_for(
-    context: Context, rows: np.ndarray, validation: np.ndarray | None = None, report: Report = ignore
+    context: Context, rows: np.ndarray, validation: np.ndarray | None = None, on_progress: OnProgress = ignore
 ) -> float:
     """The study's penalty; failing that, the best on `validation`, or on folds within `rows`."""
     sites, study = context.sites, context.study
@@ -58,7 +58,9 @@ def penalty_for(
     trials: list[Split] = [(rows[fit], rows[held]) for fit, held in inner_splits(sites.places[rows], study.seed)]
     if validation is not None and len(validation):
         trials = [(rows, validation)]
-    return choose_penalty(sites.X, sites.observed, trials, hidden=study.network.hidden, seed=study.seed, report=report)
+    return choose_penalty(
+        sites.X, sites.observed, trials, hidden=study.network.hidden, seed=study.seed, on_progress=on_progress
+    )
 
 
 def network_on(context: Context, rows: np.ndarray, penalty: float) -> Network:

@@ -4,16 +4,16 @@ import numpy as np
 
 from geoxai_app.analyses.base import Analysis, Context, Result
 from geoxai_app.analyses.fitting import scores_by_split, training_on
-from geoxai_app.explainers.forest_shap import measure_paths
-from geoxai_app.explainers.leaf_weights import LeafIndex, LeafMates
-from geoxai_app.models.forest import Forest
-from geoxai_app.threads import Report
-from geoxai_app.validation.scores import score
+from geoxai_app.methods.shap.forest_shap import measure_paths
+from geoxai_app.methods.trees.forest import Forest
+from geoxai_app.methods.trees.leaf_weights import LeafIndex, LeafMates
+from geoxai_app.methods.validation.scores import score
+from geoxai_app.threads import OnProgress
 
 
-def forest_result(context: Context, model: str, report: Report, kept: np.ndarray | None = None) -> Result:
+def forest_result(context: Context, model: str, on_progress: OnProgress, kept: np.ndarray | None = None) -> Result:
     sites = context.sites
-    forest = training_on(context, sites.training).grow(context.study.seed, kept, report)
+    forest = training_on(context, sites.training).grow(context.study.seed, kept, on_progress)
     leaves, usable = forest.leaves(sites.X), forest.unseen(len(sites), sites.training)
     predicted = forest.average(leaves, usable)
     index = LeafIndex.build(forest, leaves[sites.training])
@@ -53,7 +53,7 @@ def leaf_mates(
 FOREST = Analysis(
     "forest",
     "Growing the forest",
-    lambda c, report: forest_result(c, "forest", report),
+    lambda c, on_progress: forest_result(c, "forest", on_progress),
     needs=("sites",),
     settings=lambda c: [c.study.forest, c.study.seed],
     version=2,

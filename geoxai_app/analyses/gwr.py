@@ -4,20 +4,20 @@ import numpy as np
 
 from geoxai_app.analyses.base import Analysis, Context, Result, Stage
 from geoxai_app.analyses.fitting import scores_by_split
-from geoxai_app.models.gwr import GWR
-from geoxai_app.models.kernels import Kernel
-from geoxai_app.threads import Report
+from geoxai_app.methods.local.gwr import GWR
+from geoxai_app.methods.local.kernels import Kernel
+from geoxai_app.threads import OnProgress
 
 
 def gwr_on(context: Context, rows: np.ndarray) -> GWR:
     return GWR(context.sites.X[rows], context.sites.observed[rows], context.sites.coordinates[rows])
 
 
-def compute(context: Context, report: Report) -> Result:
+def compute(context: Context, on_progress: OnProgress) -> Result:
     sites, training, model = context.sites, context.sites.training, gwr_on(context, context.sites.training)
     curve = model.search(context.study.seed)
     bandwidth = model.bandwidth(curve)
-    report(0.8)
+    on_progress(0.8)
     held_out = model.lines(bandwidth, sites.X, sites.coordinates, held_out=sites.splits == "train")
     fitted = model.lines(bandwidth, sites.X, sites.coordinates, held_out=False)
     r2 = np.full(len(sites), np.nan)

@@ -9,10 +9,10 @@ import pandas as pd
 from geoxai_app.analyses.base import Analysis, Context, Result
 from geoxai_app.analyses.cross_validation import SCHEMES
 from geoxai_app.analyses.families import FAMILIES, Family, step_of
+from geoxai_app.methods.validation.folds import splits
+from geoxai_app.methods.validation.intervals import HeldOut, calibrate, half_width
 from geoxai_app.sphere import quadrants
-from geoxai_app.threads import Report
-from geoxai_app.validation.folds import splits
-from geoxai_app.validation.intervals import HeldOut, calibrate, half_width
+from geoxai_app.threads import OnProgress
 
 
 def _regions(context: Context) -> np.ndarray:
@@ -53,7 +53,7 @@ def _one_model(context: Context, model: str) -> tuple[np.ndarray, dict[str, Any]
     }
 
 
-def compute(family: Family, context: Context, _: Report) -> Result:
+def compute(family: Family, context: Context, _: OnProgress) -> Result:
     found = {model: _one_model(context, model) for model in family.models(context)}
     return Result(
         arrays={model: widths for model, (widths, _) in found.items()},

@@ -7,10 +7,10 @@ from geoxai_app.analyses.cross_validation import SCHEMES
 from geoxai_app.analyses.fitting import forest_on
 from geoxai_app.analyses.gwr import gwr_on
 from geoxai_app.analyses.local_forests import local_forests_on, local_settings, search
-from geoxai_app.models.local_forests import blend
-from geoxai_app.threads import Report
-from geoxai_app.validation.folds import splits
-from geoxai_app.validation.scores import score
+from geoxai_app.methods.local.local_forests import blend
+from geoxai_app.methods.validation.folds import splits
+from geoxai_app.methods.validation.scores import score
+from geoxai_app.threads import OnProgress
 
 
 def _one_fold(context: Context, fit: np.ndarray, held: np.ndarray) -> dict[str, tuple[np.ndarray, float]]:
@@ -33,7 +33,7 @@ def _one_fold(context: Context, fit: np.ndarray, held: np.ndarray) -> dict[str, 
     return found
 
 
-def compute(context: Context, report: Report) -> Result:
+def compute(context: Context, on_progress: OnProgress) -> Result:
     sites, training, validated = context.sites, context.sites.training, context.result("cross_validation").arrays
     folds = [(scheme, *split) for scheme in SCHEMES for split in splits(validated[f"{scheme}_folds"])]
     predicted: dict[tuple[str, str], np.ndarray] = {}
@@ -42,7 +42,7 @@ def compute(context: Context, report: Report) -> Result:
         for model, (values, bandwidth) in _one_fold(context, training[fit], training[held]).items():
             predicted.setdefault((model, scheme), np.empty(len(training)))[held] = values
             bandwidths.setdefault(model, []).append(bandwidth)
-        report(done / len(folds))
+        on_progress(done / len(folds))
     scores: dict[str, dict] = {}
     for (model, scheme), values in predicted.items():
         scores.setdefault(model, {})[scheme] = score(sites.observed[training], values)

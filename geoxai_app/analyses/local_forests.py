@@ -5,12 +5,12 @@ import pandas as pd
 
 from geoxai_app.analyses.base import LOCAL_FORESTS, Analysis, Context, Result, Stage
 from geoxai_app.analyses.fitting import scores_by_split
-from geoxai_app.models.kernels import Kernel, Places
-from geoxai_app.models.local_forests import LocalForests, blend
+from geoxai_app.methods.local.kernels import Kernel, Places
+from geoxai_app.methods.local.local_forests import LocalForests, blend
+from geoxai_app.methods.validation.scores import score
 from geoxai_app.study.schema import LocalSettings
 from geoxai_app.study.sites import sample_of
-from geoxai_app.threads import Report, ignore
-from geoxai_app.validation.scores import score
+from geoxai_app.threads import OnProgress, ignore
 
 
 def local_settings(context: Context) -> LocalSettings:
@@ -39,20 +39,24 @@ def most_scored(context: Context) -> int:
     return int(np.clip(15_000 // len(context.sites.owners), 100, 500))
 
 
-def search(context: Context, model: str, rows: np.ndarray, whole: np.ndarray, report: Report = ignore) -> pd.Series:
+def search(
+    context: Context, model: str, rows: np.ndarray, whole: np.ndarray, on_progress: OnProgress = ignore
+) -> pd.Series:
     """Held-out R² by bandwidth, among `rows`. `whole` is the global forest's out-of-bag prediction of them."""
     settings, forests = local_settings(context), local_forests_on(context, model, rows, 0)
     wanted = settings.search or forests.places.usual_bandwidths(settings.fixed)
     bandwidths = sorted({forests.places.workable(bandwidth, settings.fixed) for bandwidth in wanted})
     some = sample_of(np.arange(len(rows)), most_scored(context))
-    blends = (blend(local, whole[some], settings.local_weight) for local in forests.search(bandwidths, report, some))
+    blends = (
+        blend(local, whole[some], settings.local_weight) for local in forests.search(bandwidths, on_progress, some)
+    )
     return pd.Series([score(forests.y[some], found)["r2"] or 0.0 for found in blends], bandwidths)
 
 
-def _one_model(context: Context, model: str, report: Report) -> Result:
+def _one_model(context: Context, model: str, on_progress: OnProgress) -> Result:
     sites, settings, training = context.sites, local_settings(context), context.sites.training
     whole = context.result("forest").arrays["predicted"]
-    curve = search(context, model, training, whole[training], report)
+    curve = search(context, model, training, whole[training], on_progress)
     forests = local_forests_on(context, model, training, settings.bandwidth or curve.idxmax())
     local, others = np.empty(len(sites)), np.flatnonzero(sites.splits != "train")
     centres = forests.places.nearest(sites.coordinates)
@@ -78,12 +82,12 @@ def _one_model(context: Context, model: str, report: Report) -> Result:
 
 
 def _analysis(model: str, activity: str) -> Analysis:
-    def compute(context: Context, report: Report) -> Result:
+    def compute(context: Context, on_progress: OnProgress) -> Result:
         settings, sites = local_settings(context), context.sites
         places = Places(sites.coordinates[sites.training], sphere=True)
         for bandwidth in filter(None, (settings.bandwidth, *settings.search)):
             places.check(Kernel(bandwidth, fixed=settings.fixed))
-        return _one_model(context, model, report)
+        return _one_model(context, model, on_progress)
 
     return Analysis(
         model,

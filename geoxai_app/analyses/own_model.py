@@ -9,9 +9,9 @@ import pandas as pd
 from geoxai_app.analyses.base import Analysis, Context, Result, Stage
 from geoxai_app.analyses.contributions import shap_result
 from geoxai_app.analyses.fitting import scores_by_split
-from geoxai_app.explainers.fitted_model import FittedModel
+from geoxai_app.methods.shap.fitted_model import FittedModel
 from geoxai_app.study.sites import sample_of
-from geoxai_app.threads import Report
+from geoxai_app.threads import OnProgress
 
 SAMPLED_SITES = 500  # explained in advance, where that takes hundreds of predictions each
 
@@ -26,14 +26,14 @@ def own_rows(context: Context, rows: Any) -> pd.DataFrame:
     return own_model(context).X.iloc[context.sites.table["row"].to_numpy()[rows] - 1]
 
 
-def _predict(context: Context, _: Report) -> Result:
+def _predict(context: Context, _: OnProgress) -> Result:
     predicted = own_model(context).predicted[context.sites.table["row"].to_numpy() - 1]
     return Result(
         {"predicted": predicted}, facts={"summary": {"scores": {"own": scores_by_split(context.sites, predicted)}}}
     )
 
 
-def _explain(context: Context, _: Report) -> Result:
+def _explain(context: Context, _: OnProgress) -> Result:
     model, sites = own_model(context), context.sites
     rows = sites.explained
     if not model.by_trees and len(rows) > SAMPLED_SITES:

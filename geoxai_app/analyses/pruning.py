@@ -6,14 +6,14 @@ import numpy as np
 
 from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
 from geoxai_app.analyses.fitting import RANDOM_DRAWS, beside_chance, refit
-from geoxai_app.explainers.coverage import lowest, proximity
-from geoxai_app.explainers.leaf_weights import LeafIndex
-from geoxai_app.explainers.similarity import nearest
-from geoxai_app.models.forest import Forest
-from geoxai_app.models.network import Network
-from geoxai_app.threads import Report, portion
-from geoxai_app.validation.folds import splits
-from geoxai_app.validation.scores import score
+from geoxai_app.methods.neighbours import nearest
+from geoxai_app.methods.network import Network
+from geoxai_app.methods.trees.forest import Forest
+from geoxai_app.methods.trees.leaf_weights import LeafIndex
+from geoxai_app.methods.validation.coverage import lowest, proximity
+from geoxai_app.methods.validation.folds import splits
+from geoxai_app.methods.validation.scores import score
+from geoxai_app.threads import OnProgress, portion
 
 SHARE = 0.1
 NEIGHBOURS = 100
@@ -43,7 +43,7 @@ def _neighbours(model: Forest | Network, fitted_on: np.ndarray, rows: np.ndarray
     return index.mates(model, leaves, most=count).rows
 
 
-def _one_model(context: Context, name: str, report: Report) -> tuple[np.ndarray, dict[str, Any]]:
+def _one_model(context: Context, name: str, on_progress: OnProgress) -> tuple[np.ndarray, dict[str, Any]]:
     sites, seed, trials = context.sites, context.study.seed, _trials(context)
     draws = max(1, RANDOM_DRAWS[context.effort] // len(trials))
     points = np.zeros(len(sites))
@@ -58,7 +58,7 @@ def _one_model(context: Context, name: str, report: Report) -> tuple[np.ndarray,
             predicted[k, held] = refit(context, name, fit[~lowest(ranking, SHARE, seed)], penalty).predict(
                 sites.X[held]
             )
-            report((trial + k / len(rankings)) / len(trials))
+            on_progress((trial + k / len(rankings)) / len(trials))
     scored, ranked = (np.unique(np.concatenate([trial[k] for trial in trials])) for k in (1, 0))
     everything, pruned, *random = (score(sites.observed[scored], row[scored]) for row in predicted)
     unused = np.zeros(len(sites), bool)
@@ -66,10 +66,10 @@ def _one_model(context: Context, name: str, report: Report) -> tuple[np.ndarray,
     return unused, beside_chance(everything, pruned, random)
 
 
-def compute(context: Context, report: Report) -> Result:
+def compute(context: Context, on_progress: OnProgress) -> Result:
     arrays, summary = {}, {}
     for k, model in enumerate(MODELS):
-        arrays[model], summary[model] = _one_model(context, model, portion(report, k, len(MODELS)))
+        arrays[model], summary[model] = _one_model(context, model, portion(on_progress, k, len(MODELS)))
     return Result(arrays, facts={"summary": {"pruning": summary}})
 
 

@@ -16,16 +16,16 @@ from geoxai_app.analyses.cross_validation import validated_afresh
 from geoxai_app.analyses.families import REPEATED
 from geoxai_app.analyses.fitting import scores_by_split, seed_of, stacked, training_on
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.explainers.forest_shap import forest_shap
-from geoxai_app.explainers.leaf_weights import LeafIndex
-from geoxai_app.models.forest import Forest
-from geoxai_app.models.training import Training
-from geoxai_app.selection.pipeline import Pipeline, filled, linear_predictions
+from geoxai_app.methods.selection.pipeline import Pipeline, filled, linear_predictions
+from geoxai_app.methods.shap.forest_shap import forest_shap
+from geoxai_app.methods.trees.forest import Forest
+from geoxai_app.methods.trees.leaf_weights import LeafIndex
+from geoxai_app.methods.trees.training import Training
+from geoxai_app.methods.validation.folds import group_folds
+from geoxai_app.methods.validation.scores import correlation, mean_scores, score
 from geoxai_app.settings import MAX_REPEATED_SITES
 from geoxai_app.study.schema import RepeatedSettings
-from geoxai_app.threads import Report
-from geoxai_app.validation.folds import group_folds
-from geoxai_app.validation.scores import correlation, mean_scores, score
+from geoxai_app.threads import OnProgress
 
 REPEATS = {"quick": 2, "standard": 10, "paper": 100}
 FULL_REPEATS_UP_TO = 500  # training sites; beyond, standard effort does fewer
@@ -118,7 +118,7 @@ def over_repeats(observed: np.ndarray, predicted: np.ndarray) -> dict[str, Any]:
     return mean_scores(score(observed, run) | {"r": correlation(observed, run)} for run in predicted)
 
 
-def compute(context: Context, report: Report) -> Result:
+def compute(context: Context, on_progress: OnProgress) -> Result:
     sites, count = context.sites, len(context.sites)
     if count > MAX_REPEATED_SITES:
         raise GeoXAIError(f"[repeated] is limited to {MAX_REPEATED_SITES:,} sites, and this study has {count:,}.")
@@ -126,7 +126,7 @@ def compute(context: Context, report: Report) -> Result:
     pairs = np.empty(0, int)  # of a site and a leaf mate
     weights: np.ndarray = np.empty(0)
     shared: np.ndarray = np.empty(0)
-    for found in context.repeat("repeat", partial(_one_repeat, design), design.repeats, report):
+    for found in context.repeat("repeat", partial(_one_repeat, design), design.repeats, on_progress):
         pairs, at = np.unique(np.append(pairs, found.pop("pairs")), return_inverse=True)
         weights = np.bincount(at, np.append(weights, found.pop("weights") / design.repeats))
         shared = np.bincount(at, np.append(shared, found.pop("shared")))
@@ -165,7 +165,7 @@ def compute(context: Context, report: Report) -> Result:
     return Result(arrays, facts={"summary": summary})
 
 
-def _contributions(context: Context, _: Report) -> Result:
+def _contributions(context: Context, _: OnProgress) -> Result:
     arrays = context.result(REPEATED).arrays
     return shap_result(context, REPEATED, np.arange(len(context.sites)), (arrays["values"], arrays["base"]))
 
@@ -175,8 +175,8 @@ def _select_and_predict(design: Design, training: Training, asked: np.ndarray) -
     return {REPEATED: training.grow(design.seed, design.pipeline.select(training, design.seed)[0]).predict(asked)}
 
 
-def _validate(context: Context, report: Report) -> Result:
-    return validated_afresh(context, partial(_select_and_predict, Design.of(context)), report)
+def _validate(context: Context, on_progress: OnProgress) -> Result:
+    return validated_afresh(context, partial(_select_and_predict, Design.of(context)), on_progress)
 
 
 def _settings(context: Context) -> Any:

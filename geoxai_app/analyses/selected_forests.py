@@ -11,15 +11,15 @@ from geoxai_app.analyses.families import SELECTED, selected_models
 from geoxai_app.analyses.fitting import stacked
 from geoxai_app.analyses.forest import forest_result
 from geoxai_app.analyses.selection import MOST_ROWS, selector_of
-from geoxai_app.models.training import Training
-from geoxai_app.selection.monte_carlo import Selector
+from geoxai_app.methods.selection.monte_carlo import Selector
+from geoxai_app.methods.trees.training import Training
 from geoxai_app.study.sites import sample_of
-from geoxai_app.threads import Report
+from geoxai_app.threads import OnProgress
 
 
-def _forest(model: str, context: Context, report: Report) -> Result:
+def _forest(model: str, context: Context, on_progress: OnProgress) -> Result:
     """RFE and RFECV choose in each Monte Carlo run. This is the first run's choice."""
-    return forest_result(context, model, report, context.result("selection").arrays[f"kept_{model}"][0])
+    return forest_result(context, model, on_progress, context.result("selection").arrays[f"kept_{model}"][0])
 
 
 def _choose_and_predict(selector: Selector, seed: int, training: Training, asked: np.ndarray) -> dict[str, np.ndarray]:
@@ -27,8 +27,10 @@ def _choose_and_predict(selector: Selector, seed: int, training: Training, asked
     return {m: training.grow(seed, kept[0]).predict(asked) for m, kept in selector.subsets(stacked([run])).items()}
 
 
-def _validate(context: Context, report: Report) -> Result:
-    return validated_afresh(context, partial(_choose_and_predict, selector_of(context), context.study.seed), report)
+def _validate(context: Context, on_progress: OnProgress) -> Result:
+    return validated_afresh(
+        context, partial(_choose_and_predict, selector_of(context), context.study.seed), on_progress
+    )
 
 
 def _applies(model: str, context: Context) -> bool:

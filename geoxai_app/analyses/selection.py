@@ -8,14 +8,14 @@ import pandas as pd
 
 from geoxai_app.analyses.base import Analysis, Context, Result, Stage
 from geoxai_app.analyses.fitting import seed_of, stacked, training_on
-from geoxai_app.models.training import Training
-from geoxai_app.selection.monte_carlo import Run, Selector
-from geoxai_app.selection.sobol import Indices
+from geoxai_app.methods.selection.monte_carlo import Run, Selector
+from geoxai_app.methods.selection.sobol import Indices
+from geoxai_app.methods.trees.training import Training
+from geoxai_app.methods.validation.scores import five_scores, mean_scores
+from geoxai_app.study.holdout import stratified_test
 from geoxai_app.study.schema import SelectionSettings
 from geoxai_app.study.sites import sample_of
-from geoxai_app.study.splitting import stratified_test
-from geoxai_app.threads import Report
-from geoxai_app.validation.scores import five_scores, mean_scores
+from geoxai_app.threads import OnProgress
 
 RUNS = {"quick": 2, "standard": 20, "paper": 1000}
 FULL_RUNS_UP_TO = 40_000  # rows × inputs; beyond, standard effort does fewer runs
@@ -62,13 +62,13 @@ def _on_another_split(measured: Training, share: float, seed: int, run: int) -> 
     return {"r2": np.array(five_scores(measured.y[held], predicted)["r2"], float)}
 
 
-def compute(context: Context, report: Report) -> Result:
+def compute(context: Context, on_progress: OnProgress) -> Result:
     sites, selector, seed = context.sites, selector_of(context), context.study.seed
     rows = sample_of(sites.training, MOST_ROWS)
     training = training_on(context, rows)
     count = _run_count(context, training.X.size)
     select = partial(_select, selector, training, seed)
-    runs = stacked(context.repeat("select", select, count, lambda done: report(SELECTING * done)))
+    runs = stacked(context.repeat("select", select, count, lambda done: on_progress(SELECTING * done)))
     subsets = selector.subsets(runs)
     kept = {model: list(sites.predictors.columns[masks[0]]) for model, masks in subsets.items()}
     summary: dict[str, Any] = {
@@ -89,7 +89,7 @@ def compute(context: Context, report: Report) -> Result:
     if len(asked):
         every = {"forest": np.ones((count, training.n_predictors), bool)} | subsets
         predict = partial(_predict, training, every, sites.X[asked], seed)
-        late = context.repeat("score", predict, count, lambda done: report(SELECTING + (1 - SELECTING) * done))
+        late = context.repeat("score", predict, count, lambda done: on_progress(SELECTING + (1 - SELECTING) * done))
         for model, predicted in stacked(late).items():
             arrays[f"predicted_{model}"] = predicted
             summary["monte_carlo"][model] = {

@@ -10,10 +10,10 @@ from geoxai_app.analyses.families import REPEATED
 from geoxai_app.analyses.fitting import stacked
 from geoxai_app.analyses.repeated import Design, over_repeats, repeated_settings
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.selection.pipeline import filled, linear_predictions
-from geoxai_app.selection.similarity_network import CENTRALITIES, links, similarity_network
+from geoxai_app.methods.selection.pipeline import filled, linear_predictions
+from geoxai_app.methods.selection.similarity_network import CENTRALITIES, links, similarity_network
 from geoxai_app.settings import MAX_LINKED_SITES
-from geoxai_app.threads import Report
+from geoxai_app.threads import OnProgress
 
 FEWEST_NUMBERS = 5
 
@@ -28,7 +28,7 @@ def _linking(context: Context) -> tuple[bool, float | None]:
     return settings.similarity == "standardised", settings.link_from
 
 
-def _network(context: Context, _: Report) -> Result:
+def _network(context: Context, _: OnProgress) -> Result:
     sites, X = context.sites, _numbers(context)
     if len(sites) > MAX_LINKED_SITES or X.shape[1] < FEWEST_NUMBERS:
         raise GeoXAIError(
@@ -57,10 +57,10 @@ def _one_repeat(
     return found | stacked(by_fold)
 
 
-def _with_centralities(context: Context, report: Report) -> Result:
+def _with_centralities(context: Context, on_progress: OnProgress) -> Result:
     sites, design = context.sites, Design.of(context)
     work = partial(_one_repeat, design, _numbers(context), _linking(context))
-    runs = stacked(context.repeat("repeat", work, design.repeats, report))
+    runs = stacked(context.repeat("repeat", work, design.repeats, on_progress))
     observed = sites.observed[sites.training]
     scores = {model: over_repeats(observed, runs[model][:, sites.training]) for model in ("linear", "forest")}
     return Result(runs, facts={"summary": {"repeated": {"centralities": scores}}})

@@ -3,7 +3,7 @@
 from typing import Any
 
 from geoxai_app.analyses.base import Analysis, Context, Result
-from geoxai_app.threads import Report
+from geoxai_app.threads import OnProgress
 
 
 def settings(context: Context) -> Any:
@@ -13,12 +13,12 @@ def settings(context: Context) -> Any:
     return [context.files.fingerprints(), study.data, derived, predictors, target.key, target.log]
 
 
-def compute(context: Context, report: Report) -> Result:
+def compute(context: Context, on_progress: OnProgress) -> Result:
     files = context.files.fetch()
     from geoxai_app.study.locations import drawn_shapes
     from geoxai_app.study.preparing import prepare
 
-    prepared = prepare(context.study, context.target, files, report)
+    prepared = prepare(context.study, context.target, files, on_progress)
     return Result(
         tables={
             "sites": prepared.sites.table,

@@ -8,10 +8,10 @@ import pandas as pd
 from geoxai_app.analyses.applicability import index_scaling
 from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
 from geoxai_app.analyses.fitting import RANDOM_DRAWS, beside_chance, refit
-from geoxai_app.explainers.coverage import best_additions
-from geoxai_app.explainers.similarity import nearest_elsewhere
-from geoxai_app.threads import Report
-from geoxai_app.validation.scores import score
+from geoxai_app.methods.neighbours import nearest_elsewhere
+from geoxai_app.methods.validation.coverage import best_additions
+from geoxai_app.methods.validation.scores import score
+from geoxai_app.threads import OnProgress
 
 
 def _candidates(context: Context) -> str:
@@ -21,7 +21,9 @@ def _candidates(context: Context) -> str:
     return next(split for split in options if len(sites.rows(split)))
 
 
-def _check(context: Context, picks: np.ndarray, candidates: np.ndarray, needy: np.ndarray, report: Report) -> Any:
+def _check(
+    context: Context, picks: np.ndarray, candidates: np.ndarray, needy: np.ndarray, on_progress: OnProgress
+) -> Any:
     """Test scores with the picks added to the training sites, beside as many random candidates."""
     sites, test = context.sites, context.sites.rows("test")
     rng, penalty = np.random.default_rng(context.study.seed), context.result("network").facts["penalty"]
@@ -33,7 +35,7 @@ def _check(context: Context, picks: np.ndarray, candidates: np.ndarray, needy: n
     for done, added in enumerate(additions, 1):
         for model in MODELS:
             predicted[model].append(refit(context, model, np.append(sites.training, added), penalty).predict(sites.X))
-        report(done / len(additions))
+        on_progress(done / len(additions))
     checks: dict[str, Any] = {}
     for scope, rows in {"test": test, "poorly_covered": np.intersect1d(needy, test)}.items():
         for model in MODELS if len(rows) else ():
@@ -42,7 +44,7 @@ def _check(context: Context, picks: np.ndarray, candidates: np.ndarray, needy: n
     return checks
 
 
-def compute(context: Context, report: Report) -> Result:
+def compute(context: Context, on_progress: OnProgress) -> Result:
     sites, split = context.sites, _candidates(context)
     # From predictors alone, so that no test observation steers the choice that the test split then judges.
     poor = np.zeros(len(sites), bool)
@@ -59,7 +61,7 @@ def compute(context: Context, report: Report) -> Result:
     picks = pd.DataFrame({"row": candidates[chosen], "gap_closed": gains / (gaps.sum() or 1), "sites_helped": helped})
     summary = {"candidates": split, "poorly_covered": len(needy), "picks": sites.ids[picks["row"]].tolist()}
     if split == "validation" and len(picks) and len(sites.rows("test")) and len(sites.core) == len(sites.training):
-        summary["check"] = _check(context, candidates[chosen], candidates, needy, report)
+        summary["check"] = _check(context, candidates[chosen], candidates, needy, on_progress)
     return Result({"needy": needy}, {"picks": picks}, {"summary": {"siting": summary}})
 
 

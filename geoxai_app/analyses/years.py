@@ -5,7 +5,7 @@ import numpy as np
 from geoxai_app.analyses.base import Analysis, Context, Result, Stage
 from geoxai_app.analyses.families import REPEATED
 from geoxai_app.study.variables import Target
-from geoxai_app.threads import Report, portion
+from geoxai_app.threads import OnProgress, portion
 
 
 def _years(context: Context) -> list[Target]:
@@ -16,11 +16,11 @@ def _model(context: Context) -> str:
     return REPEATED if context.study.repeated else "forest"
 
 
-def compute(context: Context, report: Report) -> Result:
+def compute(context: Context, on_progress: OnProgress) -> Result:
     """Each year's results are stored as its own, so opening that year later repeats nothing."""
     shares, name = [], f"{_model(context)}_shap"
     for step, target in enumerate(_years(context)):
-        importance = context.computed_for(target, name, portion(report, step, len(_years(context)))).arrays[
+        importance = context.computed_for(target, name, portion(on_progress, step, len(_years(context)))).arrays[
             "importance"
         ]
         shares.append(100 * importance / (importance.sum() or 1))

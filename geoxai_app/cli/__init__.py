@@ -124,7 +124,7 @@ def run(
     from geoxai_app.cli.printing import print_summary, progress_bars
     from geoxai_app.service.catalogue import open_results
     from geoxai_app.service.cluster import cluster
-    from geoxai_app.service.reports import summary
+    from geoxai_app.service.summary import summary
 
     results = open_results(study, target, effort)
     with cluster(scheduler) if scheduler else nullcontext(), progress_bars() as progress:
@@ -152,7 +152,7 @@ def explain(study: str, site: str, model: str, target: str | None, effort: str |
     from geoxai_app.cli.printing import print_explanation, progress_bars
     from geoxai_app.service.catalogue import open_results
     from geoxai_app.service.models import needs_of
-    from geoxai_app.service.reports import site_report
+    from geoxai_app.service.summary import site_report
 
     results = open_results(study, target, effort)
     needs = needs_of(results, model)
@@ -196,7 +196,7 @@ def export(
 @click.option("--days", type=click.FloatRange(0), default=30, show_default=True, help="0 removes all results.")
 def prune(days: float) -> None:
     """Remove stored results that have not been used lately. Studies and uploads stay."""
-    from geoxai_app.service.pruning import prune as remove
+    from geoxai_app.service.cleanup import prune as remove
 
     freed, kept = remove(Settings.from_environment().home, days)
     click.echo(f"Freed {freed / 1e6:,.1f} MB. {kept / 1e6:,.1f} MB of results remain.")

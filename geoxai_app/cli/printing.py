@@ -19,8 +19,8 @@ from geoxai_app.figures.waterfall import waterfall_steps
 from geoxai_app.service.estimate import Estimate, time_left
 from geoxai_app.service.explanation import Explanation
 from geoxai_app.service.models import explain_by
-from geoxai_app.service.reports import summary
 from geoxai_app.service.results import Progress, StudyResults
+from geoxai_app.service.summary import summary
 from geoxai_app.service.trust import trust_in
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import numpy as np
 
 from geoxai_app.figures import theme
 from geoxai_app.figures.colouring import Colouring, Layer, scale
-from geoxai_app.selection.similarity_network import CENTRALITIES
+from geoxai_app.methods.selection.similarity_network import CENTRALITIES
 from geoxai_app.service.results import StudyResults
 
 

@@ -10,8 +10,8 @@ import pandas as pd
 from geoxai_app.figures import theme
 from geoxai_app.figures.colouring import Colouring, Style
 from geoxai_app.figures.formats import Formats, shortened
-from geoxai_app.figures.layers import colouring_of, shown_sites
 from geoxai_app.figures.leaf_map import LeafMap
+from geoxai_app.figures.map_layers import colouring_of, shown_sites
 from geoxai_app.figures.sheet import HALO, HATCH, Sheet, marker, text
 from geoxai_app.service.models import first_model
 from geoxai_app.service.results import StudyResults

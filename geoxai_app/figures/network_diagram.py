@@ -8,7 +8,7 @@ import pandas as pd
 
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import Formats, fixed, level_name, shortened
-from geoxai_app.models.network import Network
+from geoxai_app.methods.network import Network
 from geoxai_app.service.explanation import activations, network_of
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject, subject

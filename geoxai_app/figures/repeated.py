@@ -9,7 +9,7 @@ from geoxai_app.figures import theme
 from geoxai_app.figures.drivers import labels_of
 from geoxai_app.figures.formats import Formats, capital
 from geoxai_app.figures.theme import Figure
-from geoxai_app.selection.similarity_network import CENTRALITIES, THRESHOLDS
+from geoxai_app.methods.selection.similarity_network import CENTRALITIES, THRESHOLDS
 from geoxai_app.service.results import StudyResults
 from geoxai_app.study.sites import sample_of
 

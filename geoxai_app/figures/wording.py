@@ -10,8 +10,8 @@ from geoxai_app.errors import listed
 from geoxai_app.figures.formats import Formats, fixed, number, with_unit
 from geoxai_app.service.explanation import Attribution, Explanation
 from geoxai_app.service.local import LocalExplanation
-from geoxai_app.service.reports import scores_of
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.summary import scores_of
 from geoxai_app.service.trust import Trust
 
 MODEL_NAMES = {

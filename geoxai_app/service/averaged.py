@@ -7,10 +7,10 @@ import numpy as np
 from geoxai_app.analyses.families import REPEATED
 from geoxai_app.analyses.fitting import stacked
 from geoxai_app.analyses.repeated import Arrays, Design, explained_by
-from geoxai_app.models.forest import Forest
-from geoxai_app.models.scaling import Scaling
-from geoxai_app.models.training import Training
-from geoxai_app.selection.pipeline import filled
+from geoxai_app.methods.scaling import Scaling
+from geoxai_app.methods.selection.pipeline import filled
+from geoxai_app.methods.trees.forest import Forest
+from geoxai_app.methods.trees.training import Training
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject
 from geoxai_app.threads import map_threads

@@ -7,8 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.explainers.fitted_model import FittedModel
 from geoxai_app.inputs.sources import SourceFiles
+from geoxai_app.methods.shap.fitted_model import FittedModel
 from geoxai_app.service.results import StudyResults
 from geoxai_app.settings import Settings
 from geoxai_app.study.loading import built_in_studies, find_study, load_study, saved_studies

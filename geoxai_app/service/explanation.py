@@ -8,9 +8,9 @@ import numpy as np
 from geoxai_app.analyses.contributions import shap_of
 from geoxai_app.analyses.families import REPEATED, SELECTED, step_of
 from geoxai_app.analyses.forest import leaf_mates
-from geoxai_app.explainers.leaf_weights import LeafMates
-from geoxai_app.models.forest import Forest
-from geoxai_app.models.network import Network
+from geoxai_app.methods.network import Network
+from geoxai_app.methods.trees.forest import Forest
+from geoxai_app.methods.trees.leaf_weights import LeafMates
 from geoxai_app.service.averaged import averaged
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject, subject

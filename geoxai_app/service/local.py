@@ -7,10 +7,10 @@ import numpy as np
 
 from geoxai_app.analyses.gwr import gwr_on
 from geoxai_app.analyses.local_forests import local_forests_on, local_settings
-from geoxai_app.explainers.forest_shap import forest_shap
-from geoxai_app.explainers.leaf_weights import LeafIndex
-from geoxai_app.models.linear import global_line
-from geoxai_app.models.local_forests import LocalForests, blend
+from geoxai_app.methods.linear import global_line
+from geoxai_app.methods.local.local_forests import LocalForests, blend
+from geoxai_app.methods.shap.forest_shap import forest_shap
+from geoxai_app.methods.trees.leaf_weights import LeafIndex
 from geoxai_app.service.explanation import Attribution, Influence, attribute, influence
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject, subject

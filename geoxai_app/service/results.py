@@ -11,13 +11,13 @@ from pydantic_core import to_json
 from geoxai_app.analyses import ANALYSES
 from geoxai_app.analyses.base import Analysis, Result
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.explainers.fitted_model import FittedModel
 from geoxai_app.inputs.sources import SourceFiles
+from geoxai_app.methods.shap.fitted_model import FittedModel
+from geoxai_app.service.store import Store
 from geoxai_app.settings import Settings
-from geoxai_app.store import Store
 from geoxai_app.study.schema import Study, Target
 from geoxai_app.study.sites import Sites
-from geoxai_app.threads import Report, ignore, spread
+from geoxai_app.threads import OnProgress, ignore, spread
 
 Progress = Callable[[str, float], None]  # an analysis's name, and how much of it is done
 
@@ -105,15 +105,15 @@ class StudyResults:
         return result
 
     def repeat(
-        self, name: str, work: Callable[[int], dict[str, np.ndarray]], count: int, report: Report = ignore
+        self, name: str, work: Callable[[int], dict[str, np.ndarray]], count: int, on_progress: OnProgress = ignore
     ) -> Iterator[dict[str, np.ndarray]]:
         parts = self._parts
         missing = [number for number in range(count) if not parts.read(f"{name}-{number}")]
         if done := count - len(missing):
-            report(done / count)
+            on_progress(done / count)
         for arrays, number in zip(spread(work, missing), missing, strict=True):
             parts.write(f"{name}-{number}", Result(arrays))
-            report((done := done + 1) / count)
+            on_progress((done := done + 1) / count)
         for number in range(count):
             part = parts.read(f"{name}-{number}")
             yield part.arrays if part else work(number)
@@ -121,10 +121,10 @@ class StudyResults:
     def for_target(self, target: Target) -> "StudyResults":
         return StudyResults(self.path, self.study, target.key, self.settings)
 
-    def computed_for(self, target: Target, name: str, report: Report) -> Result:
+    def computed_for(self, target: Target, name: str, on_progress: OnProgress) -> Result:
         other = self.for_target(target)
         steps = other.with_needs([name])
-        other.run([name], lambda step, done: report((steps.index(step) + done) / len(steps)))
+        other.run([name], lambda step, done: on_progress((steps.index(step) + done) / len(steps)))
         return other.result(name)
 
     @cached_property

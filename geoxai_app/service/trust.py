@@ -8,11 +8,11 @@ import numpy as np
 from geoxai_app.analyses.applicability import index_scaling
 from geoxai_app.analyses.base import MODELS
 from geoxai_app.analyses.families import step_name, step_of
-from geoxai_app.models.scaling import Scaling
+from geoxai_app.methods.scaling import Scaling
+from geoxai_app.methods.validation.intervals import half_width
 from geoxai_app.service.explanation import Attribution
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject
-from geoxai_app.validation.intervals import half_width
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from geoxai_app.settings import MAX_CELLS, MAX_SITES
 from geoxai_app.study.assembling import Part, in_year
 from geoxai_app.study.locations import WGS84, centres, known_crs
 from geoxai_app.study.schema import Study, Target
-from geoxai_app.threads import Report
+from geoxai_app.threads import OnProgress
 
 MOST_DISTORTION = 0.01
 GLOBE = Geod(ellps="WGS84")
@@ -118,7 +118,11 @@ def _turn(cell: geopandas.GeoSeries) -> float:
 
 
 def with_buffers(
-    study: Study, parts: list[Part], files: dict[str, Path], outline: geopandas.GeoSeries | None, report: Report
+    study: Study,
+    parts: list[Part],
+    files: dict[str, Path],
+    outline: geopandas.GeoSeries | None,
+    on_progress: OnProgress,
 ) -> list[Part]:
     if not study.buffers:
         return parts
@@ -128,7 +132,7 @@ def with_buffers(
     if len(geometry) * len(study.predictors) > MAX_CELLS:
         raise GeoXAIError(f"Sites times predictors is past the limit of {MAX_CELLS:,}. Use fewer radii or statistics.")
     points = _points(geometry).to_crs(metric_crs(study, geometry))
-    table, start, extended = buffer_predictors(study.buffers, files, points, outline, report), 0, []
+    table, start, extended = buffer_predictors(study.buffers, files, points, outline, on_progress), 0, []
     notes = gap_notes(study.buffers, table[: len(parts[0].table)])
     for part in [replace(parts[0], notes=parts[0].notes + notes), *parts[1:]]:
         own = table[start : (start := start + len(part.table))].set_axis(part.table.index)

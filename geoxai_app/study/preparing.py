@@ -15,11 +15,11 @@ from geoxai_app.inputs.numbers import BLANKS, holds_words, missing_codes, parse_
 from geoxai_app.settings import MAX_LEVELS, MAX_SITES, MIN_TRAINING_PLACES
 from geoxai_app.study.assembling import Part, check_ids, extra_part, main_part
 from geoxai_app.study.deriving import along_route, grid_part, with_buffers, with_ratio
+from geoxai_app.study.holdout import stratified_test
 from geoxai_app.study.locations import centres, read_outline
 from geoxai_app.study.schema import Data, Predictor, Study, Target
 from geoxai_app.study.sites import Sites
-from geoxai_app.study.splitting import stratified_test
-from geoxai_app.threads import Report, ignore
+from geoxai_app.threads import OnProgress, ignore
 
 UNSTATED = "Not stated"
 SPLIT_SPELLINGS = {
@@ -58,7 +58,7 @@ def _parts(study: Study, target: Target, files: dict[str, Path], outline: geopan
     return parts + ([grid_part(study, study.grid.spacing, main, outline)] if study.grid else [])
 
 
-def prepare(study: Study, target: Target, files: dict[str, Path], report: Report = ignore) -> Prepared:
+def prepare(study: Study, target: Target, files: dict[str, Path], on_progress: OnProgress = ignore) -> Prepared:
     data, columns = study.data, [predictor.column for predictor in study.predictors]
     outline = read_outline(files[data.outline]) if data.outline else None
     parts = _parts(study, target, files, outline)
@@ -70,7 +70,7 @@ def prepare(study: Study, target: Target, files: dict[str, Path], report: Report
     if len(ids) > MAX_SITES:
         raise GeoXAIError(f"With the places to predict at there are more rows than the limit of {MAX_SITES:,}.")
 
-    parts = with_buffers(study, parts, files, outline, report)
+    parts = with_buffers(study, parts, files, outline, on_progress)
     main, read = parts[0], [*study.table_predictors, *[target.column] * (not study.mobile)]
     codes: dict[str, Sequence[float]] = dict.fromkeys([target.column, *columns], ()) | {
         name: codes_of(data, [part.table[name] for part in parts if name in part.table]) for name in read

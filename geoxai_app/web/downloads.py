@@ -16,7 +16,7 @@ from geoxai_app.service import exporting
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import subject
-from geoxai_app.web.report import report_html
+from geoxai_app.web.html_report import report_html
 from geoxai_app.web.site_views import map_overlay
 from geoxai_app.web.view import View
 

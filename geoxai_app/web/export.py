@@ -33,7 +33,7 @@ def export(
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         unfinished = Path(folder) / path.name
         if kind == "html":
-            from geoxai_app.web.report import report_html
+            from geoxai_app.web.html_report import report_html
             from geoxai_app.web.templating import templated_app
 
             with templated_app(results.settings).app_context():

@@ -9,7 +9,7 @@ from dash import Dash, Input, Output, dcc, html, no_update
 from markupsafe import escape
 
 from geoxai_app.figures.colouring import Colouring
-from geoxai_app.figures.layers import colouring_of, layers_of, shown_sites
+from geoxai_app.figures.map_layers import colouring_of, layers_of, shown_sites
 from geoxai_app.figures.wording import CASE_TITLES, SPLIT_NAMES
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.models import first_model, with_cases

@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression
 from geoxai_app import explain
 from geoxai_app.figures.formats import Formats
 from geoxai_app.service.catalogue import open_results
-from geoxai_app.service.reports import site_report
+from geoxai_app.service.summary import site_report
 from tests.browser.actions import click_site, shows, visit
 from tests.support import serving, shared, synthetic_table, write_study
 

@@ -12,7 +12,7 @@ from geoxai_app.inputs.buffers.rasters import grid_of, is_raster, raster_statist
 from geoxai_app.inputs.buffers.vectors import vector_statistics
 from geoxai_app.inputs.grids import folded
 from geoxai_app.inputs.keys import BufferLayer, Buffers, buffer_column
-from geoxai_app.threads import Report, ignore, portion
+from geoxai_app.threads import OnProgress, ignore, portion
 
 
 def buffer_predictors(
@@ -20,7 +20,7 @@ def buffer_predictors(
     files: dict[str, Path],
     points: geopandas.GeoSeries,
     outline: geopandas.GeoSeries | None = None,
-    report: Report = ignore,
+    on_progress: OnProgress = ignore,
 ) -> pd.DataFrame:
     """A row for each of `points`, whose CRS is in metres. Circles are drawn in that CRS."""
     places, place_of_row = np.unique(shapely.get_coordinates(points.to_numpy()), axis=0, return_inverse=True)
@@ -30,7 +30,11 @@ def buffer_predictors(
         batches.setdefault((grid_of(path), *buffers.radii_of(layer)) if is_raster(path) else position, []).append(layer)
     columns = {}
     for step, layers in enumerate(batches.values()):
-        path, radii, progress = files[layers[0].file], buffers.radii_of(layers[0]), portion(report, step, len(batches))
+        path, radii, progress = (
+            files[layers[0].file],
+            buffers.radii_of(layers[0]),
+            portion(on_progress, step, len(batches)),
+        )
         if is_raster(path):
             paired = [(files[layer.file], layer) for layer in layers]
             statistics = raster_statistics(paired, places, points.crs, radii, outline, progress)

@@ -19,7 +19,7 @@ from geoxai_app.inputs.buffers.zonal import zonal_statistics
 from geoxai_app.inputs.keys import BufferLayer
 from geoxai_app.inputs.numbers import MISSING_CODES, missing_codes
 from geoxai_app.settings import MAX_RASTER_CELLS
-from geoxai_app.threads import Report, chunks, core_count
+from geoxai_app.threads import OnProgress, chunks, core_count
 
 CIRCLES_AT_ONCE = 2000
 INTEGER_ENDS = (-(2**15), -(2**31))
@@ -53,7 +53,7 @@ def raster_statistics(
     crs: CRS,
     radii: list[int],
     outline: geopandas.GeoSeries | None,
-    report: Report,
+    on_progress: OnProgress,
 ) -> list[dict[tuple[str, int], np.ndarray]]:
     """For each of these layers of one grid, its values by statistic and radius."""
     with _opened(layers[0][0]) as raster:
@@ -75,7 +75,7 @@ def raster_statistics(
     found = np.empty((len(radii), len(centres), len(wanted)))
     for done, (output, (k, part)) in enumerate(zip(outputs, tasks, strict=True), 1):
         found[k, part] = output
-        report(done / len(tasks))
+        on_progress(done / len(tasks))
     return [
         {
             (name, radius): found[k, :, wanted.index((band, name))]

@@ -10,7 +10,7 @@ from pyproj import CRS
 from geoxai_app.inputs.buffers.circles import corners, lengths_within
 from geoxai_app.inputs.buffers.features import read_features
 from geoxai_app.inputs.keys import BufferLayer
-from geoxai_app.threads import Report, chunks, map_threads
+from geoxai_app.threads import OnProgress, chunks, map_threads
 
 CIRCLES_AT_ONCE = 128
 SLIVER = 1e-6  # metres, or square metres: less is a touch, not an overlap
@@ -19,7 +19,7 @@ Measure = Callable[[np.ndarray, np.ndarray, list[int]], list[np.ndarray]]
 
 
 def vector_statistics(
-    path: Path, layer: BufferLayer, centres: np.ndarray, crs: CRS, radii: list[int], report: Report
+    path: Path, layer: BufferLayer, centres: np.ndarray, crs: CRS, radii: list[int], on_progress: OnProgress
 ) -> dict[tuple[str, int], np.ndarray]:
     features = read_features(path, layer, crs)
     dimension, classes = features.dimension, features.classes
@@ -45,7 +45,7 @@ def vector_statistics(
                 found[name, radius] = _statistic(name, *(totalled if name == "sum" else overlaps), len(here))
         return found
 
-    parts = map_threads(summarise, chunks(len(centres), CIRCLES_AT_ONCE), report)
+    parts = map_threads(summarise, chunks(len(centres), CIRCLES_AT_ONCE), on_progress)
     found = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
     if classes is None:
         return found

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from geoxai_app.analyses.families import EVERY_CASES
 from geoxai_app.figures import drivers, wording
 from geoxai_app.figures.colouring import observed
-from geoxai_app.figures.layers import colouring_of
+from geoxai_app.figures.map_layers import colouring_of
 from geoxai_app.figures.static_maps import small_multiples
 from geoxai_app.service.models import first_model, further_forests, global_models
 from geoxai_app.service.results import StudyResults

@@ -16,8 +16,8 @@ from geoxai_app.figures.waterfall import on_one_scale, waterfall
 from geoxai_app.figures.wording import MODEL_NAMES
 from geoxai_app.service.explanation import NEEDS, attribute
 from geoxai_app.service.local import bandwidth_range, explain_locally, forests_of, within_range
-from geoxai_app.service.reports import summary
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.summary import summary
 from geoxai_app.web.components import fragment, graph, macro, part
 from geoxai_app.web.sections import Section, Tab
 from geoxai_app.web.view import View

@@ -9,10 +9,10 @@ from geoxai_app.analyses.local_forests import most_scored
 from geoxai_app.figures import wording
 from geoxai_app.figures.formats import Formats, fixed, number, titled
 from geoxai_app.figures.mobile_log import before_and_after
-from geoxai_app.models.gwr import MOST_PLACES
-from geoxai_app.models.training import most_draws
-from geoxai_app.service.reports import computed_figures, summary
+from geoxai_app.methods.local.gwr import MOST_PLACES
+from geoxai_app.methods.trees.training import most_draws
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.summary import computed_figures, summary
 from geoxai_app.web.components import choice, fragment, graph, part
 from geoxai_app.web.sections import Section, Tab
 from geoxai_app.web.view import View

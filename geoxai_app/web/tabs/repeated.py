@@ -9,8 +9,8 @@ from geoxai_app.analyses.repeated import repeated_settings
 from geoxai_app.figures import repeated
 from geoxai_app.figures.formats import Formats, fixed
 from geoxai_app.figures.wording import MODEL_NAMES
-from geoxai_app.service.reports import summary
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.summary import summary
 from geoxai_app.web.components import graph, part
 from geoxai_app.web.view import View
 

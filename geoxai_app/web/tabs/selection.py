@@ -11,8 +11,8 @@ from geoxai_app.analyses.selection import selection_settings
 from geoxai_app.figures import selected_scores, selection, wording
 from geoxai_app.figures.formats import Formats, capital, fixed
 from geoxai_app.figures.selected_scores import NAMES
+from geoxai_app.methods.validation.scores import five_scores
 from geoxai_app.service.results import StudyResults
-from geoxai_app.validation.scores import five_scores
 from geoxai_app.web.components import graph, macro, part
 from geoxai_app.web.sections import Section, Tab
 from geoxai_app.web.tabs import repeated

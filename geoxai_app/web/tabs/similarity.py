@@ -8,7 +8,7 @@ from geoxai_app.analyses.repeated import repeated_settings
 from geoxai_app.figures import repeated
 from geoxai_app.figures.formats import Formats, capital, fixed, number
 from geoxai_app.figures.links import links_of
-from geoxai_app.selection.similarity_network import CENTRALITIES
+from geoxai_app.methods.selection.similarity_network import CENTRALITIES
 from geoxai_app.service.explanation import NEEDS
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.components import graph, macro, part

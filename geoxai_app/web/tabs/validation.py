@@ -7,9 +7,9 @@ from geoxai_app.figures import errors, wording
 from geoxai_app.figures.formats import Formats, capital, fixed, number
 from geoxai_app.figures.scores import score_bars
 from geoxai_app.figures.wording import MODEL_NAMES
-from geoxai_app.service.reports import summary
+from geoxai_app.methods.validation.autocorrelation import FALSE_DISCOVERY_RATE, NEIGHBOURS
 from geoxai_app.service.results import StudyResults
-from geoxai_app.validation.autocorrelation import FALSE_DISCOVERY_RATE, NEIGHBOURS
+from geoxai_app.service.summary import summary
 from geoxai_app.web.components import graph, macro, on_map, part
 from geoxai_app.web.view import View
 

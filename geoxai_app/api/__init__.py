@@ -1,0 +1,1 @@
+"""The Python interface: `explain`, and estimators in scikit-learn's manner."""

@@ -1,0 +1,174 @@
+"""`explain`: writes a frame and its study file, so that it is a study like any other."""
+
+import hashlib
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import geopandas
+import numpy as np
+import pandas as pd
+
+from geoxai_app.api.explained import Explained
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.numbers import to_text
+from geoxai_app.inputs.tables import find_name
+from geoxai_app.methods.shap.fitted_model import FittedModel, fitted_names
+from geoxai_app.service.authoring import write_study
+from geoxai_app.settings import Settings
+from geoxai_app.study.guessing import Profile
+from geoxai_app.study.preparing import SPLIT_SPELLINGS
+
+SPLIT, INDEX = "geoxai split", "geoxai index"
+Method = bool | dict[str, Any]  # whether it is on, or its keys in the study file
+
+
+def explain(
+    frame: pd.DataFrame,
+    target: str,
+    *,
+    model: Any = None,
+    predictors: Sequence[str] | None = None,
+    categories: Sequence[str] = (),
+    x: str | None = None,
+    y: str | None = None,
+    crs: Any = None,
+    id: str | None = None,
+    split: str | None = None,
+    train: Any = None,
+    missing: Sequence[float] | None = None,
+    log: bool = False,
+    unit: str = "",
+    title: str | None = None,
+    local: Method = False,
+    selection: Method = False,
+    repeated: Method = False,
+    effort: str | None = None,
+) -> Explained:
+    """Explains `target` at each row of a DataFrame or GeoDataFrame. What is not given is guessed.
+
+    `model` is your own fitted regressor or pipeline; with `log` it must predict the natural logarithm. Say which
+    rows it was fitted on, by a `split` column or by `train` (index labels or a boolean mask). Otherwise it is taken
+    to have seen them all, and gets no held-out score. See docs/python.md.
+    """
+    if not isinstance(frame, pd.DataFrame):
+        raise GeoXAIError(f"frame must be a DataFrame or GeoDataFrame, not {type(frame).__name__}.")
+    if split is not None and train is not None:
+        raise GeoXAIError("Give split or train, not both.")
+    table, target = frame.rename(columns=str).reset_index(drop=True), str(target)
+    predictors, categories = None if predictors is None else _names(predictors), _names(categories)
+    if table.columns.has_duplicates:
+        raise GeoXAIError(f"Two columns are named “{table.columns[table.columns.duplicated()][0]}”. Rename one.")
+    if train is not None:
+        table[split := SPLIT] = np.where(_training_rows(frame, train), "train", "test")
+    data = {
+        "x": x,
+        "y": y,
+        "crs": None if crs is None else str(crs),
+        "id": id,
+        "split": split,
+        "missing": missing and list(missing),
+    }
+
+    own = None
+    if model is not None:
+        predictors = _columns_of(model, list(table.columns), predictors)
+        given = table[find_name(list(table.columns), split, "The frame has no column")] if split else None
+        seen = (
+            np.ones(len(table), bool)
+            if given is None
+            else given.astype(str).str.strip().str.lower().map(SPLIT_SPELLINGS) == "train"
+        )
+        own = FittedModel(model, pd.DataFrame(table[predictors]), np.flatnonzero(seen))
+        predictors = list(own.X.columns)
+        _check_scale(own.predicted, table[find_name(list(table.columns), target, "The frame has no column")], log)
+        # A column that only looks like a split says nothing of what this model saw.
+        data |= {"split": split or "", "split_places": "train"}
+
+    table = _storable(table)
+    if (
+        id is None
+        and frame.index.is_unique
+        and frame.index.nlevels == 1
+        and (frame.index.name or not Profile(table).identifier())
+    ):
+        data["id"] = name = str(frame.index.name) if frame.index.name not in (None, *frame.columns) else INDEX
+        table[name] = frame.index.astype(str)
+    table.to_parquet(stream := io.BytesIO())
+    content = stream.getvalue()
+    methods = {"local": local, "selection": selection, "repeated": repeated}
+    keys: dict[str, Any] = {"title": title or target}
+    keys |= {name: on if isinstance(on, dict) else {} for name, on in methods.items() if on or on == {}}
+    choices = repr((target, predictors, categories, data, log, unit, keys)).encode()
+    settings = Settings.from_environment()
+    folder = settings.home / "frames" / hashlib.sha256(content + choices).hexdigest()[:24]
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "data.parquet").write_bytes(content)
+    described = {"column": target, "unit": unit, "log": log}
+    draft, _ = write_study(
+        folder / "study.toml", data | {"file": folder / "data.parquet"}, described, predictors, categories, **keys
+    )
+    return Explained(folder / "study.toml", frame.index, draft.left_out(), own, effort)
+
+
+def _names(names: Any) -> list[str]:
+    return [names] if isinstance(names, str) else [str(name) for name in names]
+
+
+def _check_scale(predicted: np.ndarray, cells: pd.Series, log: bool) -> None:
+    observed = pd.to_numeric(cells, errors="coerce").astype(float)
+    if (typical := observed.median()) > 0 and observed.min() > 0:
+        gaps = abs(np.median(predicted) - typical), abs(np.median(predicted) - np.log(typical))
+        if gaps[log] > 10 * gaps[not log] and gaps[log] > (np.log(observed) if log else observed).std():
+            raise GeoXAIError(
+                f"The model seems to predict {'the target itself' if log else 'its logarithm'}. Pass log={not log}."
+            )
+
+
+def _training_rows(frame: pd.DataFrame, train: Any) -> np.ndarray:
+    labels = train.index if isinstance(train, pd.DataFrame) else train
+    flags = np.asarray(labels)
+    if pd.api.types.is_bool_dtype(flags) or (len(flags) == len(frame) > 2 and set(flags) <= {0, 1}):
+        mask = (
+            labels.reindex(frame.index)
+            if isinstance(labels, pd.Series) and not labels.index.equals(frame.index)
+            else labels
+        )
+        if len(mask) != len(frame) or pd.isna(mask).any():
+            raise GeoXAIError(f"As a mask, train needs one value for each of the frame's {len(frame)} rows.")
+        return np.asarray(mask, bool)
+    if not pd.Index(labels).isin(frame.index).all():
+        raise GeoXAIError(
+            "train holds labels that are not in the frame's index. Pass X_train.index, or a boolean mask."
+        )
+    if isinstance(train, pd.DataFrame):
+        # After reset_index or concat, the same labels are other rows, which the model would be tested on.
+        shared = [name for name in train if name in frame]
+        theirs, ours = (set(pd.util.hash_pandas_object(rows[shared].astype(str))) for rows in (train, frame))
+        if not theirs <= ours:
+            raise GeoXAIError(
+                "train's rows are not the frame's rows of the same index labels. Pass a boolean mask instead."
+            )
+    return frame.index.isin(labels)
+
+
+def _columns_of(model: Any, columns: list[str], predictors: Sequence[str] | None) -> list[str]:
+    names = fitted_names(model) or predictors
+    if names is None:
+        raise GeoXAIError(
+            "The model does not name its columns, or is not fitted. Give predictors, in the order it takes them."
+        )
+    spelled = {column.replace(" ", "_"): column for column in columns}  # as LightGBM renames them
+    return [
+        name if name in columns else spelled.get(name) or find_name(columns, name, "The frame has no column")
+        for name in names
+    ]
+
+
+def _storable(table: pd.DataFrame) -> pd.DataFrame:
+    """Mixed objects become text, and so do a category's levels, which may be intervals."""
+    plain = table.astype({name: str for name, dtype in table.dtypes.items() if pd.api.types.is_object_dtype(dtype)})
+    for name in plain.select_dtypes("category"):
+        plain[name] = to_text(plain[name].astype(object)).mask(plain[name].isna()).astype("category")
+    has_shapes = isinstance(table, geopandas.GeoDataFrame) and table.active_geometry_name in table
+    return plain if has_shapes else pd.DataFrame(plain)

@@ -1,1 +1,0 @@
-"""Estimators for use from Python, in scikit-learn's manner."""

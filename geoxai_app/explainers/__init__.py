@@ -1,1 +1,0 @@
-"""Why a model predicted what it did: arrays in, arrays out."""

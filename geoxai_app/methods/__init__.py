@@ -1,0 +1,1 @@
+"""Arrays in, arrays out. Methods know nothing of files, studies or Dash."""

@@ -1,0 +1,123 @@
+"""Geographical random forests (Georganos and Kalogirou 2022): one small forest per place.
+
+None is kept. Each is regrown from its seed when it is needed, so memory does not grow with trees × places.
+A place's *held-out* forest leaves the place out of the draw. Its trees are distributed as the place's
+out-of-bag trees are, but there are always enough of them, however isolated the place.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from geoxai_app.methods.local.kernels import Kernel, Neighbourhoods, Places
+from geoxai_app.methods.trees.draws import bootstrap, tree_seeds
+from geoxai_app.methods.trees.forest import Forest
+from geoxai_app.methods.trees.grower import Tables
+from geoxai_app.methods.trees.importance import impurity_importance
+from geoxai_app.threads import OnProgress, chunks, ignore, portion, spread
+
+DRAWS_PER_TASK = 300_000  # forests × trees × places
+
+
+@dataclass(frozen=True)
+class LocalForests:
+    X: np.ndarray
+    y: np.ndarray
+    places: Places
+    kernel: Kernel
+    n_trees: int = 500
+    columns_per_split: int | None = None  # a third of them
+    min_node_size: int = 5
+    seed: int = 0
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        self.places.check(self.kernel)
+
+    @property
+    def tried(self) -> int:
+        return self.columns_per_split or max(self.X.shape[1] // 3, 1)
+
+    def with_bandwidth(self, bandwidth: float) -> "LocalForests":
+        return replace(self, kernel=replace(self.kernel, bandwidth=bandwidth))
+
+    def grow(
+        self, centres: np.ndarray, held_out: bool, toward: np.ndarray | None = None
+    ) -> tuple[Forest, Neighbourhoods]:
+        """The forests of these places, end to end."""
+        around = self.places.around(self.kernel, self.places.points[centres])
+        chances = around.weights.copy()
+        chances[:, 0] *= not held_out
+        seeds = tree_seeds(self.seed, self.n_trees, centres + 1)
+        in_bag = bootstrap(seeds, chances, around.sizes, around.rank)
+        tables = Tables.sort(self.X[around.rows], self.y[around.rows])
+        return tables.grow(in_bag, seeds, self.tried, self.min_node_size, toward), around
+
+    def _batches(self, centres: np.ndarray) -> list[slice]:
+        if not len(centres):
+            return []
+        width = self.places.sizes(self.kernel, self.places.points[centres]).max() * len(self.y) // len(self.places)
+        return chunks(len(centres), max(1, DRAWS_PER_TASK // (self.n_trees * width)))
+
+    def _predict_batch(self, held_out: bool, batch: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+        """One row needs only its own branch of each tree. For several of one centre, the whole forest is cheaper."""
+        X, centres = batch
+        if len(centres) < len(X):
+            return self.grow(centres, held_out)[0].predict(X)
+        return self.grow(centres, held_out, X)[0].predict_each(X, np.arange(len(X)), self.n_trees)
+
+    def predict(
+        self, X: np.ndarray, centres: np.ndarray, held_out: bool = False, on_progress: OnProgress = ignore
+    ) -> np.ndarray:
+        """Each row by the forest of its centre."""
+        predicted, shared = np.empty(len(X)), np.bincount(centres)[centres] > 3
+        alone = np.flatnonzero(~shared)
+        tasks = [(alone[part], centres[alone[part]]) for part in self._batches(centres[alone])]
+        tasks += [(rows, centres[rows[:1]]) for rows in rows_by_centre(centres, np.flatnonzero(shared))]
+        batches = [(X[rows], own) for rows, own in tasks]
+        outputs = spread(partial(self._predict_batch, held_out), batches, on_progress, self.threads)
+        for values, (rows, _) in zip(outputs, tasks, strict=True):
+            predicted[rows] = values
+        return predicted
+
+    def held_out(self, on_progress: OnProgress = ignore, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return self.predict(self.X[rows], self.places.of_row[rows], held_out=True, on_progress=on_progress)
+
+    def search(
+        self, bandwidths: Sequence[float], on_progress: OnProgress = ignore, rows: np.ndarray | slice = slice(None)
+    ) -> Iterator[np.ndarray]:
+        """The held-out predictions of `rows` at each bandwidth. A bad one is refused before any work is done."""
+        for step, model in enumerate([self.with_bandwidth(bandwidth) for bandwidth in bandwidths]):
+            yield model.held_out(portion(on_progress, step, len(bandwidths)), rows)
+
+    def survey(self, on_progress: OnProgress = ignore) -> tuple[np.ndarray, np.ndarray]:
+        """For each training row, its held-out forest's prediction, and that forest's impurity importance."""
+        centres, n_columns = np.arange(len(self.places)), self.X.shape[1]
+        predicted, importance = np.empty(len(self.y)), np.empty((len(centres), n_columns))
+
+        batches = [centres[part] for part in self._batches(centres)]
+        for (rows, values, gains), batch in zip(
+            spread(self._survey, batches, on_progress, self.threads), batches, strict=True
+        ):
+            predicted[rows], importance[batch] = values, gains
+        return predicted, importance[self.places.of_row]
+
+    def _survey(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        forests, around = self.grow(centres, held_out=True)
+        owner, at = np.nonzero(around.rank == 0)
+        rows = around.rows[owner, at]
+        predicted = forests.predict_each(self.X[rows], owner, self.n_trees)
+        return rows, predicted, impurity_importance(forests, len(centres), self.X.shape[1])
+
+
+def blend(local: Any, whole: Any, local_weight: float) -> Any:
+    """Predictions, base values and SHAP values all mix the same way."""
+    return local_weight * local + (1 - local_weight) * whole
+
+
+def rows_by_centre(centres: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+    ordered = rows[np.argsort(centres[rows], kind="stable")]
+    return np.split(ordered, np.flatnonzero(np.diff(centres[ordered])) + 1) if len(rows) else []

@@ -1,0 +1,60 @@
+"""Which training rows resemble a row, in the predictor space that matters to a model."""
+
+import numpy as np
+
+from geoxai_app.methods.scaling import Scaling
+
+
+def weighting(training: np.ndarray, owners: np.ndarray, importance: np.ndarray) -> Scaling:
+    """Standardises predictors on the training rows, and multiplies them by their share of importance.
+
+    A category's columns are scaled together to a total variance of 1, so a rare level is no outlier.
+    """
+    plain = Scaling.fit(training)
+    variance = np.bincount(owners, weights=(plain.apply(training) * plain.scale).var(axis=0))
+    share = importance / (importance.sum() or 1)
+    scale = np.divide(np.sqrt(variance), share, out=np.full(len(share), np.inf), where=share * variance > 0)
+    return Scaling(plain.fill, plain.centre, scale[owners])
+
+
+def nearest(
+    training: np.ndarray, rows: np.ndarray, count: int, places: np.ndarray | None = None, own: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's `count` nearest training rows and their distances, past those whose place is the row's `own`."""
+    from sklearn.neighbors import NearestNeighbors
+
+    search = NearestNeighbors().fit(training)
+    if places is None or own is None:
+        return search.kneighbors(rows, count)[::-1]
+    found, distances = np.empty((len(rows), count), int), np.empty((len(rows), count))
+    pending, asked = np.arange(len(rows)), count + 1
+    while len(pending):
+        far, near = search.kneighbors(rows[pending], min(asked, len(training)))
+        barred = places[near] == own[pending, None]
+        kept = np.argsort(barred, axis=1, kind="stable")[:, :count]
+        found[pending], distances[pending] = np.take_along_axis(near, kept, 1), np.take_along_axis(far, kept, 1)
+        pending = pending[((~barred).sum(axis=1) < count) & (asked < len(training))]
+        asked *= 4
+    return found, distances
+
+
+def nearest_elsewhere(training: np.ndarray, rows: np.ndarray, places: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Each row's distance to the nearest training row that is not at its `own` place."""
+    if not len(rows):
+        return np.empty(0)
+    # Measured again, as the search's own arithmetic puts identical rows slightly apart.
+    return np.linalg.norm(rows - training[nearest(training, rows, 1, places, own)[0][:, 0]], axis=1)
+
+
+def fill_with_nearest(
+    found: np.ndarray, training: np.ndarray, rows: np.ndarray, places: np.ndarray, own: np.ndarray
+) -> np.ndarray:
+    """`found` with each -1 replaced by the nearest training row not yet listed."""
+    filled = found.copy()
+    short = np.flatnonzero(found[:, -1] < 0)
+    if len(short):
+        spares, _ = nearest(training, rows[short], found.shape[1], places, own[short])
+        for row, spare in zip(short, spares, strict=True):
+            listed = found[row][found[row] >= 0]
+            filled[row] = np.concatenate([listed, spare[~np.isin(spare, listed)]])[: found.shape[1]]
+    return filled

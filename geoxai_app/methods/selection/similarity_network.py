@@ -1,0 +1,113 @@
+"""The network of similar sites, and its centralities (Fania et al. 2024, Equations 6–11)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from geoxai_app.methods.scaling import Scaling
+
+CENTRALITIES = ("degree", "betweenness", "closeness", "eigenvector")
+THRESHOLDS = np.arange(1, 100) / 100
+MOST_SOURCES = 200  # in the search for a threshold, paths from this many sites stand for all
+
+
+def correlations(X: np.ndarray, fitted: np.ndarray, standardised: bool) -> np.ndarray:
+    """Spearman's correlation between rows. Gaps are filled, and columns scaled, as the `fitted` rows show."""
+    from scipy.stats import rankdata
+
+    scaling = Scaling.fit(X[fitted])
+    ranks = rankdata(scaling.apply(X) if standardised else np.where(np.isnan(X), scaling.fill, X), axis=1)
+    ranks -= ranks.mean(axis=1, keepdims=True)
+    norms = np.linalg.norm(ranks, axis=1)
+    # Rounded, as correlations of ranks often fall exactly on a threshold.
+    return (ranks @ ranks.T / np.maximum(np.outer(norms, norms), 1e-12)).round(12)
+
+
+def links(correlation: np.ndarray, threshold: float) -> np.ndarray:
+    return (np.abs(correlation) >= threshold) & ~np.eye(len(correlation), dtype=bool)
+
+
+def _paths(linked: np.ndarray, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Betweenness as a count of ordered pairs, and each source's closeness."""
+    betweenness, closeness = np.zeros((2, len(linked)))
+    starts = np.concatenate([[0], np.cumsum(linked.sum(axis=1))])
+    _brandes(starts, np.ascontiguousarray(np.nonzero(linked)[1]), sources, betweenness, closeness)
+    return betweenness, closeness
+
+
+def entropy_curve(correlation: np.ndarray) -> np.ndarray:
+    """At each threshold, the entropy in bits of betweenness scaled to sum to 1."""
+    sources = np.unique(np.linspace(0, len(correlation) - 1, MOST_SOURCES).round().astype(np.int64))
+    curve = []
+    for threshold in THRESHOLDS:
+        betweenness = _paths(links(correlation, threshold), sources)[0]
+        shares = betweenness[betweenness > 0] / (betweenness.sum() or 1)
+        curve.append(0 - shares @ np.log2(shares))
+    return np.array(curve)
+
+
+def centralities(linked: np.ndarray) -> np.ndarray:
+    """Sites × CENTRALITIES, scaled as networkx scales them, but for degree, which is a count."""
+    count = len(linked)
+    betweenness, closeness = _paths(linked, np.arange(count))
+    # Where components tie, power iteration from equal values ends at this mixture of their eigenvectors.
+    values, vectors = np.linalg.eigh(linked.astype(float))
+    leading = vectors[:, values > values[-1] - 1e-9]
+    eigenvector = np.abs(leading @ leading.sum(axis=0))
+    pairs = max((count - 1) * (count - 2), 1)
+    found = [linked.sum(axis=1), betweenness / pairs, closeness, eigenvector / np.linalg.norm(eigenvector)]
+    return np.column_stack(found).round(12)
+
+
+@dataclass(frozen=True)
+class SimilarityNetwork:
+    correlation: np.ndarray
+    curve: np.ndarray
+    threshold: float
+    centralities: np.ndarray
+
+
+def similarity_network(
+    X: np.ndarray, fitted: np.ndarray, standardised: bool, threshold: float | None = None
+) -> SimilarityNetwork:
+    """Every row is a node, but only the `fitted` rows decide the filling, the scaling and the threshold."""
+    correlation = correlations(X, fitted, standardised)
+    curve = entropy_curve(correlation[np.ix_(fitted, fitted)])
+    threshold = threshold or float(THRESHOLDS[np.argmax(curve)])
+    return SimilarityNetwork(correlation, curve, threshold, centralities(links(correlation, threshold)))
+
+
+@njit(nogil=True, cache=True)
+def _brandes(
+    starts: np.ndarray, neighbours: np.ndarray, sources: np.ndarray, betweenness: np.ndarray, closeness: np.ndarray
+) -> None:
+    count = len(betweenness)
+    distance, queue = np.empty(count, np.int64), np.empty(count, np.int64)
+    paths, share = np.empty(count), np.empty(count)
+    for source in sources:
+        for node in range(count):
+            distance[node], paths[node] = -1, 0.0
+        distance[source], paths[source], queue[0] = 0, 1.0, source
+        head, reached, total = 0, 1, 0
+        while head < reached:
+            node = queue[head]
+            head += 1
+            total += distance[node]
+            if reached == count and distance[node] == distance[queue[-1]]:
+                continue  # nothing lies further out
+            for other in neighbours[starts[node] : starts[node + 1]]:
+                if distance[other] < 0:
+                    distance[other], queue[reached] = distance[node] + 1, other
+                    reached += 1
+                paths[other] += paths[node] * (distance[other] == distance[node] + 1)
+        # Wasserman and Faust's form, which scales by the share of the network that can be reached.
+        closeness[source] = (reached - 1) ** 2 / (total * (count - 1)) if total else 0.0
+        for position in range(reached - 1, 0, -1):
+            node = queue[position]
+            onward = 0.0
+            if distance[node] < distance[queue[reached - 1]]:
+                for other in neighbours[starts[node] : starts[node + 1]]:
+                    onward += float(share[other]) if distance[other] == distance[node] + 1 else 0.0
+            betweenness[node] += paths[node] * onward
+            share[node] = 1 / paths[node] + onward

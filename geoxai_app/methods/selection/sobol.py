@@ -1,0 +1,95 @@
+"""Sobol indices, by the estimators of Saltelli et al. (2010) and Jansen (1999), as in SALib.
+
+The design is two matrices, A and B, and for each predictor A with that predictor taken from B. For a forest the
+last are never built.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from geoxai_app.methods.trees.forest import Forest, as_float32
+from geoxai_app.methods.trees.swapping import BLOCK, swapped_leaves
+from geoxai_app.threads import chunks, map_threads
+
+Z_95 = 1.959964
+
+
+@dataclass(frozen=True)
+class Indices:
+    """Each is 2 × predictors: first order, then total."""
+
+    values: np.ndarray
+    margins: np.ndarray  # half the 95% interval
+
+    @property
+    def converged(self) -> bool:
+        return bool((self.margins <= 0.05 + 0.1 * np.abs(self.values)).all())
+
+
+def design(X: np.ndarray, owners: np.ndarray, is_category: np.ndarray, n: int, seed: int) -> np.ndarray:
+    """A and B. A number is uniform over its range in X; a category takes each of its levels in X equally often."""
+    from scipy.stats import qmc
+
+    count = len(is_category)
+    uniform = qmc.Sobol(2 * count, seed=seed).random(n).reshape(n, 2, count).transpose(1, 0, 2)
+    low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+    matrices = low + uniform[:, :, owners] * (high - low)
+    for predictor in np.flatnonzero(is_category):
+        block = X[:, owners == predictor]
+        if len(levels := np.unique(block[~np.isnan(block).any(axis=1)], axis=0)):
+            matrices[:, :, owners == predictor] = levels[(uniform[:, :, predictor] * len(levels)).astype(int)]
+    return matrices
+
+
+def forest_indices(forest: Forest, A: np.ndarray, B: np.ndarray, owners: np.ndarray) -> Indices:
+    changes, owner = np.zeros((len(A), int(owners.max()) + 1)), np.array(owners, np.uint32)
+    map_threads(
+        lambda part: _add_changes(
+            *forest.splits, forest.value, owner, as_float32(np.vstack([A[part], B[part]])), changes[part]
+        ),
+        chunks(len(A), BLOCK),
+    )
+    return _estimate(forest.predict(A), forest.predict(B), changes / forest.n_trees)
+
+
+def function_indices(predict: Callable[[np.ndarray], np.ndarray], A: np.ndarray, B: np.ndarray) -> Indices:
+    at_a, columns = predict(A), np.arange(A.shape[1])
+    changes = [predict(np.where(columns == column, B, A)) - at_a for column in columns]
+    return _estimate(at_a, predict(B), np.column_stack(changes))
+
+
+def _estimate(at_a: np.ndarray, at_b: np.ndarray, changes: np.ndarray) -> Indices:
+    """Each index is a ratio of two means, so the delta method gives its interval without resampling."""
+    mean = (at_a.mean() + at_b.mean()) / 2
+    squares = ((at_a - mean) ** 2 + (at_b - mean) ** 2)[:, None] / 2
+    variance = squares.mean() if changes.any() else 1.0
+    terms = np.stack([(at_b - mean)[:, None] * changes, changes**2 / 2])
+    values = terms.mean(axis=1) / variance
+    terms -= values[:, None] * squares
+    return Indices(values, Z_95 * terms.std(axis=1, ddof=1) / variance / np.sqrt(len(at_a)))
+
+
+@njit(nogil=True, cache=True)
+def _add_changes(
+    roots: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    column: np.ndarray,
+    threshold: np.ndarray,
+    missing_left: np.ndarray,
+    value: np.ndarray,
+    owner: np.ndarray,
+    A_then_B: np.ndarray,
+    changes: np.ndarray,
+) -> None:
+    count, shifts = len(changes), np.zeros(changes.shape[1], np.uint32)
+    rows = np.arange(2 * count, dtype=np.uint32)
+    for root in roots[:-1]:
+        leaves, swaps = swapped_leaves(
+            root, left, right, column, threshold, missing_left, owner, A_then_B, rows[:count], rows[count:], shifts
+        )
+        for swap in range(len(swaps)):
+            changes[swaps[swap, 0], swaps[swap, 1]] += value[swaps[swap, 2]] - value[leaves[swaps[swap, 0]]]

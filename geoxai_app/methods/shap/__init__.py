@@ -1,0 +1,1 @@
+"""Shapley values for forests, networks and any fitted model."""

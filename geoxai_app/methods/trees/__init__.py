@@ -1,0 +1,1 @@
+"""The one forest type: growing it, and walking it."""

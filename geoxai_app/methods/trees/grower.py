@@ -1,0 +1,90 @@
+"""Grows regression forests, one large or many small."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from geoxai_app.methods.trees.draws import bootstrap, tree_seeds
+from geoxai_app.methods.trees.forest import Forest, as_float32
+from geoxai_app.methods.trees.splitting import grow_trees
+from geoxai_app.threads import OnProgress, chunks, ignore, map_threads
+
+CELLS_PER_TASK = 500_000  # rows × columns × trees: enough work to be worth a thread
+NODE_TYPES = (np.int32, np.int32, np.int32, np.float64, np.bool_, np.float64, np.float64)
+
+
+@dataclass(frozen=True)
+class Tables:
+    """The equally sized training tables of some forests, each predictor sorted once."""
+
+    values: np.ndarray  # forests × columns × rows
+    order: np.ndarray
+    y: np.ndarray
+
+    @classmethod
+    def sort(cls, X: np.ndarray, y: np.ndarray) -> "Tables":
+        values = as_float32(X.transpose(0, 2, 1))
+        order = np.argsort(values, kind="stable").astype(np.uint32)  # NaN sorts last
+        return cls(values, order, np.array(y, dtype=np.float64))
+
+    def grow(
+        self,
+        in_bag: np.ndarray,
+        seeds: np.ndarray,
+        columns_per_split: int | None,
+        min_node_size: int,
+        toward: np.ndarray | None = None,
+    ) -> Forest:
+        """All the forests' trees, end to end.
+
+        With `toward` (a row of predictors per forest) only the branch that the row takes is grown. It is
+        the same branch as in the whole tree, and all that the row's prediction needs.
+        """
+        n_columns = self.values.shape[1]
+        roots = np.zeros(seeds.size + 1, np.int64)
+        room = 2 * int(np.count_nonzero(in_bag))
+        nodes = [np.empty(room, dtype) for dtype in NODE_TYPES]
+        rows = as_float32(np.empty((0, n_columns)) if toward is None else toward)
+        tried = min(columns_per_split or n_columns, n_columns)
+        grow_trees(self.values, self.order, self.y, in_bag, seeds, tried, min_node_size, rows, roots, *nodes)
+        return Forest(roots, *(array[: roots[-1]] for array in nodes), in_bag=in_bag.reshape(seeds.size, -1))  # type: ignore[misc]
+
+
+def grow_forest(
+    X: np.ndarray,
+    y: np.ndarray,
+    *,
+    n_trees: int = 100,
+    columns_per_split: int | None = None,
+    min_node_size: int = 1,
+    places: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
+    most_draws: int | None = None,
+    in_bag: np.ndarray | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    on_progress: OnProgress = ignore,
+) -> Forest:
+    """A random forest by squared error. X may hold NaN.
+
+    Nodes of `min_node_size` draws or fewer are not split. Rows that share a value of `places` are
+    bootstrapped together, with chances in proportion to `weights`. A tree draws about `most_draws` rows at
+    most. `in_bag` (trees × rows) replaces the bootstrap.
+    """
+    tables, seeds = Tables.sort(X[None], y[None]), tree_seeds(seed, n_trees, np.zeros(1))
+    _, place_of_row, sizes = np.unique(
+        np.arange(len(y)) if places is None else places, return_inverse=True, return_counts=True
+    )
+    chances = np.bincount(place_of_row, weights) / sizes
+
+    draws = len(sizes) if not most_draws or most_draws >= len(y) else max(len(sizes) * most_draws // len(y), 1)
+
+    def grow(trees: slice) -> Forest:
+        own = seeds[:, trees].copy()
+        if in_bag is None:
+            counts = bootstrap(own, chances[None], np.array([draws]), place_of_row[None])
+        else:
+            counts = in_bag[None, trees].astype(np.uint32)
+        return tables.grow(counts, own, columns_per_split, min_node_size)
+
+    return Forest.joined(map_threads(grow, chunks(n_trees, max(1, CELLS_PER_TASK // X.size)), on_progress, threads))

@@ -1,1 +1,0 @@
-"""The Python way in: from a DataFrame to results and the dashboard."""

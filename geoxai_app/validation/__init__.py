@@ -1,1 +1,0 @@
-"""How well a model predicts: arrays in, arrays out."""
