@@ -12,7 +12,7 @@ from geoxai_app.errors import GeoXAIError
 from geoxai_app.figures import theme
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.web.components import GRAPH_CONFIG, Fragment, macro, saveable
-from geoxai_app.web.sections import opened
+from geoxai_app.web.opening import opened
 from geoxai_app.web.site_views import site_views
 from geoxai_app.web.verdicts import render
 from geoxai_app.web.view import FRESH, Watcher

@@ -9,7 +9,7 @@ from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.search import search
 from geoxai_app.web import progress
 from geoxai_app.web.components import Fragment, macro
-from geoxai_app.web.sections import opened
+from geoxai_app.web.opening import opened
 
 SHOWN = 40
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dash import Dash, Input, Output, html
-from dash.exceptions import PreventUpdate
 
 from geoxai_app.analyses.base import MODELS
 from geoxai_app.errors import GeoXAIError
@@ -13,6 +12,7 @@ from geoxai_app.figures.theme import Figure
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.components import graph, part
+from geoxai_app.web.opening import opened
 from geoxai_app.web.view import FRESH, View, Watcher
 
 
@@ -78,12 +78,3 @@ class Tab:
             app.callback(Output(section.id, "children"), Input(watcher.request, "data"))(
                 lambda request, section=section: section.content(*opened(catalogue, request))
             )
-
-
-def opened(catalogue: Catalogue, request: dict[str, Any] | None) -> tuple[StudyResults, View]:
-    """The progress bar tells of a study that cannot be opened, so other parts stay as they are."""
-    view = View.of(request or {})
-    try:
-        return catalogue.open(view.study, view.target or None), view
-    except GeoXAIError:
-        raise PreventUpdate from None

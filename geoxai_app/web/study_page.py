@@ -7,9 +7,9 @@ from dash import ALL, Dash, Input, Output, dcc, html
 from flask import render_template
 
 from geoxai_app.service.catalogue import Catalogue
-from geoxai_app.web import inspector, map_panel, progress, what_if
+from geoxai_app.web import inspector, map_colours, map_panel, progress, what_if
 from geoxai_app.web.components import Fragment, macro
-from geoxai_app.web.sections import opened
+from geoxai_app.web.opening import opened
 from geoxai_app.web.tabs import TABS
 from geoxai_app.web.view import DEFAULTS, Watcher
 
@@ -17,7 +17,7 @@ HEADER = Watcher("header", needs=())
 
 
 def add_study_page(app: Dash, catalogue: Catalogue) -> None:
-    watchers = [HEADER, progress.WATCHER, map_panel.WATCHER, inspector.WATCHER, what_if.WATCHER]
+    watchers = [HEADER, progress.WATCHER, map_colours.WATCHER, inspector.WATCHER, what_if.WATCHER]
     watchers += [watcher for tab in TABS for watcher in tab.watchers()]
     panes = html.Div([progress.bar(), inspector.pane(), *(tab.pane() for tab in TABS)], className="panes")
     setup = {"defaults": DEFAULTS, "watchers": [asdict(w) | {"request": w.request} for w in watchers]}
@@ -49,6 +49,7 @@ def add_study_page(app: Dash, catalogue: Catalogue) -> None:
     for connect in (
         progress.connect,
         map_panel.connect,
+        map_colours.connect,
         inspector.connect,
         what_if.connect,
         *(tab.connect for tab in TABS),

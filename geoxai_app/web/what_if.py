@@ -10,7 +10,7 @@ from geoxai_app.figures.formats import level_name
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.explanation import NEEDS
 from geoxai_app.service.results import StudyResults
-from geoxai_app.web.sections import opened
+from geoxai_app.web.opening import opened
 from geoxai_app.web.view import View, Watcher
 
 WATCHER = Watcher("what-if", ("site", "editing"), NEEDS, unwatched=("whatif",))
