@@ -60,7 +60,7 @@ def _watched(label, home, finished):
     start, arrived, peak = time.perf_counter(), {}, 0
     while not finished():
         time.sleep(0.05)
-        for entry in home.glob("results/*.zip"):
+        for entry in home.glob("results/*/*.zip"):
             arrived.setdefault(entry.name.rpartition("-")[0], time.perf_counter() - start)
         with_python = (child for child in psutil.Process().children(True) if child.is_running())
         peak = max([peak, *(_memory(child) for child in with_python)])

@@ -38,9 +38,9 @@ def test_ten_colleagues_start_one_computation_which_outlives_a_killed_worker(tmp
     with serving(path, "--workers", 2) as address, ThreadPoolExecutor(10) as colleagues:
         list(colleagues.map(lambda _: poll_progress(address, "synthetic", opening=True), range(10)))
         [job] = until(lambda: descendants("service.worker", str(path)))
-        until(lambda: list(empty_home.glob("results/*.parts/*.zip")))
+        until(lambda: list(empty_home.glob("results/*/*.parts/*.zip")))
         [job] = descendants("service.worker", str(path))
-        finished = {file: file.stat().st_ino for file in empty_home.glob("results/*.zip")}
+        finished = {file: file.stat().st_ino for file in empty_home.glob("results/*/*.zip")}
         job.parent().kill()
         until(lambda: not job.is_running() or job.status() == psutil.STATUS_ZOMBIE)
         until(lambda: poll_progress(address, "synthetic") == "")
@@ -109,10 +109,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_single_machines_results(tmp_pat
     ) as cluster:
         command = [*GEOXAI, "run", path, "--only", only, "--json", "--scheduler", cluster.scheduler_address]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as run:
-            until(lambda: list(empty_home.glob("results/selection*.parts/*.zip")), 120)
+            until(lambda: list(empty_home.glob("results/*/selection*.parts/*.zip")), 120)
             busy = until(lambda: [w for w in cluster.scheduler.workers.values() if w.processing])[0]
             os.kill(busy.pid, 9)
-            assert not list(empty_home.glob("results/selection*.zip"))
+            assert not list(empty_home.glob("results/*/selection*.zip"))
             theirs = json.loads(run.communicate(timeout=120)[0])
     monkeypatch.setenv("GEOXAI_HOME", str(tmp_path / "alone"))
     (alone := open_results(path)).run(only.split(","))

@@ -100,7 +100,7 @@ def test_an_interrupted_run_resumes_and_gives_the_same(tmp_path, empty_home, mon
     runs, select = [], selection._select
     monkeypatch.setattr(selection, "_select", lambda *given: runs.append(given[-1]) or select(*given))
     (resumed := small_study(tmp_path, selection={"runs": 8})).run(["selection"])
-    assert sorted(set(runs) & {0, 1, 2, 3}) == [] and not list(empty_home.glob("results/*.parts"))
+    assert sorted(set(runs) & {0, 1, 2, 3}) == [] and not list(empty_home.glob("results/*/*.parts"))
     monkeypatch.setenv("GEOXAI_HOME", str(tmp_path / "other"))
     (whole := small_study(tmp_path, selection={"runs": 8})).run(["selection"])
     assert summary(whole) == summary(resumed)

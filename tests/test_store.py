@@ -31,7 +31,7 @@ def test_only_what_a_change_touches_is_recomputed(tmp_path, empty_home):
 
 
 def test_entries_hold_no_pickles(georgia):
-    for entry in (georgia.settings.home / "results").glob("*.zip"):
+    for entry in (georgia.settings.home / "results").glob("*/*.zip"):
         assert {Path(name).suffix for name in zipfile.ZipFile(entry).namelist()} <= {".json", ".npy", ".parquet"}
 
 
@@ -43,7 +43,7 @@ def test_entries_hold_no_pickles(georgia):
 def test_a_damaged_entry_is_recomputed(tmp_path, empty_home, damage):
     path = write_study(tmp_path)
     steps_computed(path)
-    (entry,) = (empty_home / "results").glob("forest-*.zip")
+    (entry,) = (empty_home / "results").glob("*/forest-*.zip")
     sound = open_results(path).predicted("forest")
     entry.write_bytes(damage(entry.read_bytes()))
     assert steps_computed(path) == ["forest"]

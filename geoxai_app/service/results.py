@@ -13,7 +13,7 @@ from geoxai_app.analyses.base import Analysis, Result
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.sources import SourceFiles
 from geoxai_app.methods.shap.fitted_model import FittedModel
-from geoxai_app.service.store import Store
+from geoxai_app.service.store import Store, results_folder
 from geoxai_app.settings import Settings
 from geoxai_app.study.schema import Study, Target
 from geoxai_app.study.sites import Sites
@@ -31,7 +31,7 @@ class StudyResults:
         self.settings, self.effort = settings, settings.effort
         self.own = own
         self.files = SourceFiles(study.all_sources, path, settings)
-        self._store = Store(settings.home / "results")
+        self._store = Store(results_folder(settings.home, path))
         self._loaded: dict[str, Result] = {}
         self._parts = self._store  # of the analysis that is running
         self.keys: dict[str, str] = {}

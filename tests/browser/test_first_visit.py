@@ -7,6 +7,7 @@ from filelock import FileLock
 from playwright.sync_api import expect
 
 from geoxai_app.service.catalogue import open_results
+from geoxai_app.service.store import results_folder
 from tests.browser.actions import click_site, position, shows, visit
 from tests.support import file_host, serving, synthetic_table, write_study
 from tests.test_downloads import CONTENT, remote_study
@@ -16,9 +17,8 @@ PIXEL = b64decode("R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==")
 
 def test_the_map_works_while_results_are_computed(page, tmp_path, empty_home):
     path = write_study(tmp_path)
-    (empty_home / "results").mkdir(parents=True)
     # Holding the forest's lock keeps the job at that step.
-    held = FileLock(empty_home / "results" / f"{open_results(path).keys['forest']}.lock")
+    held = FileLock(results_folder(empty_home, path) / f"{open_results(path).keys['forest']}.lock")
     with serving(path) as address:
         with held:
             page.goto(address)

@@ -11,6 +11,7 @@ from sklearn.linear_model import LinearRegression
 from geoxai_app import explain
 from geoxai_app.figures.formats import Formats
 from geoxai_app.service.catalogue import open_results
+from geoxai_app.service.store import results_folder
 from geoxai_app.service.summary import site_report
 from tests.browser.actions import click_site, shows, visit
 from tests.support import serving, shared, synthetic_table, write_study
@@ -118,9 +119,8 @@ def test_a_layer(page, empty_home, file, target, site):
 
 def test_a_run_can_be_cancelled_and_resumed(page, tmp_path, empty_home):
     path = write_study(tmp_path)
-    (empty_home / "results").mkdir(parents=True)
     with serving(path) as address:
-        with FileLock(empty_home / "results" / f"{open_results(path).keys['forest']}.lock"):
+        with FileLock(results_folder(empty_home, path) / f"{open_results(path).keys['forest']}.lock"):
             page.goto(f"{address}/study/synthetic")
             expect(page.locator("#progress")).to_contain_text("Growing the forest")
             page.get_by_role("button", name="Cancel").click()
