@@ -1,8 +1,6 @@
 """The `geoxai` command. Commands import what they need, so that `--help` is immediate."""
 
-import csv
 import json
-import shlex
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +8,7 @@ from typing import Any
 
 import click
 
+from geoxai_app.cli.new import new
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.settings import EFFORTS, Settings
 
@@ -41,6 +40,9 @@ def main() -> None:
     """
 
 
+main.add_command(new)
+
+
 @main.command()
 @click.argument("studies", metavar="[STUDY]...", nargs=-1)
 @click.option(
@@ -70,44 +72,6 @@ def serve(
     settings = replace(settings, public=public or settings.public, effort=effort or settings.effort)
     settings = replace(settings, prefix=prefix or settings.prefix)
     serving.serve(Catalogue(studies, settings), host=host, port=port, browser=not no_browser, workers=workers)
-
-
-@main.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--target", required=True, metavar="COLUMN", help="The numbers to predict.")
-@click.option("--x", metavar="COLUMN", help="Longitude or easting.  [default: guessed]")
-@click.option("--y", metavar="COLUMN", help="Latitude or northing.  [default: guessed]")
-@click.option("--crs", help="Such as EPSG:28992. Needed unless the file states it or holds degrees.")
-@click.option("--id", metavar="COLUMN", help="A unique id.  [default: guessed]")
-@click.option("--predictors", metavar="A,B", help="[default: all that suit]")
-@click.option("--categories", metavar="A,B", default="", help="Predictors whose numbers are class codes.")
-@click.option("--log", is_flag=True, help="Model the target's logarithm.")
-@click.option("--sheet", help="A workbook's sheet, or a layer.  [default: the first]")
-@click.option("--boundaries", type=click.Path(exists=True, dir_okay=False), help="Polygons to join the rows to.")
-@click.option("--key", metavar="COLUMN", help="The table's column for that join.  [default: guessed]")
-@click.option("--boundary-key", metavar="COLUMN", help="The boundaries' column for it.")
-@click.option("--predict-at", type=click.Path(exists=True, dir_okay=False), help="A file of unmeasured places.")
-@click.option("--predict-sheet", help="The sheet of unmeasured places.")
-@click.option(
-    "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The file to write."
-)
-@click.option("--force", is_flag=True, help="Replace the study file if it exists.")
-def new(
-    file: Path, target: str, predictors: str | None, categories: str, log: bool, output: Path, force: bool, **data: Any
-) -> None:
-    """Write a study file for the table or layer in FILE."""
-    from geoxai_app.cli.printing import print_draft
-    from geoxai_app.service.authoring import write_study
-
-    if output.suffix != ".toml" or (output.exists() and not force):
-        problem = "exists. Add --force to replace it" if output.suffix == ".toml" else "must end in .toml"
-        raise GeoXAIError(f"The study file {output} {problem}.")
-    names = [[name.strip() for name in next(csv.reader([text or ""]))] for text in (predictors, categories)]
-    draft, notices = write_study(
-        output, data | {"file": file}, {"column": target, "log": log}, names[0] or None, names[1]
-    )
-    print_draft(draft, notices)
-    click.echo(f"Wrote {output}. Open it with: geoxai serve {shlex.quote(str(output))}")
 
 
 @main.command()

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
 
 from rich import box, progress
 from rich.console import Console
@@ -22,9 +21,6 @@ from geoxai_app.service.models import explain_by
 from geoxai_app.service.results import Progress, StudyResults
 from geoxai_app.service.summary import summary
 from geoxai_app.service.trust import trust_in
-
-if TYPE_CHECKING:
-    from geoxai_app.study.drafting import Draft
 
 ROWS_SHOWN = 10
 SECONDS_BETWEEN_LINES = 30
@@ -74,16 +70,6 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1
     for row in rows:
         table.add_row(*row)
     return table
-
-
-def print_draft(draft: "Draft", notices: dict[str, Any]) -> None:
-    used = {predictor["column"]: predictor.get("kind", "") for predictor in draft.study["predictors"]}
-    roles = {name: "Category" if kind == "category" else "Predictor" for name, kind in used.items()}
-    reasons = (
-        {name: f"Left out. {reason}" for name, reason in draft.left_out().items()} | roles | {draft.target: "Target"}
-    )
-    rows = [[name, reasons.get(name, "Not chosen")] for name in draft.profile.columns]
-    _print(_table(["Column", "Role"], rows, left=2), *wording.data_notices(notices))
 
 
 def print_summary(results: StudyResults) -> None:

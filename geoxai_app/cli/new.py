@@ -1,0 +1,69 @@
+"""`geoxai new`: a study file from a table."""
+
+import csv
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from geoxai_app.errors import GeoXAIError
+
+if TYPE_CHECKING:
+    from geoxai_app.study.drafting import Draft
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--target", required=True, metavar="COLUMN", help="The numbers to predict.")
+@click.option("--x", metavar="COLUMN", help="Longitude or easting.  [default: guessed]")
+@click.option("--y", metavar="COLUMN", help="Latitude or northing.  [default: guessed]")
+@click.option("--crs", help="Such as EPSG:28992. Needed unless the file states it or holds degrees.")
+@click.option("--id", metavar="COLUMN", help="A unique id.  [default: guessed]")
+@click.option("--predictors", metavar="A,B", help="[default: all that suit]")
+@click.option("--categories", metavar="A,B", default="", help="Predictors whose numbers are class codes.")
+@click.option("--log", is_flag=True, help="Model the target's logarithm.")
+@click.option("--sheet", help="A workbook's sheet, or a layer.  [default: the first]")
+@click.option("--boundaries", type=click.Path(exists=True, dir_okay=False), help="Polygons to join the rows to.")
+@click.option("--key", metavar="COLUMN", help="The table's column for that join.  [default: guessed]")
+@click.option("--boundary-key", metavar="COLUMN", help="The boundaries' column for it.")
+@click.option("--predict-at", type=click.Path(exists=True, dir_okay=False), help="A file of unmeasured places.")
+@click.option("--predict-sheet", help="The sheet of unmeasured places.")
+@click.option(
+    "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The file to write."
+)
+@click.option("--force", is_flag=True, help="Replace the study file if it exists.")
+def new(
+    file: Path, target: str, predictors: str | None, categories: str, log: bool, output: Path, force: bool, **data: Any
+) -> None:
+    """Write a study file for the table or layer in FILE."""
+    from geoxai_app.service.authoring import write_study
+
+    if output.suffix != ".toml" or (output.exists() and not force):
+        problem = "exists. Add --force to replace it" if output.suffix == ".toml" else "must end in .toml"
+        raise GeoXAIError(f"The study file {output} {problem}.")
+    names = [[name.strip() for name in next(csv.reader([text or ""]))] for text in (predictors, categories)]
+    draft, notices = write_study(
+        output, data | {"file": file}, {"column": target, "log": log}, names[0] or None, names[1]
+    )
+    print_draft(draft, notices)
+    click.echo(f"Wrote {output}. Open it with: geoxai serve {shlex.quote(str(output))}")
+
+
+def print_draft(draft: "Draft", notices: dict[str, Any]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    from geoxai_app.figures.notices import data_notices
+
+    used = {predictor["column"]: predictor.get("kind", "") for predictor in draft.study["predictors"]}
+    roles = {name: "Category" if kind == "category" else "Predictor" for name, kind in used.items()}
+    reasons = (
+        {name: f"Left out. {reason}" for name, reason in draft.left_out().items()} | roles | {draft.target: "Target"}
+    )
+    table, console = Table("Column", "Role", box=box.SIMPLE_HEAD), Console(markup=False, emoji=False, highlight=False)
+    for name in draft.profile.columns:
+        table.add_row(name, reasons.get(name, "Not chosen"))
+    for part in (table, *data_notices(notices)):
+        console.print(part)
