@@ -146,7 +146,7 @@ def test_gaps_are_skipped_or_filled_within_the_outline(tmp_path):
 
 
 def test_faulty_layers_are_named(tmp_path):
-    with pytest.raises(GeoXAIError, match="covers none of the sites"):
+    with pytest.raises(GeoXAIError, match="has no data within 100 m of any site"):
         measured(raster(tmp_path, np.ones((4, 4)), transform=from_origin(0, 0, 10, 10)))
     (tmp_path / "layer.tif").write_text('<VRTDataset rasterXSize="1" rasterYSize="1"></VRTDataset>')
     with pytest.raises(GeoXAIError, match="could not be read as a GeoTIFF"):

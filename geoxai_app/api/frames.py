@@ -17,7 +17,7 @@ from geoxai_app.methods.shap.fitted_model import FittedModel, fitted_names
 from geoxai_app.service.authoring import write_study
 from geoxai_app.settings import Settings
 from geoxai_app.study.guessing import Profile
-from geoxai_app.study.preparing import SPLIT_SPELLINGS
+from geoxai_app.study.splits import SPLIT_SPELLINGS
 
 SPLIT, INDEX = "geoxai split", "geoxai index"
 Method = bool | dict[str, Any]  # whether it is on, or its keys in the study file

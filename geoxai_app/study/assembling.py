@@ -16,6 +16,9 @@ from geoxai_app.inputs.recipes import run_recipe
 from geoxai_app.inputs.tables import read_table
 from geoxai_app.study.locations import checked_crs, locate
 from geoxai_app.study.schema import Data, Target
+from geoxai_app.study.sites import Sites
+
+UNSTATED = "Not stated"
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,16 @@ class Part:
     def notices(self) -> dict[str, list[Any]]:
         dropped = [{"row": row, "id": site, "reason": reason} for row, site, reason in self.dropped]
         return {"dropped": dropped, "boundaries_without_row": self.unused_boundaries, "notes": self.notes}
+
+
+@dataclass(frozen=True)
+class Prepared:
+    sites: Sites
+    geometry: geopandas.GeoSeries
+    outline: geopandas.GeoSeries | None
+    notices: dict[str, list[Any]]  # what was done to the table
+    tables: dict[str, pd.DataFrame]
+    facts: dict[str, Any]
 
 
 def main_part(data: Data, target: Target, files: dict[str, Path], columns: list[str]) -> Part:
@@ -86,19 +99,6 @@ def read_boundaries(path: Path, needed: list[str]) -> geopandas.GeoDataFrame:
     if not isinstance(boundaries, geopandas.GeoDataFrame):
         raise GeoXAIError(f"{path.name} has no shapes. Boundaries must be GeoJSON, a GeoPackage or a shapefile.")
     return boundaries
-
-
-def extra_part(data: Data, files: dict[str, Path], predictors: list[str], main: Part) -> Part:
-    """Places to predict at. They are numbered, and located as the main table is unless they have geometry."""
-    path = files[str(data.predict_at or data.file)]
-    table = read_table(path, predictors, data.predict_sheet)
-    own_shapes = isinstance(table, geopandas.GeoDataFrame)
-    if not own_shapes:
-        table = read_table(path, [*predictors, *filter(None, (data.x, data.y, data.key))], data.predict_sheet)
-    placed = {"x": None, "y": None, "key": None, "crs": None if table.crs else data.crs} if own_shapes else {}
-    part = located(table, data.model_copy(update={"id": None, "exclude": ()} | placed), files, prefix="new-")
-    dropped = [(row, site, f"{reason} (places to predict at)") for row, site, reason in part.dropped]
-    return Part(part.table, part.ids, part.geometry.to_crs(main.geometry.crs), dropped)
 
 
 def check_ids(ids: pd.Series) -> None:

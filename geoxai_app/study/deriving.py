@@ -29,11 +29,12 @@ def _points(geometry: geopandas.GeoSeries) -> geopandas.GeoSeries:
     return geopandas.GeoSeries.from_xy(*centres(geometry)[["lon", "lat"]].to_numpy().T, crs=WGS84)
 
 
-def metric_crs(study: Study, geometry: geopandas.GeoSeries) -> CRS:
+def metric_crs(study: Study, geometry: geopandas.GeoSeries, centred_on: geopandas.GeoSeries | None = None) -> CRS:
     """The study's CRS for circles, or one centred on its sites. A metre in it must be a metre on the ground."""
     points, stated = _points(geometry), study.buffers and study.buffers.crs
-    middle = points.iloc[np.argsort(points.x.to_numpy())[len(points) // 2]]
-    crs = known_crs(stated) if stated else CRS(proj="sterea", lon_0=middle.x, lat_0=points.y.median(), datum="WGS84")
+    sites = points if centred_on is None else _points(centred_on)
+    middle = sites.iloc[np.argsort(sites.x.to_numpy())[len(sites) // 2]]
+    crs = known_crs(stated) if stated else CRS(proj="sterea", lon_0=middle.x, lat_0=sites.y.median(), datum="WGS84")
     moved = geopandas.GeoSeries.from_xy(
         *GLOBE.fwd(points.x, points.y, *np.full((2, len(points)), [[45], [100]]))[:2], crs=WGS84
     )
@@ -81,14 +82,14 @@ def with_ratio(study: Study, target: Target, part: Part, files: dict[str, Path])
         counts = from_rows(table, part.table[data.key] if data.key else part.ids, settings, data.missing)
     else:
         counts = from_columns(part.table, settings, data.missing)
-    found, notes = checked_ratios(counts, part.ids, settings)
-    return replace(part, table=part.table.assign(**{target.column: found.pop("ratio")}), details=found, notes=notes)
+    ratios, notes = checked_ratios(counts, part.ids, settings)
+    return replace(part, table=part.table.assign(**{target.column: ratios.pop("ratio")}), details=ratios, notes=notes)
 
 
-def grid_part(study: Study, spacing: float, main: Part, outline: geopandas.GeoSeries | None) -> Part:
+def grid_part(study: Study, spacing: float, sites: geopandas.GeoSeries, outline: geopandas.GeoSeries | None) -> Part:
     """The centres of square cells within the outline, or else within the sites' hull."""
-    crs = metric_crs(study, main.geometry)
-    hull = _points(main.geometry).to_crs(crs).union_all().convex_hull.buffer(spacing)
+    crs = metric_crs(study, sites)
+    hull = _points(sites).to_crs(crs).union_all().convex_hull.buffer(spacing)
     area = hull if outline is None else outline.to_crs(crs).make_valid().union_all()
     most = min(MAX_SITES, MAX_CELLS // len(study.predictors))
     west, south, east, north = np.array(area.bounds) // spacing
@@ -105,7 +106,7 @@ def grid_part(study: Study, spacing: float, main: Part, outline: geopandas.GeoSe
     return Part(
         pd.DataFrame(index=index),
         "cell-" + index.to_series().astype(str),
-        cells.to_crs(main.geometry.crs),
+        cells.to_crs(sites.crs),
         [],
         facts={"cells": {"count": len(index), "metres": spacing, "turn": _turn(cells[[len(index) // 2 + 1]])}},
     )
@@ -119,24 +120,24 @@ def _turn(cell: geopandas.GeoSeries) -> float:
 
 def with_buffers(
     study: Study,
-    parts: list[Part],
+    part: Part,
     files: dict[str, Path],
     outline: geopandas.GeoSeries | None,
     on_progress: OnProgress,
-) -> list[Part]:
+    observations: geopandas.GeoSeries | None = None,
+) -> Part:
+    """Places to predict at get circles in the CRS of the `observations`, and may lie where a layer has no data."""
     if not study.buffers:
-        return parts
+        return part
     from geoxai_app.inputs.buffers.predictors import buffer_predictors, gap_notes
 
-    geometry = pd.concat([part.geometry for part in parts], ignore_index=True)
-    if len(geometry) * len(study.predictors) > MAX_CELLS:
+    earlier = 0 if observations is None else len(observations)
+    if (earlier + len(part.table)) * len(study.predictors) > MAX_CELLS:
         raise GeoXAIError(f"Sites times predictors is past the limit of {MAX_CELLS:,}. Use fewer radii or statistics.")
-    points = _points(geometry).to_crs(metric_crs(study, geometry))
-    table, start, extended = buffer_predictors(study.buffers, files, points, outline, on_progress), 0, []
-    notes = gap_notes(study.buffers, table[: len(parts[0].table)])
-    for part in [replace(parts[0], notes=parts[0].notes + notes), *parts[1:]]:
-        own = table[start : (start := start + len(part.table))].set_axis(part.table.index)
-        joined = pd.DataFrame(part.table).drop(columns=own.columns, errors="ignore").join(own)
-        joined.attrs = part.table.attrs
-        extended.append(replace(part, table=joined))
-    return extended
+    points = _points(part.geometry).to_crs(metric_crs(study, part.geometry, observations))
+    derived = buffer_predictors(study.buffers, files, points, outline, on_progress, need_data=observations is None)
+    table = (
+        pd.DataFrame(part.table).drop(columns=derived.columns, errors="ignore").join(derived.set_axis(part.table.index))
+    )
+    table.attrs = part.table.attrs
+    return replace(part, table=table, notes=part.notes + gap_notes(study.buffers, derived))

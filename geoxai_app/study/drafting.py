@@ -11,13 +11,15 @@ import numpy as np
 import tomli_w
 
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.numbers import missing_codes, parse_numbers
 from geoxai_app.inputs.tables import find_name, read_table
 from geoxai_app.sphere import degrees
 from geoxai_app.study.assembling import Part, located
+from geoxai_app.study.columns import observed_values
 from geoxai_app.study.guessing import Profile
 from geoxai_app.study.loading import validated
 from geoxai_app.study.locations import centres, drawn_shapes
-from geoxai_app.study.preparing import codes_of, observed_values, prepare
+from geoxai_app.study.preparing import prepare
 from geoxai_app.study.schema import FORMAT, Data, Study, Target
 from geoxai_app.study.sites import sample_of
 
@@ -138,9 +140,8 @@ class Draft:
         if self.target in self.profile.columns:
             target = validated(Target, self.study["targets"][0], "The target needs")
             cells = self.profile.table.loc[self.profile.columns[target.column].text.index, target.column]
-            observed_values(
-                cells, target, codes_of(validated(Data, self.contents()["data"], "The choices need"), [cells])
-            )
+            missing = validated(Data, self.contents()["data"], "The choices need").missing
+            observed_values(cells, target, missing_codes(parse_numbers(cells)[0]) if missing is None else missing)
 
     def check(self) -> tuple[Study, dict[str, list[Any]]]:
         """The study and what reading it does to the table, once it is certain to run."""

@@ -15,7 +15,7 @@ from geoxai_app.inputs.grids import folded
 from geoxai_app.inputs.joining import comparable
 from geoxai_app.inputs.numbers import missing_codes, parse_numbers, to_text
 from geoxai_app.settings import MAX_LEVELS
-from geoxai_app.study.preparing import SPLIT_SPELLINGS
+from geoxai_app.study.splits import SPLIT_SPELLINGS
 
 # In order of preference; each is matched against a name's words.
 COORDINATES = (

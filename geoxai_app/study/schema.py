@@ -15,6 +15,20 @@ from geoxai_app.study.variables import Predictor as Predictor
 from geoxai_app.study.variables import Target as Target
 
 FORMAT = 1
+PLACE_KEYS = {"predict_at", "predict_sheet"}
+KEYS_SHARED_WITH_PLACES = {
+    "file",
+    "boundaries",
+    "key",
+    "boundary_key",
+    "id",
+    "name",
+    "x",
+    "y",
+    "crs",
+    "missing",
+    "outline",
+}
 
 
 class Data(Section):
@@ -140,9 +154,7 @@ class Study(Section):
     sites_noun: str = Field("sites", min_length=1)
     first_site: str | None = Field(None, coerce_numbers_to_str=True)
     second_site: str | None = Field(None, coerce_numbers_to_str=True)
-    first_model: (
-        Literal["forest", "network", "repeated", "rfe", "rfecv", "rfecv_parsimonious", "sobol", "sobol_forced"] | None
-    ) = None
+    first_model: str | None = None
     skip: tuple[Literal["cross_validation", "autocorrelation", "pruning", "siting"], ...] = ()
     seed: int = Field(0, ge=0, lt=2**31)
     targets: tuple[Target, ...] = Field(min_length=1)
@@ -243,11 +255,49 @@ class Study(Section):
     def all_sources(self) -> tuple[Source, ...]:
         """The listed sources, and files that the study names without listing."""
         listed = {source.file for source in self.sources}
-        data, layers = self.data, self.buffers.layers if self.buffers else ()
-        derived = (*(layer.file for layer in layers), self.mortality and self.mortality.file)
-        files = dict.fromkeys((data.file, data.boundaries, data.predict_at, data.outline, *derived))
+        files = dict.fromkeys((*self._observation_files, self.data.predict_at))
         named = (file for file in files if file and file not in listed)
         return self.sources + tuple(Source(file=file) for file in named)
+
+    @property
+    def has_places(self) -> bool:
+        """Whether a second file, a second sheet or a grid adds places to predict at."""
+        return bool(self.data.predict_at or self.data.predict_sheet or self.grid)
+
+    @property
+    def observation_sources(self) -> tuple[Source, ...]:
+        """All sources but a file that only holds places to predict at."""
+        needed = self._observation_files
+        return tuple(s for s in self.all_sources if s.file != self.data.predict_at or s.file in needed)
+
+    @property
+    def _observation_files(self) -> list[str]:
+        data, layers = self.data, self.buffers.layers if self.buffers else ()
+        derived = (*(layer.file for layer in layers), self.mortality.file if self.mortality else None)
+        return [file for file in (data.file, data.boundaries, data.outline, *derived) if file]
+
+    def observation_settings(self, target: Target) -> dict[str, Any]:
+        """All that decides what `read_observations` makes of its files."""
+        return self._predictor_settings() | {
+            "data": self.data.model_dump(mode="json", exclude=PLACE_KEYS),
+            "derived": self.model_dump(mode="json", include={"mobile", "mortality"}),
+            "target": [target.column, target.year, target.log],
+            "seed": self.seed if self.data.test_share else None,
+        }
+
+    def place_settings(self) -> dict[str, Any]:
+        """All that decides what `read_places` makes of its files and the observations."""
+        return self._predictor_settings() | {
+            "data": self.data.model_dump(mode="json", include=PLACE_KEYS | KEYS_SHARED_WITH_PLACES),
+            "grid": self.grid.spacing if self.grid else None,
+        }
+
+    def _predictor_settings(self) -> dict[str, Any]:
+        wording = {"layers": {"__all__": {"label", "unit"}}}
+        return {
+            "predictors": [[p.column, p.kind, list(p.levels)] for p in self.predictors],
+            "buffers": self.buffers.model_dump(mode="json", exclude=wording) if self.buffers else None,
+        }
 
     @property
     def map_credit(self) -> str:

@@ -21,6 +21,7 @@ def buffer_predictors(
     points: geopandas.GeoSeries,
     outline: geopandas.GeoSeries | None = None,
     on_progress: OnProgress = ignore,
+    need_data: bool = True,
 ) -> pd.DataFrame:
     """A row for each of `points`, whose CRS is in metres. Circles are drawn in that CRS."""
     places, place_of_row = np.unique(shapely.get_coordinates(points.to_numpy()), axis=0, return_inverse=True)
@@ -41,8 +42,10 @@ def buffer_predictors(
         else:
             statistics = [vector_statistics(path, layers[0], places, points.crs, radii, progress)]
         for layer, found in zip(layers, statistics, strict=True):
-            if all(pd.isna(values).all() for values in found.values()):
-                raise GeoXAIError(f"{layer.file} has no data within {radii[-1]:,} m of any site. Check its CRS.")
+            if need_data and all(pd.isna(values).all() for values in found.values()):
+                raise GeoXAIError(
+                    f"{layer.file} has no data within {radii[-1]:,} m of any site. Check its CRS and extent."
+                )
             for (statistic, radius), values in found.items():
                 columns[buffer_column(layer, statistic, radius)] = _finished(layer, statistic, values)[place_of_row]
     return pd.DataFrame(columns)
@@ -55,7 +58,7 @@ def gap_notes(buffers: Buffers, table: pd.DataFrame) -> list[str]:
         values = table[buffer_column(layer, layer.statistics[0], radius)]
         if count := int((values.isna() | (values == "")).sum()):
             notes.append(
-                f"“{layer.label or layer.name}” has no value within {radius:,} m of {count:,} of {len(table):,} sites. "
+                f"“{layer.name}” has no value within {radius:,} m of {count:,} of {len(table):,} sites. "
                 "That counts as missing, unless the layer has a fill."
             )
     return notes

@@ -59,8 +59,8 @@ def raster_statistics(
     with _opened(layers[0][0]) as raster:
         origins, axes = _in_cells(raster, centres, crs)
         reach = radii[-1] * np.abs(axes).sum(axis=1) + 1
-        low = np.clip(np.floor((origins - reach).min(axis=0)), 0, raster.shape[::-1]).astype(int)
-        high = np.clip(np.ceil((origins + reach).max(axis=0)), 0, raster.shape[::-1]).astype(int)
+        low = np.clip(np.floor((origins - reach).min(axis=0)), 0, np.array(raster.shape[::-1]) - 1).astype(int)
+        high = np.clip(np.ceil((origins + reach).max(axis=0)), low + 1, raster.shape[::-1]).astype(int)
     bands = []
     for path, layer in layers:
         with _opened(path) as raster:
@@ -112,8 +112,6 @@ def _undeclared(cells: np.ndarray) -> list[float]:
 def _read(raster: Any, window: Window, layer: BufferLayer, outline: geopandas.GeoSeries | None) -> np.ndarray:
     """The band where the circles are, with NaN for no data."""
     name = Path(raster.name).name
-    if not window.width * window.height:
-        raise GeoXAIError(f"{name} covers none of the sites. Check its CRS and extent.")
     if window.width * window.height > MAX_RASTER_CELLS:
         raise GeoXAIError(f"The sites span more cells of {name} than the limit of {MAX_RASTER_CELLS:,}. Resample it.")
     if layer.field or layer.sheet or layer.where:
