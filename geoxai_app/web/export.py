@@ -1,12 +1,37 @@
 """Writing an export to a file, for the command line and Python."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.service import exporting
 from geoxai_app.service.results import Progress, StudyResults
+
+
+@contextmanager
+def writing(name: str) -> Iterator[None]:
+    """Gives one message for a failed write of any kind of export."""
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    try:
+        yield
+    except (OSError, DataLayerError, DataSourceError) as error:
+        # GDAL's own words are the SQL that failed.
+        cause = f" ({error.strerror})" if isinstance(error, OSError) and error.strerror else ""
+        raise GeoXAIError(
+            f"{name} could not be written{cause}, and nothing was replaced. Check that the disk has room, that you may "
+            "write to the folder, and that no other program has the file open."
+        ) from error
+
+
+def _check_finished(geopackage: Path) -> None:
+    """GDAL writes the spatial index last, as it closes the file, and reports no failure then."""
+    from pyogrio import read_info
+
+    if not read_info(geopackage)["capabilities"]["fast_spatial_filter"]:
+        raise OSError("The spatial index is missing.")
 
 
 def export(
@@ -30,7 +55,7 @@ def export(
     for site in sites:
         results.row_of(site)
     results.run(exporting.needs_for(results, chosen, kind), progress)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+    with writing(path.name), tempfile.TemporaryDirectory(dir=path.parent) as folder:
         unfinished = Path(folder) / path.name
         if kind == "html":
             from geoxai_app.web.html_report import report_html
@@ -40,4 +65,6 @@ def export(
                 unfinished.write_text(report_html(results, sites, models[0] if models else ""), encoding="utf-8")
         else:
             exporting.write_table(results, chosen, unfinished)
+        if kind == "gpkg":
+            _check_finished(unfinished)
         unfinished.replace(path)
