@@ -1,5 +1,6 @@
 """Login, public mode and the WSGI entry."""
 
+import mimetypes
 import re
 import runpy
 from dataclasses import replace
@@ -22,17 +23,19 @@ def server(*studies, **settings):
 
 def every_request(application):
     for rule in application.url_map.iter_rules():
-        path = re.sub(r"<(?:[^>]*:)?(\w+)>", lambda found: FILLERS.get(found[1], "x"), rule.rule)
+        path = re.sub(r"<(?:[^>]*:)?(\w+)>", lambda part: FILLERS.get(part[1], "x"), rule.rule)
         yield from ((method, path) for method in rule.methods)
 
 
 @pytest.mark.parametrize("prefix", ["", "/lab/geo"])
 def test_no_route_gives_data_without_a_login(georgia, prefix):
     application = server(password="right", prefix=prefix)
-    client, asked = application.test_client(), list(every_request(application))
-    asked += [("GET", path) for path in ("/nowhere", "/health/../", "/study/assets/logo.svg/../../georgia", "//login")]
-    assert ("POST", "/study/_dash-update-component") in asked and ("GET", "/data/georgia/export.csv") in asked
-    for method, path in asked:
+    client, requests = application.test_client(), list(every_request(application))
+    requests += [
+        ("GET", path) for path in ("/nowhere", "/health/../", "/study/assets/logo.svg/../../georgia", "//login")
+    ]
+    assert ("POST", "/study/_dash-update-component") in requests and ("GET", "/data/georgia/export.csv") in requests
+    for method, path in requests:
         for headers in ({}, HTML):
             answer = client.open(prefix + path, method=method, headers=headers)
             assert path in ("/health", "/login", "//login") or answer.status_code in (302, 401), (method, path)
@@ -52,6 +55,39 @@ def test_a_login_holds_on_another_worker_until_the_password_changes(georgia, tmp
         client.set_cookie(*answer.headers["Set-Cookie"].split(";")[0].split("=", 1))
         assert client.get("/").status_code == status
     assert second.post("/logout").status_code == 303 and second.get("/").status_code == 401
+
+
+def test_sign_out_ends_every_copy_of_the_cookie_and_no_other_login(tmp_path):
+    owner, colleague, copier = (server(password="right", home=tmp_path).test_client() for _ in range(3))
+    colleague.post("/login", data={"password": "right"})
+    cookie = owner.post("/login", data={"password": "right"}).headers["Set-Cookie"].split(";")[0].split("=", 1)
+    copier.set_cookie(*cookie)
+    assert copier.get("/").status_code == 200
+    owner.post("/logout")
+    owner.post("/login", data={"password": "right"})
+    restarted = server(password="right", home=tmp_path).test_client()
+    restarted.set_cookie(*cookie)
+    assert [client.get("/").status_code for client in (copier, restarted, owner, colleague)] == [401, 401, 200, 200]
+
+
+def test_files_have_their_types_whatever_the_machine_says(empty_home):
+    types = {"plain/forms.js": "text/javascript", "base.css": "text/css", "logo.svg": "image/svg+xml"}
+    types |= {"fonts/inter.woff2": "font/woff2", "basemap/lakes_50m.geojson": "application/geo+json"}
+    for name in types:
+        mimetypes.add_type("text/plain", "." + name.split(".")[1])
+    client = server().test_client()
+    assert {name: client.get(f"/study/assets/{name}").mimetype for name in types} == types
+    scripts = re.findall(r'<script src="([^"]+)"', client.get("/study/georgia").text)
+    assert {client.get(script).mimetype for script in scripts} == {"text/javascript"}
+
+
+@pytest.mark.parametrize(
+    ("host", "client", "status"),
+    [("[::1]:8050", "::1", 200), ("[::1]", "::1", 200), ("[::2]:8050", "::1", 400), ("[::1]", "::1:2", 403)],
+)
+def test_ipv6_loopback_is_this_machine(empty_home, host, client, status):
+    answer = server().test_client().get("/health", headers={"Host": host}, environ_base={"REMOTE_ADDR": client})
+    assert answer.status_code == status
 
 
 @pytest.mark.parametrize("wanted", ["//elsewhere.example", "https://elsewhere.example", "/\\elsewhere.example", "/\n"])

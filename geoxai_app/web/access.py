@@ -1,5 +1,7 @@
 """Who may ask: this machine alone, those with the password, or anyone if the dashboard is public."""
 
+import mimetypes
+import re
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, request
@@ -8,13 +10,21 @@ from geoxai_app.settings import Settings
 from geoxai_app.web.login import add_login
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+FILE_TYPES = {
+    ".js": "text/javascript",
+    ".mjs": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+    ".woff2": "font/woff2",
+    ".json": "application/json",
+    ".geojson": "application/geo+json",
+}
 
 
 def guard(server: Flask, settings: Settings) -> None:
     """Call this before adding anything else, so that these checks come first."""
+    _declare_file_types()
     if not settings.hosted:
-        # A foreign Host header on loopback is another site reading the dashboard through DNS rebinding.
-        server.config["TRUSTED_HOSTS"] = LOOPBACK_NAMES
         server.before_request(_only_this_machine)
     server.before_request(_only_our_own_pages_write)
     if settings.password:
@@ -29,10 +39,21 @@ def guard(server: Flask, settings: Settings) -> None:
         return response
 
 
+def _declare_file_types() -> None:
+    """Python takes them from the machine, and Windows may call a script text/plain, which nosniff then blocks."""
+    for suffix, file_type in FILE_TYPES.items():
+        mimetypes.add_type(file_type, suffix)
+
+
 def _only_this_machine() -> None:
     """A client can write any Host header, and a proxy on this machine speaks for others."""
+    # A foreign Host header on loopback is another site reading the dashboard through DNS rebinding.
+    # Flask's TRUSTED_HOSTS cannot hold an IPv6 address.
+    if re.sub(r":\d+$", "", request.host.lower()) not in LOOPBACK_NAMES:
+        abort(400, "This dashboard answers only as localhost. To share it, set GEOXAI_PASSWORD.")
     forwarded = {"X-Forwarded-For", "Forwarded", "X-Real-Ip"} & set(request.headers.keys())
-    if forwarded or not (request.remote_addr or "").removeprefix("::ffff:").startswith(("127.", "::1")):
+    client = (request.remote_addr or "").removeprefix("::ffff:")
+    if forwarded or not (client.startswith("127.") or client == "::1"):
         abort(403, "This dashboard answers only on its own machine. To share it, set GEOXAI_PASSWORD.")
 
 

@@ -1,4 +1,4 @@
-"""One shared password. The cookie's key and the count of wrong tries are files, so all workers share them."""
+"""One shared password. The cookie's key, the logins and the count of wrong tries are files, which workers share."""
 
 import hashlib
 import hmac
@@ -8,6 +8,7 @@ import os
 import re
 import secrets
 import time
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -25,11 +26,39 @@ OPEN_PATHS = {"/health", "/login"} | {
 FREE_TRIES = 3
 LONGEST_WAIT = 60  # seconds
 FORGOTTEN_AFTER = 900
+LOGIN_LASTS = timedelta(days=14)
 
 
 class _Cookies(SecureCookieSessionInterface):
     def get_cookie_secure(self, app: Flask) -> bool:
         return request.is_secure or request.headers.get("X-Forwarded-Proto") == "https"
+
+
+class _Logins:
+    """A cookie counts only while its file is here, so Sign out ends every copy of it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def _file(self) -> Path:
+        return self._folder / hashlib.sha256(session.get("login", "").encode()).hexdigest()
+
+    def signed_in(self) -> bool:
+        return self._file().exists()
+
+    def sign_in(self) -> None:
+        self.sign_out()
+        self._folder.mkdir(exist_ok=True)
+        for file in self._folder.iterdir():
+            with suppress(FileNotFoundError):
+                if time.time() - file.stat().st_mtime > LOGIN_LASTS.total_seconds():
+                    file.unlink()
+        session.permanent, session["login"] = True, secrets.token_hex(16)
+        self._file().touch()
+
+    def sign_out(self) -> None:
+        self._file().unlink(missing_ok=True)
+        session.clear()
 
 
 def _secret(home: Path) -> bytes:
@@ -47,7 +76,7 @@ def _try(home: Path, right: bool) -> int:
     path, client, now = home / "tries.json", str(request.remote_addr), time.time()
     with FileLock(home / "login.lock"):
         tries = json.loads(path.read_bytes()) if path.exists() else {}
-        tries = {address: found for address, found in tries.items() if now - found[1] < FORGOTTEN_AFTER}
+        tries = {address: (count, last) for address, (count, last) in tries.items() if now - last < FORGOTTEN_AFTER}
         count, last = tries.pop(client, (0, 0))
         if count >= FREE_TRIES and (wait := last + min(2 ** (count - FREE_TRIES + 1), LONGEST_WAIT) - now) > 0:
             return math.ceil(wait)
@@ -58,7 +87,7 @@ def _try(home: Path, right: bool) -> int:
 
 def add_login(server: Flask, settings: Settings) -> None:
     settings.home.mkdir(parents=True, exist_ok=True)
-    secret = _secret(settings.home)
+    secret, logins = _secret(settings.home), _Logins(settings.home / "logins")
     key = hmac.digest(secret, settings.password.encode(), "sha256")  # a new password signs everyone out
     server.secret_key, server.session_interface = key, _Cookies()
     server.config |= {
@@ -66,16 +95,16 @@ def add_login(server: Flask, settings: Settings) -> None:
         "SESSION_COOKIE_PATH": settings.prefix.rstrip("/") or "/",
         "SESSION_COOKIE_SAMESITE": "Lax",
         "SESSION_REFRESH_EACH_REQUEST": False,
-        "PERMANENT_SESSION_LIFETIME": timedelta(days=14),
+        "PERMANENT_SESSION_LIFETIME": LOGIN_LASTS,
     }
 
     @server.before_request
     def only_after_login() -> Any:
-        if request.path in OPEN_PATHS or session.get("signed_in"):
+        if request.path in OPEN_PATHS or logins.signed_in():
             return None
         if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
             query = request.query_string.decode("latin-1")
-            return redirect(url_for("login", next=quote(request.path) + f"?{query}" * bool(query)))
+            return redirect(url_for("login", next=f"{quote(request.path)}?{query}".removesuffix("?")))
         return f"Sign in at {url_for('login')}", 401, {"Content-Type": "text/plain"}
 
     @server.route("/login", methods=["GET", "POST"])
@@ -84,17 +113,17 @@ def add_login(server: Flask, settings: Settings) -> None:
             request.max_content_length = 10_000
             right = hmac.compare_digest(hmac.digest(secret, request.form.get("password", "").encode(), "sha256"), key)
             if wait := _try(settings.home, right):
-                problem = f"Too many wrong passwords. Try again in {wait} second{'s' * (wait > 1)}."
+                problem = f"Too many wrong passwords. Try again in {wait} {'second' if wait == 1 else 'seconds'}."
                 return render_template("login.html", problem=problem), 429, {"Retry-After": wait}
             if not right:
                 return render_template("login.html", problem="That is not the password."), 401
-            session.permanent = session["signed_in"] = True
-        if not session.get("signed_in"):
+            logins.sign_in()
+        if not logins.signed_in():
             return render_template("login.html")
         wanted = request.args.get("next", "")
         return redirect(request.script_root + (wanted if re.fullmatch(r"/\w[ -~]*", wanted) else "/"), 303)
 
     @server.post("/logout")
     def logout() -> Any:
-        session.clear()
+        logins.sign_out()
         return redirect(url_for("login"), 303)

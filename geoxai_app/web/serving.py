@@ -23,6 +23,7 @@ UNGUARDED = (
 
 def serve(catalogue: Catalogue, *, host: str, port: int, browser: bool, workers: int = 1, block: bool = True) -> str:
     """Returns the address, at once unless `block`."""
+    host = host.lower().strip("[]")
     name, settings = f"[{host}]" if ":" in host else host, catalogue.settings
     if name not in LOOPBACK_NAMES and not settings.hosted:
         raise GeoXAIError(f"On {host}, {UNGUARDED}")
@@ -39,7 +40,7 @@ def serve(catalogue: Catalogue, *, host: str, port: int, browser: bool, workers:
     address = f"http://{name}:{listener.getsockname()[1]}{settings.prefix}{page}"
     forks = sys.platform != "win32" and (workers > 1 or name not in LOOPBACK_NAMES)
     run = _gunicorn(catalogue, listener, workers) if forks else _waitress(catalogue, listener, workers)
-    print(f"GeoXAI is running at {address}{' (Ctrl+C stops it)' * block}", file=sys.stderr, flush=True)
+    print(f"GeoXAI is running at {address}{' (Ctrl+C stops it)' if block else ''}", file=sys.stderr, flush=True)
     if browser and name in LOOPBACK_NAMES:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
     if block:
