@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from urllib.request import urlopen
 
 import psutil
@@ -24,13 +25,12 @@ SHORT = {"skip": ["cross_validation"], "forest": {"trees": 50}}
 
 
 def descendants(*words):
-    found = []
+    matching = []
     for process in psutil.Process().children(recursive=True):
-        try:
-            found += [process] * all(word in " ".join(process.cmdline()) for word in words)
-        except psutil.Error:
-            continue
-    return found
+        with suppress(psutil.Error):
+            if all(word in " ".join(process.cmdline()) for word in words):
+                matching.append(process)
+    return matching
 
 
 def test_ten_colleagues_start_one_computation_which_outlives_a_killed_worker(tmp_path, empty_home):

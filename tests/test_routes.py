@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -18,6 +19,12 @@ def test_home_lists_the_studies_with_their_state(client):
     home = client.get("/").text
     assert "Education in Georgia" in home and "Global ozone" in home and "Ready" in home
     assert client.get("/data/georgia/thumbnail.svg").text.count("<path") == 2 + 159
+
+
+def test_the_papers_come_first_and_offline_examples_are_marked(client):
+    cards = re.findall(r'<li>\s*<a href="/study/(\w+)"(.*?)</li>', client.get("/").text, re.DOTALL)
+    assert [name for name, _ in cards] == ["ozone", "berlin", "italy", "income", "georgia", "prenzlauer"]
+    assert [name for name, card in cards if "Works offline" in card] == ["georgia", "prenzlauer"]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """Computing outside the web process. A job's lock says that it lives; its state file says how far it is.
 
 Jobs wait in two queues, one for all that a click needs and one for the rest. So at most two processes compute, and a
-long analysis never keeps a newly opened study from being clickable.
+long analysis never keeps a newly opened study from being clickable. A job watches its own study, and ends once an edit
+has made its results useless, whoever made that edit.
 """
 
 import hashlib
@@ -20,11 +21,16 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from geoxai_app.analyses import ANALYSES
 from geoxai_app.analyses.base import Stage
+from geoxai_app.errors import GeoXAIError
 from geoxai_app.service.queue import is_locked, ticket
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.store import results_folder
+from geoxai_app.study.loading import load_study
 
 CANCELLED = "You cancelled the computation. Finished steps are kept."
 INTERRUPTED = "The computation stopped unexpectedly. Finished steps are kept."
+OUTDATED = "The study changed while it was being computed."
+WATCH_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -36,13 +42,45 @@ class JobState:
     ahead: int = 0  # jobs before it in its queue
 
 
+def job_files(home: Path, study_file: Path, suffix: str = "") -> list[Path]:
+    """Those of all of a study's edits and targets."""
+    return list(home.glob(f"jobs/{results_folder(home, study_file).name}.*{suffix}"))
+
+
+def stop_jobs(home: Path, study_file: Path) -> None:
+    """Cancels all of a study's jobs, in whichever process, and waits until they write no more."""
+    deadline = time.monotonic() + 10
+    while running := [lock for lock in job_files(home, study_file, ".lock") if _is_held(lock)]:
+        if time.monotonic() > deadline:
+            raise GeoXAIError("The study's computation has not stopped yet. Try again in a moment.")
+        for lock in running:
+            lock.with_suffix(".cancel").touch()
+        time.sleep(0.1)
+
+
+def allow_jobs(home: Path, study_file: Path) -> None:
+    """Takes back every Cancel, so that the study's page starts what is missing."""
+    for path in job_files(home, study_file, ".cancel"):
+        path.unlink(missing_ok=True)
+
+
+def _desk(lock_path: Path) -> BaseFileLock:
+    """Held while looking at a job's lock, so that the look is not taken for a job."""
+    lock_path.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(lock_path.with_name("desk.lock"))
+
+
+def _is_held(lock_path: Path) -> bool:
+    with _desk(lock_path):
+        return lock_path.exists() and is_locked(lock_path)
+
+
 class Job:
     def __init__(self, results: StudyResults) -> None:
-        self._results = results
+        self._results, home = results, results.settings.home
         name = hashlib.sha256(" ".join(results.keys.values()).encode()).hexdigest()[:32]
-        self._state_path = results.settings.home / "jobs" / f"{name}.json"
+        self._state_path = home / "jobs" / f"{results_folder(home, results.path).name}.{name}.json"
         self._cancel_path, self._lock_path = map(self._state_path.with_suffix, (".cancel", ".lock"))
-        self._desk_path = self._state_path.with_name("desk.lock")  # so that a look at a lock is not taken for a job
 
     def state(self) -> JobState:
         try:
@@ -51,14 +89,14 @@ class Job:
             return JobState()
 
     def is_running(self) -> bool:
-        self._state_path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._desk_path):
-            return is_locked(self._lock_path)
+        return _is_held(self._lock_path)
+
+    def is_cancelled(self) -> bool:
+        return self._cancel_path.exists()
 
     def start(self) -> "Job":
         """Computes whatever is missing, unless some process is already doing so."""
-        self._state_path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._desk_path), suppress(Timeout):
+        with _desk(self._lock_path), suppress(Timeout):
             lock = FileLock(self._lock_path, thread_local=False)
             lock.acquire(blocking=False)
             self._cancel_path.unlink(missing_ok=True)
@@ -93,7 +131,8 @@ class Job:
             error = INTERRUPTED
         finally:
             with suppress(OSError):
-                self._record(JobState(error=error))
+                # An edit may be undone, and an open page then starts this job again.
+                self._record(JobState(error=None if error == OUTDATED else error))
             lock.release()
 
     def _in_turn(self, queue: str, names: list[str]) -> str | None:
@@ -101,14 +140,27 @@ class Job:
         if self._results.has(*names):
             return None
         with ticket(self._state_path.parent / queue) as place:
-            while not self._cancel_path.exists() and (ahead := place.ahead()):
+            while not (error := self._reason_to_stop()) and (ahead := place.ahead()):
                 self._record(JobState(ahead=ahead))
-                time.sleep(0.2)
+                time.sleep(WATCH_SECONDS)
             self._record(JobState())
-            error = CANCELLED if self._cancel_path.exists() else self._compute(names)
-        if error or self._results.has(*names):
-            return error
-        return CANCELLED if self._cancel_path.exists() else INTERRUPTED
+            error = error or self._compute(names)
+        if error or not self._results.has(*names):
+            return self._reason_to_stop() or error or INTERRUPTED
+        return None
+
+    def _reason_to_stop(self) -> str | None:
+        if self.is_cancelled():
+            return CANCELLED
+        results = self._results
+        try:
+            now = StudyResults(
+                results.path, load_study(results.path), results.target.key, results.settings, results.own
+            )
+        except (GeoXAIError, OSError):
+            # The fault may be a typing slip, and nobody on a public page could start the job again.
+            return None if results.settings.public else OUTDATED
+        return None if now.keys == results.keys else OUTDATED
 
     def _compute(self, names: list[str]) -> str | None:
         results, settings, state = self._results, self._results.settings, JobState()
@@ -118,15 +170,19 @@ class Job:
         # Started beside the package, so that the worker runs this copy of it.
         folder = Path(__file__).parents[2]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=folder) as worker:
-            threading.Thread(target=self._stop_when_cancelled, args=(worker,), daemon=True).start()
+            reasons: list[str] = []
+            threading.Thread(target=self._watch, args=(worker, reasons), daemon=True).start()
             for line in worker.stdout or ():
                 self._record(state := JobState(**json.loads(line)))
-        return state.error
+        return reasons[0] if reasons else state.error
 
-    def _stop_when_cancelled(self, worker: "subprocess.Popen[bytes]") -> None:
-        while worker.poll() is None and not self._cancel_path.exists():
-            time.sleep(0.1)
-        worker.kill()
+    def _watch(self, worker: "subprocess.Popen[bytes]", reasons: list[str]) -> None:
+        """Adds to `reasons` why it stopped the worker, as that may no longer hold a moment later."""
+        while worker.poll() is None:
+            if reason := self._reason_to_stop():
+                reasons.append(reason)
+                worker.kill()
+            time.sleep(WATCH_SECONDS)
 
     def _record(self, state: JobState) -> None:
         # A reader that meets a half-written file sees no progress for one poll, which is harmless.

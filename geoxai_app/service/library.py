@@ -14,6 +14,8 @@ from werkzeug.utils import secure_filename
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.tables import sheets_of
+from geoxai_app.service.cleanup import remove_results
+from geoxai_app.service.jobs import allow_jobs, stop_jobs
 from geoxai_app.study.drafting import Draft, profile_of
 from geoxai_app.study.loading import built_in_studies, load_study
 
@@ -22,7 +24,7 @@ CHOICES = "choices.json"
 
 class Library:
     def __init__(self, home: Path) -> None:
-        self._root = home / "studies"
+        self._home, self._root = home, home / "studies"
 
     def _folder(self, name: str) -> Path:
         if not re.fullmatch(r"[a-z0-9-]+", name) or not (self._root / name).is_dir():
@@ -85,9 +87,13 @@ class Library:
         draft.check()
         _replace(self.study_file(name), draft.toml())
         (self._folder(name) / CHOICES).unlink(missing_ok=True)
+        allow_jobs(self._home, self.study_file(name))
 
     def delete(self, name: str) -> None:
-        shutil.rmtree(self._folder(name))
+        path = self.study_file(name)
+        stop_jobs(self._home, path)  # Windows removes no file that a job is reading
+        shutil.rmtree(path.parent)
+        remove_results(self._home, path)
 
 
 def _replace(path: Path, text: str) -> None:

@@ -1,8 +1,9 @@
 """Uploading, editing, downloading and deleting the user's own studies. A public dashboard has none of this."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlsplit
 
 from flask import Flask, abort, redirect, render_template, request, send_file, url_for
 from markupsafe import Markup
@@ -11,7 +12,8 @@ from geoxai_app.errors import GeoXAIError
 from geoxai_app.figures.static_maps import preview_map
 from geoxai_app.figures.wording import data_notices
 from geoxai_app.service.catalogue import Catalogue
-from geoxai_app.service.jobs import Job
+from geoxai_app.service.cleanup import remove_loose_entries
+from geoxai_app.service.jobs import Job, allow_jobs
 from geoxai_app.settings import MAX_COLUMNS, MAX_FILE_BYTES
 from geoxai_app.web.routes import STUDY_PREFIX
 
@@ -25,6 +27,7 @@ DERIVING = ("mortality", "mobile", "buffers")
 
 def add_editor(server: Flask, catalogue: Catalogue) -> None:
     server.config |= {"MAX_CONTENT_LENGTH": MAX_FILE_BYTES + 10**6, "MAX_FORM_PARTS": 5 * MAX_COLUMNS}
+    remove_loose_entries(catalogue.settings.home)
 
     def library() -> "Library":
         from geoxai_app.service.library import Library  # with geopandas, which a server that only reads never needs
@@ -76,11 +79,6 @@ def add_editor(server: Flask, catalogue: Catalogue) -> None:
 
     @server.post("/edit/<name>/delete")
     def delete(name: str) -> Any:
-        library().study_file(name)  # refuses a study that is not the user's own
-        with suppress(GeoXAIError):
-            for target in catalogue.open(name).study.targets:
-                Job(results := catalogue.open(name, target.key)).cancel()
-                results.forget()
         library().delete(name)
         return redirect(url_for("home"), 303)
 
@@ -88,6 +86,12 @@ def add_editor(server: Flask, catalogue: Catalogue) -> None:
     def cancel(name: str) -> tuple[str, int]:
         Job(catalogue.open(name, request.args.get("target") or None)).cancel()
         return "", 204
+
+    @server.post("/data/<name>/resume")
+    def resume(name: str) -> Any:
+        allow_jobs(catalogue.settings.home, catalogue.open(name).path)
+        view = urlsplit(request.referrer or "").query
+        return redirect(f"{request.script_root}{STUDY_PREFIX}{quote(name)}?{view}".removesuffix("?"), 303)
 
 
 @contextmanager

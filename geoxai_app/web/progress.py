@@ -4,19 +4,20 @@ from typing import Any
 
 from dash import Dash, Input, Output, ctx, dcc, html
 from dash.exceptions import PreventUpdate
-from flask import url_for
+from flask import render_template, url_for
 
 from geoxai_app.analyses import ANALYSES
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.estimate import time_left
-from geoxai_app.service.jobs import Job
+from geoxai_app.service.jobs import CANCELLED, Job
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.components import Fragment, macro
 from geoxai_app.web.view import View, Watcher
 
 WATCHER = Watcher("progress", needs=())
 POLL_MILLISECONDS = 500
+READ_ONLY = "These results are not computed yet, and this dashboard is read-only. Try again later."
 
 
 def bar() -> html.Div:
@@ -47,16 +48,18 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
 
 def _status(catalogue: Catalogue, results: StudyResults, just_opened: bool) -> tuple[str, list[str], bool]:
     job = Job(results)
-    running = job.is_running()  # asked first: a job that ends in between has then left its results
+    running = job.is_running()  # read first: a job that ends in between has then left its results
     ready = [name for name in results.keys if results.has(name)]
     if len(ready) == len(results.keys):
         return "", ready, True
     if not running:
         if catalogue.settings.public:
+            return macro("failure", READ_ONLY), ready, True
+        if job.is_cancelled():  # for every page and visit, until someone asks to go on
+            resume_at = url_for("resume", name=results.name)
+            edit_at = _edit_at(catalogue, results)
             return (
-                macro(
-                    "failure", "These results are not computed yet, and this dashboard is read-only. Try again later."
-                ),
+                render_template("cancelled.html", message=CANCELLED, resume_at=resume_at, edit_at=edit_at),
                 ready,
                 True,
             )
@@ -66,15 +69,20 @@ def _status(catalogue: Catalogue, results: StudyResults, just_opened: bool) -> t
     state = job.state()
     step = next(name for name in results.keys if name not in ready)
     activity = "Downloading the data" if step == "sites" and results.files.to_download() else ANALYSES[step].activity
-    activity = f"Waiting for {state.ahead} other computation{'s' * (state.ahead > 1)}" if state.ahead else activity
-    left = time_left(state.seconds_left) if state.analysis == step else ""
-    done = (len(ready) + state.done * (state.analysis == step)) / len(results.keys)
+    if state.ahead:
+        activity = f"Waiting for {state.ahead} other {'computation' if state.ahead == 1 else 'computations'}"
+    left, step_done = (time_left(state.seconds_left), state.done) if state.analysis == step else ("", 0.0)
+    done = (len(ready) + step_done) / len(results.keys)
     cancel_at = "" if catalogue.settings.public else url_for("cancel", name=results.name, target=results.target.key)
     return macro("progress", activity, len(ready) + 1, len(results.keys), done, cancel_at, left), ready, False
+
+
+def _edit_at(catalogue: Catalogue, results: StudyResults) -> str:
+    return url_for("edit", name=results.name) if catalogue.is_saved(results.name) else ""
 
 
 def _failure(catalogue: Catalogue, results: StudyResults, error: str) -> str:
     files = [(source, results.files.download_path(source)) for source in results.files.to_download()]
     if results.has("sites") or not files:
-        return macro("failure", error, edit_at=catalogue.is_saved(results.name) and url_for("edit", name=results.name))
+        return macro("failure", error, edit_at=_edit_at(catalogue, results))
     return macro("failure", error, files, catalogue.offline_examples())

@@ -27,12 +27,18 @@ def add_routes(server: Flask, catalogue: Catalogue) -> None:
             cache.set(key, body := build(results))
         return Response(body, mimetype=mimetype)
 
+    @server.teardown_request
+    def forget_deleted(_: BaseException | None) -> None:
+        if catalogue.forget_deleted():
+            cache.clear()
+
     @server.get("/")
     def home() -> str:
         return render_template(
             "home.html",
             cards=[_card(catalogue, name) for name in catalogue.paths],
-            unfinished=catalogue.unfinished(),
+            drafts=catalogue.drafts(),
+            offline=catalogue.offline_examples(),
             is_saved=catalogue.is_saved,
         )
 
@@ -100,7 +106,7 @@ def _geometry(results: StudyResults) -> bytes:
 def _card(catalogue: Catalogue, name: str) -> dict[str, Any]:
     try:
         results = catalogue.open(name)
-        running = Job(results).is_running()
+        running = (job := Job(results)).is_running()
     except (GeoXAIError, OSError) as error:
         return {"name": name, "title": name, "summary": str(error), "state": "Needs correcting", "tone": "bad"}
     stored = results.stored()
@@ -108,6 +114,8 @@ def _card(catalogue: Catalogue, name: str) -> dict[str, Any]:
         state, tone = "Ready", "good"
     elif running:
         state, tone = "Computing", "busy"
+    elif job.is_cancelled():
+        state, tone = "Cancelled", "idle"
     elif "sites" not in stored and results.files.to_download():
         state, tone = "Downloads its data when opened", "idle"
     else:
