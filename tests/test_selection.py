@@ -18,6 +18,7 @@ from geoxai_app.methods.trees.training import Training
 from geoxai_app.methods.validation.folds import group_folds, splits
 from geoxai_app.methods.validation.scores import score
 from geoxai_app.study.holdout import stratified_test
+from tests.support import shared
 
 
 def planted(n=300, decoys=27, resemblance=0.0, seed=0):
@@ -122,8 +123,17 @@ def test_the_threshold_maximises_the_entropy_of_betweenness():
     for k in (9, 49, 69):
         graph = networkx.from_numpy_array(network.links(found.correlation, network.THRESHOLDS[k]))
         shares = np.array([b for b in networkx.betweenness_centrality(graph).values() if b])
-        assert found.curve[k] == pytest.approx(-(shares / shares.sum()) @ np.log2(shares / shares.sum()))
+        assert found.curve[k] == pytest.approx(-shares @ np.log2(shares))
     assert found.threshold == network.THRESHOLDS[found.curve.argmax()]
+
+
+def test_italys_network_is_sparse():
+    table = pd.read_csv(shared("expected/italy_predictors.csv"), keep_default_na=False, na_values=[""])
+    X = table[table.year == 2017].drop(columns=["Territorio", "year", "region"]).to_numpy()
+    italy = network.similarity_network(X, np.arange(len(X)), standardised=True)
+    graph = networkx.from_numpy_array(network.links(italy.correlation, italy.threshold))
+    assert (italy.threshold, graph.number_of_edges()) == (0.62, 194)
+    assert max(map(len, networkx.connected_components(graph))) == 93
 
 
 def test_the_stratified_split_keeps_the_distribution_and_places_whole():

@@ -37,12 +37,15 @@ def _paths(linked: np.ndarray, sources: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def entropy_curve(correlation: np.ndarray) -> np.ndarray:
-    """At each threshold, the entropy in bits of betweenness scaled to sum to 1."""
+    """At each threshold, the entropy in bits of betweenness as a share of pairs (Equation 9).
+
+    The shares are not rescaled to sum to 1, which would favour a nearly complete graph.
+    """
     sources = np.unique(np.linspace(0, len(correlation) - 1, MOST_SOURCES).round().astype(np.int64))
-    curve = []
+    pairs, curve = max(len(sources) * (len(correlation) - 1) * (len(correlation) - 2) / len(correlation), 1), []
     for threshold in THRESHOLDS:
         betweenness = _paths(links(correlation, threshold), sources)[0]
-        shares = betweenness[betweenness > 0] / (betweenness.sum() or 1)
+        shares = betweenness[betweenness > 0] / pairs
         curve.append(0 - shares @ np.log2(shares))
     return np.array(curve)
 
@@ -56,8 +59,8 @@ def centralities(linked: np.ndarray) -> np.ndarray:
     leading = vectors[:, values > values[-1] - 1e-9]
     eigenvector = np.abs(leading @ leading.sum(axis=0))
     pairs = max((count - 1) * (count - 2), 1)
-    found = [linked.sum(axis=1), betweenness / pairs, closeness, eigenvector / np.linalg.norm(eigenvector)]
-    return np.column_stack(found).round(12)
+    columns = [linked.sum(axis=1), betweenness / pairs, closeness, eigenvector / np.linalg.norm(eigenvector)]
+    return np.column_stack(columns).round(12)
 
 
 @dataclass(frozen=True)
