@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.methods.estimators.predicting import is_classifier
 from geoxai_app.methods.selection.sobol import design, forest_indices, function_indices
 from geoxai_app.methods.shap.forest_shap import model_inputs
 from geoxai_app.methods.trees.forest import Forest, sklearn_forests
@@ -26,7 +27,7 @@ def sobol_indices(model: Any, X: Any, n: int = 2048, seed: int = 0, categories: 
     if not isinstance(n, Integral) or n < 8 or n & (n - 1):
         given = n if isinstance(n, Real) else f"a {type(n).__name__}"
         raise GeoXAIError(f"n must be a power of 2 from 8 up, such as 2048, not {given}.")
-    if hasattr(model, "classes_") or not (hasattr(model, "predict") or callable(model)):
+    if is_classifier(model) or not (hasattr(model, "predict") or callable(model)):
         raise GeoXAIError(f"model must be a fitted regressor or a function, not {type(model).__name__}.")
     if isinstance(X, pd.DataFrame) and len(text := X.select_dtypes(exclude=["number", "bool"]).columns):
         raise GeoXAIError(f"“{text[0]}” does not hold numbers. Code its classes as numbers, and name it in categories.")

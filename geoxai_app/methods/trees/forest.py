@@ -1,6 +1,6 @@
 """The one forest type: flat node arrays plus in-bag counts."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -64,7 +64,7 @@ class Forest:
         def joined(name: str, dtype: type) -> np.ndarray:
             return np.concatenate([getattr(tree, name).ravel() for tree in trees]).astype(dtype, copy=False)
 
-        return cls(
+        forest = cls(
             roots=np.cumsum([0] + [tree.node_count for tree in trees]),
             left=joined("children_left", np.int32),
             right=joined("children_right", np.int32),
@@ -75,6 +75,13 @@ class Forest:
             cover=joined("weighted_n_node_samples", np.float64),
             in_bag=np.zeros((len(trees), 0), np.uint32),
         )
+        return forest if averages_its_rows(model) else forest.with_expected_values()
+
+    def with_expected_values(self) -> "Forest":
+        """Each inner node holds the mean of its leaves, weighted by cover, as a base value must be."""
+        value = self.value.copy()
+        _average_leaves(self.roots, self.left, self.right, self.cover, value)
+        return replace(self, value=value)
 
     def leaves(self, X: np.ndarray) -> np.ndarray:
         """Rows × trees: the node that each row ends in."""
@@ -111,6 +118,15 @@ def sklearn_forests() -> Any:
     from sklearn.tree import DecisionTreeRegressor
 
     return RandomForestRegressor, ExtraTreesRegressor, DecisionTreeRegressor
+
+
+def averages_its_rows(model: Any) -> bool:
+    """False where a node holds a median, or a mean that was clipped to keep the forest monotonic."""
+    return (
+        isinstance(model, sklearn_forests())
+        and model.criterion in ("squared_error", "friedman_mse", "poisson")
+        and (model.monotonic_cst is None or not np.any(model.monotonic_cst))
+    )
 
 
 def as_float32(X: np.ndarray) -> np.ndarray:
@@ -157,3 +173,16 @@ def _find_leaves(
                 n_live += np.uint64(left[nodes[k]] != LEAF)
         for row in range(len(X)):
             leaves[row, tree] = nodes[row]
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _average_leaves(
+    roots: np.ndarray, left: np.ndarray, right: np.ndarray, cover: np.ndarray, value: np.ndarray
+) -> None:
+    """Children come after their parent."""
+    for tree in range(len(roots) - 1):
+        root = roots[tree]
+        for node in range(roots[tree + 1] - 1, root - 1, -1):
+            if left[node] != LEAF:
+                share = cover[root + left[node]] / cover[node]
+                value[node] = share * value[root + left[node]] + (1 - share) * value[root + right[node]]

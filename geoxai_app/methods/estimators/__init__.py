@@ -1,0 +1,1 @@
+"""Models that were fitted elsewhere: calling, identifying and refitting them."""
