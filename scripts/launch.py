@@ -2,7 +2,7 @@
 
 python3 scripts/launch.py serve [OPTIONS]   any geoxai command
 python3 scripts/launch.py test [OPTIONS]    the tests; options go to pytest
-python3 scripts/launch.py check             ruff, mypy and the import rule
+python3 scripts/launch.py check             ruff, mypy, the import rule, ESLint and tsc (these two need Node.js)
 """
 
 import hashlib
@@ -36,13 +36,25 @@ def install(requirement: str) -> None:
     stamp.touch()
 
 
+def check_javascript() -> int:
+    npm = shutil.which("npm")
+    if not npm:
+        sys.exit("Checking the JavaScript needs Node.js 20.19 or later, with npm.")
+    stamp = ROOT / "node_modules" / hashlib.sha256((ROOT / "package.json").read_bytes()).hexdigest()
+    if not stamp.exists():
+        if subprocess.call([npm, "install", "--no-package-lock", "--ignore-scripts", "--loglevel=error"], cwd=ROOT):
+            sys.exit("The installation failed. See npm's message above.")
+        stamp.touch()
+    return max(subprocess.call([npm, "run", "--silent", script], cwd=ROOT) for script in ("lint", "types"))
+
+
 def main(arguments: list[str]) -> int:
     if arguments[:1] not in (["test"], ["check"]):
         install(".")
         return run("geoxai", *arguments, folder=None)
     install(".[test]")
     if arguments[0] == "check":
-        return max(run(*check) for check in CHECKS)
+        return max(*(run(*check) for check in CHECKS), check_javascript())
     if not shutil.which("chromium"):
         run("playwright", "install", "chromium")  # if this fails, the browser tests say so
     return run("pytest", "--numprocesses", "2", "--dist", "worksteal", *arguments[1:])

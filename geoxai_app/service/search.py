@@ -1,23 +1,45 @@
-"""Finding sites by id or name."""
+"""Finding sites by id, by name or by the town that they are near."""
 
-import re
-import unicodedata
+from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 
 from geoxai_app.study.sites import Sites
+from geoxai_app.towns import near
 
 ACCENTS = "[\u0300-\u036f]"
 
 
+def whereabouts(sites: Sites) -> np.ndarray:
+    """Such as "near Athens", for each site with no name of its own. One that several places share is not its own."""
+    names = sites.table["name"]
+    shared = sites.table["place"].groupby(names).transform("nunique") > 1
+    return np.where((names == "") | shared, _near(sites.coordinates.astype(float).tobytes()), "")
+
+
+@lru_cache(maxsize=4)
+def _near(coordinates: bytes) -> np.ndarray:
+    """Kept, because a search asks at every keystroke."""
+    return near(*np.frombuffer(coordinates).reshape(-1, 2).T)
+
+
 def search(sites: Sites, text: str) -> np.ndarray:
-    """Rows that hold every word, whatever its case and accents. An exact id comes first."""
-    words = re.sub(ACCENTS, "", unicodedata.normalize("NFKD", text)).lower().replace(",", " ").split()
-    labels = sites.table["id"] + " " + sites.table["name"]
-    labels = labels.str.normalize("NFKD").str.replace(ACCENTS, "", regex=True).str.lower()
-    found = np.ones(len(sites), bool)
-    for word in words:
-        found &= labels.str.contains(word, regex=False).to_numpy()
+    """Rows that hold every word, whatever its case and accents. An exact id comes first, and a town's sites last."""
+    words = _plain(pd.Series([text]))[0].replace(",", " ").split()
+    labels = _plain(sites.table["id"] + " " + sites.table["name"])
+    with_towns = labels + " " + _plain(pd.Series(whereabouts(sites), labels.index, dtype="str"))
     typed = " ".join(words)
-    order = np.lexsort((~labels.str.startswith(typed), ~labels.str.startswith(typed + " ")))
-    return order[found[order]]
+    order = np.lexsort((~_holds(labels, words), ~labels.str.startswith(typed), ~labels.str.startswith(typed + " ")))
+    return order[_holds(with_towns, words)[order]]
+
+
+def _plain(texts: pd.Series) -> pd.Series:
+    return texts.str.normalize("NFKD").str.replace(ACCENTS, "", regex=True).str.lower()
+
+
+def _holds(labels: pd.Series, words: list[str]) -> np.ndarray:
+    holds = np.ones(len(labels), bool)
+    for word in words:
+        holds &= labels.str.contains(word, regex=False).to_numpy()
+    return holds

@@ -6,7 +6,7 @@ from typing import Any
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 
 from geoxai_app.service.catalogue import Catalogue
-from geoxai_app.service.search import search
+from geoxai_app.service.search import search, whereabouts
 from geoxai_app.web import progress
 from geoxai_app.web.components import Fragment, macro
 from geoxai_app.web.opening import opened
@@ -15,15 +15,15 @@ SHOWN = 40
 
 
 def box() -> html.Div:
-    field = dcc.Input(id="search", type="search", placeholder="Id or name", autoComplete="off", spellCheck=False)
+    field = dcc.Input(id="search", type="search", placeholder="Id or place", autoComplete="off", spellCheck=False)
     label = html.Label([html.Span("Search"), field], className="choice")
-    return html.Div([label, Fragment(id="matches"), dcc.Store(id="found")], className="search")
+    return html.Div([label, Fragment(id="matches"), dcc.Store(id="first-match")], className="search")
 
 
 def connect(app: Dash, catalogue: Catalogue) -> None:
     @app.callback(
         Output("matches", "markup"),
-        Output("found", "data"),
+        Output("first-match", "data"),
         Input("search", "value"),
         Input("search", "n_submit"),
         State(progress.WATCHER.request, "data"),
@@ -36,7 +36,10 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
         rows = search(sites, re.sub(rf"(?i)^\s*{re.escape(results.study.site_noun)}\s+(?=\S)", "", str(text)))
         if len(rows) and "search.n_submit" in ctx.triggered_prop_ids:
             return "", {"site": sites.ids[rows[0]], "submits": submits}
-        matches = [(row, sites.ids[row], sites.names[row]) for row in rows[:SHOWN]]
+        towns = whereabouts(sites)
+        matches = [
+            (row, sites.ids[row], ", ".join(filter(None, [sites.names[row], towns[row]]))) for row in rows[:SHOWN]
+        ]
         return macro("matches", matches, len(rows), results.study.site_noun), no_update
 
-    app.clientside_callback("found => { geoxai.view.set({site: found.site}); }", Input("found", "data"))
+    app.clientside_callback("match => { geoxai.view.set({site: match.site}); }", Input("first-match", "data"))

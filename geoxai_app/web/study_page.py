@@ -1,4 +1,4 @@
-"""The study page. Its layout is the same for every study; assets/view.js asks each part for its content."""
+"""The study page. Its layout is the same for every study; assets/modules/parts.js asks each part for its content."""
 
 from dataclasses import asdict
 from typing import Any
@@ -14,18 +14,19 @@ from geoxai_app.web.tabs import TABS
 from geoxai_app.web.view import DEFAULTS, Watcher
 
 HEADER = Watcher("header", needs=())
+OPENERS = {what_if.WATCHER.id: "editing"}  # parts that are empty, and need no request, until this key is set
 
 
 def add_study_page(app: Dash, catalogue: Catalogue) -> None:
     watchers = [HEADER, progress.WATCHER, map_colours.WATCHER, inspector.WATCHER, what_if.WATCHER]
     watchers += [watcher for tab in TABS for watcher in tab.watchers()]
     panes = html.Div([progress.bar(), inspector.pane(), *(tab.pane() for tab in TABS)], className="panes")
-    setup = {"defaults": DEFAULTS, "watchers": [asdict(w) | {"request": w.request} for w in watchers]}
+    setup = dcc.Store(id="setup")
     app.layout = html.Div(
         [
             Fragment(id="header"),
-            html.Main([map_panel.panel(), panes]),
-            dcc.Store(id="setup", data=setup),
+            html.Main([map_panel.panel(catalogue.settings), panes]),
+            setup,
             *(watcher.store() for watcher in watchers),
         ],
         className="study",
@@ -55,7 +56,35 @@ def add_study_page(app: Dash, catalogue: Catalogue) -> None:
         *(tab.connect for tab in TABS),
     ):
         connect(app, catalogue)
-    app.clientside_callback(
-        "setup => { geoxai.view.start(setup); }", Input("setup", "data"), prevent_initial_call=False
-    )
+    setup.data = {  # type: ignore[attr-defined]
+        "defaults": DEFAULTS | {"focus": "site"},  # only the browser needs to know what the map stresses
+        "parts": [_part(app, watcher) for watcher in watchers],
+        "tiles": map_panel.tiles(catalogue.settings),
+    }
+    # The page imports its modules itself, and they have run by the time that the document is loaded.
+    app.config.assets_path_ignore.append("modules")
+    app.renderer = 'addEventListener("DOMContentLoaded", () => new DashRenderer(geoxai.hooks));'
+    app.clientside_callback("setup => { geoxai.start(setup); }", Input("setup", "data"), prevent_initial_call=False)
     app.clientside_callback("() => { geoxai.view.chosen(); }", Input({"view": ALL}, "value"))
+
+
+def _part(app: Dash, watcher: Watcher) -> dict[str, Any]:
+    more = {"request": watcher.request, "callback": _callback_of(app, watcher), "opener": OPENERS.get(watcher.id)}
+    return asdict(watcher) | more
+
+
+def _callback_of(app: Dash, watcher: Watcher) -> dict[str, Any] | None:
+    """What the page posts to run a part's callback itself. One with further inputs is left to Dash."""
+    request = {"id": watcher.request, "property": "data"}
+    readers = {name: c for name, c in app.callback_map.items() if request in (*c["inputs"], *c["state"])}
+    if [(*c["inputs"], *c["state"]) for c in readers.values()] != [(request,)]:
+        return None
+    ((name, callback),) = readers.items()
+    outputs = callback["output"]
+    if isinstance(outputs, list):
+        return {"output": name, "outputs": [_described(output) for output in outputs]}
+    return {"output": name, "outputs": _described(outputs)}
+
+
+def _described(output: Output) -> dict[str, Any]:
+    return {"id": output.component_id, "property": output.component_property}

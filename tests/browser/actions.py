@@ -18,8 +18,8 @@ def visit(page, address):
 
 def position(page, site):
     page.wait_for_selector("#map[data-painted]", state="attached")
-    found = page.evaluate("site => geoxai.map.locate(site)", site)
-    return found["x"], found["y"]
+    point = page.evaluate("site => geoxai.map.locate(site)", site)
+    return point["x"], point["y"]
 
 
 def click_site(page, site):

@@ -41,7 +41,13 @@ def study_address(built_in, request):
 
 
 @pytest.fixture
-def page(browser):
+def expected_errors():
+    """Texts that a test may add, of console errors that it means to cause."""
+    return []
+
+
+@pytest.fixture
+def page(browser, expected_errors):
     """A page that fails its test on any console error, and on any request that leaves loopback."""
     page, faults = browser.new_page(viewport={"width": 1440, "height": 900}), []
     page.set_default_timeout(60_000)
@@ -53,4 +59,4 @@ def page(browser):
     )
     yield page
     page.close()
-    assert faults == []
+    assert [fault for fault in faults if not any(text in fault for text in expected_errors)] == []

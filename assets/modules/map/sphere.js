@@ -1,7 +1,11 @@
-window.geoxai = window.geoxai || {};
+// Circles on the globe.
 
-// The places that are `km` from `centre`. One that holds a pole is closed along the edge of the map.
-geoxai.greatCircle = (centre, km) => {
+/**
+ * The places that are `km` from `centre`. One that holds a pole is closed along the edge of the map.
+ * @param {L.LatLng} centre
+ * @param {number} km
+ */
+export function greatCircle(centre, km) {
   const { sin, cos, asin, atan2, PI } = Math;
   const [lat, angle, degrees] = [(centre.lat * PI) / 180, km / 6371.0088, 180 / PI];
   const south = centre.lat < 0 ? PI : 0; // bearings start towards the nearer pole
@@ -12,5 +16,5 @@ geoxai.greatCircle = (centre, km) => {
     return L.latLng(there * degrees, centre.lng + east * degrees);
   });
   const pole = south ? -90 : 90;
-  return angle > PI / 2 - Math.abs(lat) ? [L.latLng(pole, ring[0].lng), ...ring, L.latLng(pole, ring.at(-1).lng)] : ring;
-};
+  return angle > PI / 2 - Math.abs(lat) ? [L.latLng(pole, ring[0].lng), ...ring, L.latLng(pole, ring[180].lng)] : ring;
+}

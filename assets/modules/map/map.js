@@ -1,0 +1,112 @@
+// Puts the map together, and draws it again when its colours or its selection arrive.
+import { one, source } from "../dom.js";
+import { tell } from "../notices.js";
+import { note } from "../parts.js";
+import { onPick } from "../picking.js";
+import { relight } from "../pointing.js";
+import * as view from "../view.js";
+import { drawWorld, startBasemap } from "./basemap.js";
+import { follow, place, startCamera } from "./camera.js";
+import { fetchGeometry, placeSites, unpack } from "./geometry.js";
+import { countPicked, startPicked } from "./picked.js";
+import { startPointer } from "./pointer.js";
+import { circles, isQuiet, map, mapReady, scene, setOverlay } from "./scene.js";
+import { drawSelection } from "./selection.js";
+import { drawSites, fading, styleAreas } from "./sites.js";
+import { addSketch } from "./sketch.js";
+import { startStreets } from "./streets.js";
+import { loadTowns } from "./towns.js";
+
+const areaLayer = L.featureGroup();
+const areaRenderer = L.canvas({ pane: "areas", padding: 0.3 });
+let redrawSites = () => {};
+let redrawSelection = () => {};
+let drawnFading = 0;
+let credit = "";
+/** @type {PackedPaint | null} */
+let latest = null;
+
+/** @param {Error} error Of a layer that the map can do without. */
+const tellOfLayer = (error) => tell(`Part of the base map is missing. ${error.message}`);
+
+function showSites() {
+  drawnFading = fading();
+  styleAreas();
+  redrawSites();
+  countPicked();
+}
+
+function showSelection() {
+  const [{ sites, overlay }, container] = [scene, map.getContainer()];
+  place();
+  if (fading() !== drawnFading) showSites();
+  const fade = one("#fade");
+  fade.toggleAttribute("hidden", !circles());
+  if (fade.ariaPressed !== String(isQuiet())) fade.ariaPressed = String(isQuiet());
+  redrawSelection();
+  Object.assign(container.dataset, { buffer: overlay.buffer?.label ?? "", links: overlay.links?.rows.length || "" });
+  container.classList.toggle("linking", Boolean(overlay.links));
+  container.classList.toggle("gridded", Boolean(sites?.cells));
+}
+
+/** @param {PackedPaint | null} packed Nothing while another target is read, whose name the old colours must not stand under. */
+export async function paint(packed) {
+  latest = packed;
+  if (!packed || scene.sites?.key !== packed.geometry) {
+    // Rows mean other sites in another table.
+    scene.sites = scene.paint = undefined;
+    areaLayer.clearLayers();
+    delete map.getContainer().dataset.painted;
+    showSites();
+    redrawSelection();
+    const geometry = packed && (await fetchGeometry());
+    if (!packed || !geometry || latest !== packed) return;
+    scene.sites = placeSites(geometry, packed.geometry, areaLayer, areaRenderer);
+    for (const turn of scene.sites.crosses ? [0, 360] : [0]) drawWorld(turn).catch(tellOfLayer);
+    loadTowns(scene.sites).then(redrawSelection, tellOfLayer);
+  }
+  if (credit !== packed.credit) map.attributionControl.removeAttribution(credit).addAttribution((credit = packed.credit));
+  scene.paint = unpack(packed);
+  place();
+  showSites();
+  showSelection();
+  map.getContainer().dataset.painted = `${packed.title}: ${scene.paint.order.length}`;
+}
+
+/** @param {Overlay | null} given */
+export function select(given) {
+  const overlay = given ?? {};
+  const moved = overlay.row !== scene.overlay.row;
+  setOverlay(overlay);
+  // The study opens on a site that nobody chose, so its overall pattern comes first.
+  if (overlay.site && !overlay.asked && !view.get("site")) note({ site: overlay.site, focus: "layer" });
+  follow(moved);
+  relight();
+  showSelection();
+}
+
+/** @param {Tiles} tiles */
+export async function start(tiles) {
+  await mapReady;
+  map.attributionControl.setPrefix(false).addAttribution("GeoNames");
+  Object.assign(map.createPane("areas").style, { zIndex: 410, pointerEvents: "none" });
+  areaLayer.addTo(map);
+  redrawSites = addSketch("sites", 411, drawSites);
+  redrawSelection = addSketch("selection", 412, drawSelection);
+  startBasemap();
+  drawWorld(0).catch(tellOfLayer);
+  startStreets(tiles, redrawSelection);
+  startCamera();
+  startPointer();
+  startPicked();
+
+  // Edge markers are placed for a map at rest.
+  map.on("movestart zoomstart", () => one("#edges").replaceChildren());
+  one("#fade").addEventListener("click", () => view.set({ focus: isQuiet() ? "layer" : "site" }));
+  view.onChange((keys) => ["tab", "focus", "colour"].some((key) => keys.includes(key)) && showSelection());
+  document.addEventListener("drawn", (event) => source(event, "#header, #featured") && showSelection());
+  onPick(() => {
+    showSites();
+    redrawSelection();
+  });
+}

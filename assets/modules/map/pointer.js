@@ -1,0 +1,85 @@
+// The site under the pointer: its tooltip, and selecting it.
+import { point } from "../pointing.js";
+import { hideTip, tip } from "../tooltip.js";
+import * as view from "../view.js";
+import { circles, map, projector, ringsOf, scene } from "./scene.js";
+import { whereabouts } from "./towns.js";
+
+// Pixels within which a click finds a point: anywhere, under another site's circle, and on a grid's cell.
+const [REACH, REACH_UNDER_CIRCLE, REACH_ON_CELL] = [9, 1.5, 5];
+
+/**
+ * @param {L.Polygon} area
+ * @param {L.LatLng} place
+ */
+function holds(area, { lat, lng }) {
+  if (!area.getBounds().contains([lat, lng])) return false;
+  let inside = false;
+  for (const ring of ringsOf(area)) {
+    ring.forEach((a, k) => {
+      const b = ring[(k || ring.length) - 1];
+      if (a.lat > lat !== b.lat > lat && lng < a.lng + ((lat - a.lat) * (b.lng - a.lng)) / (b.lat - a.lat)) inside = !inside;
+    });
+  }
+  return inside;
+}
+
+/** @param {L.LeafletMouseEvent} event */
+function rowAt({ layerPoint, latlng }) {
+  const { sites, paint } = scene;
+  if (!sites || !paint) return undefined;
+  const { areas } = sites;
+  const area = areas && paint.order.find((row) => holds(areas[row], latlng));
+  if (area !== undefined) return area;
+
+  const at = projector(sites);
+  /** @param {number} row */
+  const away = (row) => {
+    const { x, y } = at(row);
+    return Math.sqrt((x - layerPoint.x) ** 2 + (y - layerPoint.y) ** 2);
+  };
+  /** @type {{row?: number, distance: number}[]} */
+  const [site, cell] = [{ distance: REACH }, { distance: Math.max(1, 0.71 * sites.cellSize * 2 ** map.getZoom()) }];
+  for (const row of paint.order) {
+    const [nearest, distance] = [row < sites.firstCell ? site : cell, away(row)];
+    if (distance <= nearest.distance) Object.assign(nearest, { row, distance });
+  }
+  // Circles take no clicks from cells, and a point only those that are on it and nearer to it.
+  if (cell.row !== undefined) return site.distance <= Math.min(REACH_ON_CELL, Math.max(cell.distance, REACH_UNDER_CIRCLE)) ? site.row : cell.row;
+
+  const shown = circles();
+  const circle = shown?.rows.findLast((row, k) => away(row) <= shown.radii[k]);
+  return circle === undefined || site.distance < Math.min(away(circle), REACH_UNDER_CIRCLE) ? site.row : circle;
+}
+
+/** @param {number} row */
+function describe(row) {
+  const { sites, paint } = scene;
+  if (!sites || !paint) return "";
+  const id = sites.ids[row];
+  const name = row >= sites.firstCell ? `Grid ${id.replace("-", " ")}` : `${sites.noun[0].toUpperCase()}${sites.noun.slice(1)} ${id}`;
+  const value = paint.styles[paint.styleOfSite[row]]?.[2] || paint.values?.[row].toLocaleString("en", { maximumSignificantDigits: 4 });
+  const shown = circles();
+  return [
+    [name, sites.names[row], whereabouts(row)].filter(Boolean).join(", "),
+    shown?.tips[shown.rows.indexOf(row)] ?? `${paint.title}: ${value}`,
+    paint.marked.includes(row) && paint.mark,
+  ].filter(Boolean).join("\n");
+}
+
+export function startPointer() {
+  map.on("mousemove", (event) => {
+    const row = rowAt(event);
+    point(row);
+    map.getContainer().style.cursor = row === undefined ? "" : "pointer";
+    tip(row === undefined ? "" : describe(row), event.originalEvent);
+  });
+  map.on("mouseout zoomstart", () => {
+    point();
+    hideTip();
+  });
+  map.on("click", (event) => {
+    const row = rowAt(event);
+    if (row !== undefined && !event.originalEvent.shiftKey) view.set({ site: scene.sites?.ids[row] ?? "" });
+  });
+}

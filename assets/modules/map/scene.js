@@ -1,0 +1,83 @@
+// What the map holds, and where each site is.
+import { showsLeaves } from "../tabs.js";
+import * as view from "../view.js";
+import { greatCircle } from "./sphere.js";
+
+export const HIDDEN = 255; // the style of a site that a filter hides
+
+/** @type {{sites?: Sites, paint?: Paint, overlay: Overlay}} */
+export const scene = { overlay: {} };
+
+/** @type {L.Map} */
+export let map;
+
+/** Dash makes the map. @type {Promise<void>} */
+export const mapReady = new Promise((resolve) => {
+  L.Map.addInitHook(
+    /** @this {L.Map} */
+    function () {
+      map = this;
+      map.whenReady(() => resolve());
+    },
+  );
+});
+
+/** @type {(() => void)[]} */
+const listeners = [];
+
+/** @param {() => void} listener */
+export function onSelect(listener) {
+  listeners.push(listener);
+}
+
+/** @param {Overlay} overlay */
+export function setOverlay(overlay) {
+  scene.overlay = overlay;
+  for (const listener of listeners) listener();
+}
+
+/** @param {number} row */
+export const idOf = (row) => scene.sites?.ids[row] ?? "";
+
+/**
+ * @param {Geometry} sites
+ * @param {number} row
+ */
+export const position = ({ lon, lat }, row) => L.latLng(Math.max(-85, Math.min(85, lat[row])), lon[row]);
+
+/**
+ * Gives each row's layer point at the present zoom.
+ * @param {{x: ArrayLike<number>, y: ArrayLike<number>}} places At zoom 0.
+ * @returns {(row: number) => XY}
+ */
+export function projector({ x, y }) {
+  const [scale, origin] = [2 ** map.getZoom(), map.getPixelOrigin()];
+  return (row) => ({ x: x[row] * scale - origin.x, y: y[row] * scale - origin.y });
+}
+
+/** @param {L.LatLng[]} ring */
+export const projectRing = (ring) => ring.map((corner) => map.latLngToLayerPoint(corner));
+
+/** @param {L.Polygon} area */
+export function ringsOf(area) {
+  /** @type {(nested: unknown[]) => L.LatLng[][]} */
+  const rings = (nested) => (Array.isArray(nested[0]) ? nested.flatMap((inner) => rings(/** @type {unknown[]} */ (inner))) : [/** @type {L.LatLng[]} */ (nested)]);
+  return rings(area.getLatLngs());
+}
+
+export const circles = () => (showsLeaves() && scene.overlay.circles) || undefined;
+export const kernel = () => (circles() && scene.overlay.kernel) || undefined;
+
+/** @param {Circles} shown */
+export const weightsOf = ({ weights, shares }) => (weights === undefined ? shares : weights);
+
+export function bufferRing() {
+  const { sites, overlay: { row, buffer } } = scene;
+  return sites && row !== undefined && buffer && showsLeaves() ? greatCircle(position(sites, row), buffer.km) : undefined;
+}
+
+/** Whether the other sites step back behind those of one prediction. */
+export const isQuiet = () => Boolean(circles()) && view.get("focus") === "site";
+
+/** The circles' colours are observed values, which on any other layer would be misread. */
+export const hasOwnLayer = () => view.get("colour") !== view.defaultOf("colour");

@@ -1,0 +1,88 @@
+// Draws every site in its colour: as a point, an area or a cell of the grid.
+import { picked } from "../picking.js";
+import { drawPoints } from "./markers.js";
+import { hasOwnLayer, isQuiet, map, projectRing, projector, ringsOf, scene } from "./scene.js";
+import { INK, finish, hatch, mix, square, trace, traceCircle } from "./shapes.js";
+
+const GREY = "#c9cfd7";
+const WHITE = "#ffffff";
+
+/** How far the sites step back, from 0 to 1. A layer that the user chose stays readable, and picked sites stay bright. */
+export function fading() {
+  if (!isQuiet() || picked.size) return 0;
+  return hasOwnLayer() ? 0.3 : 0.76;
+}
+
+/**
+ * @param {Style[]} styles
+ * @param {string} towards
+ * @returns {Style[]}
+ */
+const faded = (styles, towards) => styles.map(([colour, shape, label]) => [mix(colour, towards, fading()), shape, label]);
+
+/** @param {number} row */
+const isLeftOut = (row) => picked.size > 0 && !picked.has(row);
+
+/**
+ * @param {Sites} sites
+ * @param {XY} centre
+ */
+export const cellAround = ({ cellSize, cells }, centre) => square(centre, cellSize * 2 ** map.getZoom(), cells?.turn ?? 0);
+
+/**
+ * @param {Pen} pen
+ * @param {Sites} sites
+ * @param {Paint} paint
+ * @param {number[]} rows
+ */
+function drawCells(pen, sites, paint, rows) {
+  const [at, styles] = [projector(sites), faded(paint.styles, WHITE)];
+  for (const row of rows) {
+    const [colour, shape] = styles[paint.styleOfSite[row]];
+    pen.globalAlpha = shape === "dot" || isLeftOut(row) ? 0.15 : 1;
+    trace(pen, [cellAround(sites, at(row))]);
+    finish(pen, colour, colour, 0.8); // the stroke closes the seams between cells
+  }
+  pen.globalAlpha = 1;
+  hatch(pen, paint.marked.map((row) => cellAround(sites, at(row))));
+}
+
+/** @type {import("./sketch.js").Drawing} */
+export function drawSites(pen, frame) {
+  const { sites, paint } = scene;
+  if (!sites || !paint) return;
+  const { areas, cells, firstCell, x, y } = sites;
+  if (areas) hatch(pen, paint.marked.flatMap((row) => ringsOf(areas[row]).map(projectRing)));
+  if (areas && paint.values) return;
+
+  const [at, scale, origin] = [projector(sites), 2 ** map.getZoom(), map.getPixelOrigin()];
+  const [left, right] = [(frame.left + origin.x) / scale - sites.cellSize, (frame.right + origin.x) / scale + sites.cellSize];
+  const [top, bottom] = [(frame.top + origin.y) / scale - sites.cellSize, (frame.bottom + origin.y) / scale + sites.cellSize];
+  const inView = paint.order.filter((row) => x[row] > left && x[row] < right && y[row] > top && y[row] < bottom);
+  const rows = cells ? inView.filter((row) => row < firstCell) : inView;
+  if (cells) drawCells(pen, sites, paint, inView.filter((row) => row >= firstCell));
+
+  const radius = Math.max(2.2, Math.min(cells ? 3.5 : 5, 130 / Math.sqrt(rows.length))) * (1 - 0.4 * fading());
+  const edge = `rgb(27 36 48 / ${0.4 * (1 - fading())})`;
+  const look = { styles: faded(paint.styles, GREY), styleOfSite: paint.styleOfSite, edge, haloed: Boolean(cells) && !fading() };
+  for (const row of areas || cells ? [] : paint.marked) {
+    traceCircle(pen, at(row), radius + 3);
+    finish(pen, null, mix(INK, GREY, fading()), 1);
+  }
+  if (!picked.size) return drawPoints(pen, frame, rows, at, { ...look, radius: paint.values ? radius : 1.2 * radius });
+  pen.globalAlpha = 0.1;
+  drawPoints(pen, frame, rows, at, { ...look, radius: 0.7 * radius });
+  pen.globalAlpha = 1;
+  drawPoints(pen, frame, rows.filter((row) => picked.has(row)), at, { ...look, radius: 1.6 * radius });
+}
+
+export function styleAreas() {
+  const { sites, paint } = scene;
+  const styles = faded(paint?.styles ?? [], WHITE);
+  const color = mix("#98a3af", WHITE, fading() / 2);
+  sites?.areas?.forEach((area, row) => {
+    const style = paint && styles[paint.styleOfSite[row]];
+    const opacity = isLeftOut(row) ? 0.15 : paint?.values ? 1 : 0.6; // a class's marker must show on its area
+    area.setStyle({ fillColor: style?.[0], fillOpacity: style ? opacity : 0, color });
+  });
+}
