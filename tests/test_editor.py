@@ -1,14 +1,19 @@
 """The study editor's routes. The browser tests walk through it."""
 
 import io
+import json
+import re
+import tomllib
 from dataclasses import replace
+from html import unescape
 
 import pytest
+import tomli_w
 
-from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.service.catalogue import Catalogue, open_results
 from geoxai_app.settings import Settings
 from geoxai_app.web.factory import create_server
-from tests.support import synthetic_table, write_study
+from tests.support import shared, synthetic_table, write_study
 
 CSV = synthetic_table().to_csv(index=False).encode()
 CHOICES = {"title": "Mine", "target": "y", "x": "lon", "y": "lat", "predictor": ["a", "b"], "run": ""}
@@ -95,3 +100,131 @@ def test_a_public_dashboard_has_no_editor_and_hides_uploads(client):
         public.get("/study/private"),
     ):
         assert answer.status_code == 404
+
+
+class Form:
+    """The editor as a browser holds it: posts its fields, and takes those of the answer."""
+
+    def __init__(self, client, name="mine"):
+        self.client, self.address = client, f"/edit/{name}"
+        self._read(client.get(self.address))
+
+    def _read(self, answer):
+        self.text, self.ran = answer.text, answer.status_code == 303
+        if self.ran:
+            return
+        self.fields = {"predictor": [], "category": [], "analysis": []}
+        for tag in re.findall(r"<input ([^>]*)>", answer.text):
+            given = {key: unescape(value) for key, value in re.findall(r'(\w+)="([^"]*)"', tag)}
+            if given.get("type") in (None, "hidden"):
+                self.fields[given["name"]] = given["value"]
+            elif " checked" in tag and " disabled" not in tag:
+                self.fields.setdefault(given["name"], []).append(given.get("value", "on"))
+        for name, options in re.findall(r'<select name="(\w+)"(.*?)</select>', answer.text, re.DOTALL):
+            self.fields[name] = (re.findall(r'value="([^"]*)" selected', options) or [""])[0]
+
+    def send(self, **changed):
+        self._read(self.client.post(self.address, data=self.fields | changed))
+        return self
+
+    def untick(self, column):
+        return self.send(predictor=[name for name in self.fields["predictor"] if name != column])
+
+
+@pytest.fixture
+def study_file(client, empty_home):
+    upload(client)
+    client.post("/edit/mine", data=CHOICES | {"predictor": ["a", "b", "noise"]})
+    return empty_home / "studies" / "mine" / "mine.toml"
+
+
+def edit_by_hand(path, **keys):
+    path.write_text("# My note\n" + tomli_w.dumps(tomllib.loads(path.read_text()) | keys))
+
+
+@pytest.mark.parametrize(("file", "sheet"), [("two_sheets", "2020"), ("codebook_first", "Data")])
+def test_another_sheet_gets_guesses_and_keeps_the_next_choices(client, file, sheet):
+    upload(client, "mine.xlsx", shared(f"cases/{file}.xlsx").read_bytes())
+    form = Form(client).send(sheet=sheet)
+    assert 'class="problem" role' not in form.text and (form.fields["x"], form.fields["id"]) == ("lon", "id")
+    form.send(target="om").untick("elev")
+    assert Form(client).fields | {"version": ""} == form.fields | {"version": ""} and form.send(run="").ran
+    study = open_results("mine").study
+    assert (study.data.sheet, study.targets[0].column) == (sheet, "om")
+    assert [p.column for p in study.predictors] == form.fields["predictor"] and "zinc" in form.fields["predictor"]
+
+
+@pytest.mark.parametrize("run_between", [False, True])
+def test_removing_the_second_file_ticks_no_declined_predictor(client, study_file, run_between):
+    grid = synthetic_table(30, seed=1)[["lon", "lat", "a"]].to_csv(index=False).encode()
+    form = Form(client).send(**{"unit:b": "m"}).untick("noise").send(predict_at=(io.BytesIO(grid), "grid.csv"))
+    assert form.fields["predictor"] == ["a"]
+    if run_between:
+        assert form.send(run="").ran
+        assert Form(client).send(remove="predict_at").fields["predictor"] == ["a"]
+    else:
+        assert form.send(remove="predict_at").fields["predictor"] == ["a", "b"] and form.fields["unit:b"] == "m"
+
+
+def test_unsaved_changes_are_marked_and_can_be_discarded(client, study_file):
+    form = Form(client)
+    assert "unsaved" not in form.send().text
+    form.untick("b")
+    assert "1 unsaved change" in Form(client).text and "Unsaved changes" in client.get("/").text
+    assert form.send(discard="").fields["predictor"] == ["a", "b", "noise"]
+    assert "unsaved" not in form.text + client.get("/").text
+
+
+@pytest.mark.parametrize("first_runs", [False, True])
+def test_a_second_editor_is_told_and_erases_nothing(client, study_file, first_runs):
+    first, second = Form(client), Form(client)
+    first.untick("b").send(title="First's")
+    assert not first_runs or first.send(run="").ran
+    assert not second.send(title="Second", unit="ppb", run="").ran
+    assert "also changed elsewhere" in second.text and "<td>First&#39;s</td>" in second.text
+    assert second.send(run="").ran
+    study = open_results("mine").study
+    assert (study.title, study.targets[0].unit, study.table_predictors) == ("Second", "ppb", ["a", "noise"])
+
+
+def test_discard_spares_changes_that_the_form_has_not_shown(client, study_file):
+    first, second = Form(client).send(title="First"), Form(client)
+    second.untick("b")
+    assert "also changed elsewhere" in first.send(discard="").text
+    assert Form(client).fields["predictor"] == ["a", "noise"]
+
+
+def test_an_abandoned_draft_does_not_overwrite_a_hand_edit(client, study_file):
+    Form(client).send(title="Draft", unit="ppb")
+    edit_by_hand(study_file, title="By hand", forest={"trees": 60}, predictors=[{"column": "b", "group": "Soil"}, "a"])
+    form = Form(client)
+    assert form.fields["title"] == "By hand" and "<td>Draft</td>" in form.text and form.send(run="").ran
+    study = open_results("mine").study
+    assert (study.title, study.forest.trees, study.targets[0].unit) == ("By hand", 60, "ppb")
+    assert [(p.column, p.group) for p in study.predictors] == [("b", "Soil"), ("a", "")]
+    assert "# My note" in study_file.with_suffix(".toml.bak").read_text()
+
+
+def test_a_hand_edit_under_an_open_form_is_shown_before_it_runs(client, study_file):
+    form = Form(client)
+    edit_by_hand(study_file, predictors=["a"])
+    assert not form.send(run="").ran and form.fields["predictor"] == ["a"]
+    assert form.send(run="").ran and "# My note" in study_file.read_text()
+
+
+def test_a_draft_of_the_released_version_opens_as_unsaved(client, study_file):
+    draft = tomllib.loads(study_file.read_text()) | {"title": "Old draft"}
+    draft["data"] |= {"sheet": "", "crs": "", "missing": None, "name": ""}
+    study_file.with_name("choices.json").write_text(json.dumps(draft))
+    edit_by_hand(study_file, forest={"trees": 60})
+    form = Form(client)
+    assert form.fields["title"] == "Old draft" and "1 unsaved change" in form.text and form.send(run="").ran
+    assert open_results("mine").study.forest.trees == 60
+
+
+def test_a_faulty_study_file_is_explained_and_can_be_deleted(client, study_file):
+    edit_by_hand(study_file, predictors=["a", "gone"])
+    assert "left out: gone" in Form(client).text
+    study_file.write_text("title = ")
+    assert "cannot be read" in client.post("/edit/mine", data=CHOICES).text and study_file.read_text() == "title = "
+    assert client.post("/edit/mine/delete").status_code == 303

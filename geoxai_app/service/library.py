@@ -1,25 +1,62 @@
 """Studies made in the browser: each a folder of its uploads, its study file and any unfinished choices."""
 
+import hashlib
 import json
 import re
 import shutil
+import time
 import tomllib
 import uuid
 from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
+from filelock import BaseFileLock, FileLock
 from werkzeug.utils import secure_filename
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.tables import sheets_of
 from geoxai_app.service.cleanup import remove_results
 from geoxai_app.service.jobs import allow_jobs, stop_jobs
+from geoxai_app.service.merging import METHODS, Change, Keys, changes, merged, without_guesses
 from geoxai_app.study.drafting import Draft, profile_of
 from geoxai_app.study.loading import built_in_studies, load_study
 
 CHOICES = "choices.json"
+FORMS = "forms"  # what each open form was drawn from
+FORM_LASTS_SECONDS = 14 * 86_400
+FORM_KEYS = ("title", "targets", "predictors", "data", "skip", *METHODS)
+
+
+@dataclass
+class Choices:
+    """A draft, and what the editor remembers beside it."""
+
+    draft: Draft
+    declined: list[str] = field(default_factory=list)  # columns that the user does not want as predictors
+    set_aside: dict[str, Keys] = field(default_factory=dict)  # unused columns' names, units and kinds
+    saved: Keys | None = None  # the study file as it was when these were read
+    replaced: list[Change] = field(default_factory=list)  # choices that a hand edit of that file overrode
+
+    def predictor(self, column: str) -> Keys:
+        used = (entry for entry in self.draft.study.get("predictors", []) if entry["column"] == column)
+        return next(used, None) or self.set_aside.get(column) or self.draft.predictor(column)
+
+    def unsaved(self) -> list[Change]:
+        return changes(self.saved, self.draft.study) if self.saved else []
+
+    def to_json(self) -> str:
+        remembered = {"declined": self.declined, "set_aside": self.set_aside, "saved": self.saved}
+        return json.dumps(self.draft.study | {"editor": remembered})
+
+    @classmethod
+    def read(cls, folder: Path, path: Path) -> "Choices":
+        study = json.loads(path.read_bytes())
+        remembered = study.pop("editor", {})
+        return cls(Draft(folder, study), **remembered)
 
 
 class Library:
@@ -47,7 +84,7 @@ class Library:
         except (GeoXAIError, OSError):
             shutil.rmtree(self._root / name)
             raise
-        self.keep(name, Draft(self._root / name, study))
+        self.keep(name, Choices(Draft(self._root / name, study)))
         return name
 
     def add_file(self, name: str, filename: str, content: IO[bytes]) -> str:
@@ -58,7 +95,7 @@ class Library:
                 "A shapefile is several files. Zip the .shp, .shx, .dbf and .prj together, and upload that."
             )
         stem, suffix = secure_filename(Path(filename).stem)[:80] or "data", re.sub(r"[^.\w]", "", suffix)[:12]
-        names = (f"{stem}{f'-{k}' * (k > 1)}{suffix}" for k in count(1))
+        names = (f"{stem}{suffix}" if k == 1 else f"{stem}-{k}{suffix}" for k in count(1))
         path = next(folder / free for free in names if not (folder / free).exists() and free.lower() != CHOICES)
         with path.open("xb") as saved:
             shutil.copyfileobj(content, saved)
@@ -70,24 +107,81 @@ class Library:
             raise
         return path.name
 
-    def draft(self, name: str) -> Draft:
-        folder, path = self._folder(name), self.study_file(name)
-        with suppress(OSError, ValueError):
-            return Draft(folder, json.loads((folder / CHOICES).read_bytes()))
+    def editing(self, name: str) -> BaseFileLock:
+        """Hold this from reading a study's choices to writing them."""
+        return FileLock(self._folder(name) / "editor.lock")
+
+    def _saved(self, name: str) -> Keys | None:
+        if not (path := self.study_file(name)).exists():
+            return None
         load_study(path)
-        study: dict[str, Any] = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        # What a finished study leaves out was declined, and is not to be guessed again.
-        study["data"] = dict.fromkeys(("id", "name", "split", "x", "y"), "") | study["data"]
-        return Draft(folder, study)
+        saved = without_guesses(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        if "file" in saved["data"]:
+            with suppress(GeoXAIError):  # the form names what the table lacks
+                Draft(path.parent, saved).complete()
+        return saved
 
-    def keep(self, name: str, draft: Draft) -> None:
-        _replace(self._folder(name) / CHOICES, json.dumps(draft.study))
+    def choices(self, name: str) -> Choices:
+        """The study file's, with any unsaved changes. A hand edit since those were made is joined to them."""
+        folder, saved = self._folder(name), self._saved(name)
+        try:
+            choices = Choices.read(folder, folder / CHOICES)
+        except (OSError, ValueError):
+            if saved is None:
+                raise GeoXAIError(f"The study “{name}” has no study file.") from None
+            choices = Choices(Draft(folder, deepcopy(saved)), saved=saved)
+            with suppress(GeoXAIError, KeyError):
+                used = [entry["column"] for entry in (*saved["targets"], *saved["predictors"]) if "column" in entry]
+                choices.declined = [column for column in choices.draft.profile.columns if column not in used]
+        study = choices.draft.study
+        if saved and not choices.saved:  # version 0.1 did not record it, but the form changed only its own keys
+            choices.saved = {key: study[key] for key in study if key not in FORM_KEYS}
+            choices.saved |= {key: saved[key] for key in saved if key in FORM_KEYS}
+        if saved and choices.saved and changes(choices.saved, saved):
+            choices.draft.study, choices.replaced = merged(choices.saved, study, deepcopy(saved))
+        choices.saved = saved
+        return choices
 
-    def finish(self, name: str, draft: Draft) -> None:
-        draft.check()
-        _replace(self.study_file(name), draft.toml())
-        (self._folder(name) / CHOICES).unlink(missing_ok=True)
-        allow_jobs(self._home, self.study_file(name))
+    def keep(self, name: str, choices: Choices) -> None:
+        if choices.saved and not choices.unsaved():
+            (self._folder(name) / CHOICES).unlink(missing_ok=True)
+        else:
+            _replace(self._folder(name) / CHOICES, choices.to_json())
+
+    def discard(self, name: str, choices: Choices) -> None:
+        """Goes back to the study file or, before the first run, to the guesses."""
+        draft = choices.draft
+        study = choices.saved or {"title": Path(draft.data["file"]).stem, "data": {"file": draft.data["file"]}}
+        self.keep(name, Choices(Draft(draft.folder, study), saved=choices.saved))
+
+    def record_form(self, name: str, choices: Choices) -> str:
+        """Returns the version by which a form says what it was showing."""
+        (folder := self._folder(name) / FORMS).mkdir(exist_ok=True)
+        version = hashlib.sha256((text := choices.to_json()).encode()).hexdigest()[:24]
+        _replace(folder / f"{version}.json", text)
+        for path in folder.iterdir():
+            with suppress(FileNotFoundError):
+                if time.time() - path.stat().st_mtime > FORM_LASTS_SECONDS:
+                    path.unlink()
+        return version
+
+    def shown_in_form(self, name: str, version: str) -> Choices:
+        path = self._folder(name) / FORMS / f"{version}.json"
+        if not re.fullmatch(r"[0-9a-f]{24}", version) or not path.exists():
+            raise GeoXAIError("This form was out of date, so its last change was not made. Here is the study as it is.")
+        return Choices.read(self._folder(name), path)
+
+    def finish(self, name: str, choices: Choices) -> None:
+        choices.draft.complete().check()
+        path = self.study_file(name)
+        if self._saved(name) != choices.saved:
+            raise GeoXAIError("The study file was edited a moment ago. Check the form, and run it again.")
+        if not choices.saved or choices.unsaved():  # otherwise its comments and layout stay
+            if choices.saved:
+                shutil.copyfile(path, path.with_suffix(".toml.bak"))
+            _replace(path, choices.draft.toml())
+        (path.parent / CHOICES).unlink(missing_ok=True)
+        allow_jobs(self._home, path)
 
     def delete(self, name: str) -> None:
         path = self.study_file(name)
@@ -98,5 +192,8 @@ class Library:
 
 def _replace(path: Path, text: str) -> None:
     unfinished = path.with_name(f"{uuid.uuid4().hex}.part")
-    unfinished.write_text(text, encoding="utf-8")
-    unfinished.replace(path)
+    try:
+        unfinished.write_text(text, encoding="utf-8")
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)

@@ -1,16 +1,11 @@
 """Uploading, editing, downloading and deleting the user's own studies. A public dashboard has none of this."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
 from flask import Flask, abort, redirect, render_template, request, send_file, url_for
-from markupsafe import Markup
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.figures.static_maps import preview_map
-from geoxai_app.figures.wording import data_notices
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.cleanup import remove_loose_entries
 from geoxai_app.service.jobs import Job, allow_jobs
@@ -19,10 +14,6 @@ from geoxai_app.web.routes import STUDY_PREFIX
 
 if TYPE_CHECKING:
     from geoxai_app.service.library import Library
-    from geoxai_app.study.drafting import Draft
-
-PREVIEW_ROWS = 6
-DERIVING = ("mortality", "mobile", "buffers")
 
 
 def add_editor(server: Flask, catalogue: Catalogue) -> None:
@@ -52,25 +43,16 @@ def add_editor(server: Flask, catalogue: Catalogue) -> None:
 
     @server.route("/edit/<name>", methods=["GET", "POST"])
     def edit(name: str) -> Any:
-        from geoxai_app.web.choices import apply_form
+        from geoxai_app.web.editor_form import EditorForm
 
-        draft, problems = library().draft(name), list[str]()
-        if derived := next((table for table in DERIVING if table in draft.study), None):
-            return render_template("derived.html", title=draft.study.get("title"), name=name, derived=derived)
-        if request.method == "POST":
-            uploads = {}
-            for role in ("boundaries", "predict_at"):
-                with _noting(problems):
-                    if (upload := request.files.get(role)) and upload.filename:
-                        uploads[role] = library().add_file(name, upload.filename, upload.stream)
-            with _noting(problems):
-                apply_form(draft, request.form, uploads)
-            library().keep(name, draft)
-            if "run" in request.form and not problems:
-                with _noting(problems):
-                    library().finish(name, draft.complete())
-                    return redirect(f"{request.script_root}{STUDY_PREFIX}{name}", 303)
-        return _form(name, draft, problems, saved=library().study_file(name).exists())
+        with library().editing(name):
+            try:
+                form = EditorForm(library(), name)
+            except GeoXAIError as error:
+                return render_template("derived.html", title=name, name=name, reason=str(error))
+            if request.method == "POST" and form.receive():
+                return redirect(f"{request.script_root}{STUDY_PREFIX}{name}", 303)
+        return form.page(), {"Cache-Control": "no-store"}  # Back must not show choices that have since changed
 
     @server.get("/edit/<name>/study.toml")
     def download(name: str) -> Any:
@@ -92,47 +74,3 @@ def add_editor(server: Flask, catalogue: Catalogue) -> None:
         allow_jobs(catalogue.settings.home, catalogue.open(name).path)
         view = urlsplit(request.referrer or "").query
         return redirect(f"{request.script_root}{STUDY_PREFIX}{quote(name)}?{view}".removesuffix("?"), 303)
-
-
-@contextmanager
-def _noting(problems: list[str]) -> Iterator[None]:
-    try:
-        yield
-    except (GeoXAIError, OSError) as error:
-        problems.append(str(error))
-
-
-def _form(name: str, draft: "Draft", problems: list[str], saved: bool) -> str:
-    """As much of the form as the choices so far allow."""
-    from geoxai_app.inputs.tables import sheets_of
-    from geoxai_app.web.choices import FURTHER_METHODS, OPTIONAL_ANALYSES
-
-    shown: dict[str, Any] = {"reasons": {}}
-    with _noting(problems):
-        shown["sheets"] = sheets_of(draft.files[draft.data["file"]])
-        shown["profile"] = draft.profile
-        shown["rows"] = zip(*(column.text[:PREVIEW_ROWS] for column in draft.profile.columns.values()), strict=True)
-        draft.complete()
-        shown["boundaries"], shown["reasons"] = draft.boundaries, draft.left_out()
-        shown["other_sheets"] = sheets_of(draft.files[draft.data.get("predict_at") or draft.data["file"]])
-    with _noting(problems):
-        drawn, shown["where"], notices = draft.preview()
-        shown["map"], shown["notices"] = Markup(preview_map(*drawn)), data_notices(notices, most=200)
-    with _noting(problems):
-        draft.check_target()
-    study = draft.study
-    return render_template(
-        "editor.html",
-        title=study.get("title"),
-        name=name,
-        saved=saved,
-        study=study,
-        data=draft.data,
-        target=(study.get("targets") or [{}])[0],
-        chosen={p["column"]: p for p in study.get("predictors", []) if isinstance(p, dict)},
-        analyses=OPTIONAL_ANALYSES,
-        methods=FURTHER_METHODS,
-        problems=dict.fromkeys(problems),
-        typed=request.form if problems and "remove" not in request.form and not any(request.files.values()) else {},
-        **shown,
-    )

@@ -35,10 +35,10 @@ def test_the_map_works_while_results_are_computed(page, tmp_path, empty_home):
 
 def test_a_failed_download_lists_the_file_and_can_be_retried(page, tmp_path, empty_home):
     hosted = {}
-    with file_host(hosted.get) as (host, asked), serving(remote_study(tmp_path, host), "georgia") as address:
+    with file_host(hosted.get) as (host, requests), serving(remote_study(tmp_path, host), "georgia") as address:
         page.goto(address)
         expect(page.get_by_text("Downloads its data when opened")).to_be_visible()
-        assert asked == []
+        assert requests == []
         page.get_by_role("link", name="Synthetic").click()
         alert = page.get_by_role("alert")
         expect(alert).to_contain_text("answered 404")
@@ -55,7 +55,10 @@ def test_users_text_stays_text_across_the_180th_meridian(page, tmp_path):
     table["id"] = "'\"<" + table["id"]
     labelled = [{"column": "a", "label": text[:15], "unit": "<i>"}, "kind"]
     path = write_study(tmp_path, table, title=text, predictors=labelled, data={"name": "name"})
-    with file_host(lambda _: PIXEL) as (host, asked), serving(path, GEOXAI_TILES_URL=host + "/{z}/{x}/{y}") as address:
+    with (
+        file_host(lambda _: PIXEL) as (host, requests),
+        serving(path, GEOXAI_TILES_URL=host + "/{z}/{x}/{y}") as address,
+    ):
         visit(page, f"{address}/study/synthetic?size=off")
         for site in (table.id[table.lon.idxmin()], table.id[table.lon.idxmax()]):
             click_site(page, site)
@@ -65,7 +68,7 @@ def test_users_text_stays_text_across_the_180th_meridian(page, tmp_path):
             expect(page.locator(part)).to_contain_text(text[:15])
         expect(page.locator("img[src=x]")).to_have_count(0)
 
-        assert asked == []
+        assert requests == []
         page.get_by_text("Street tiles").click()
         expect(page.locator(".leaflet-tile-loaded").first).to_be_attached()
         expect(page.locator(".leaflet-control-attribution")).to_contain_text("OpenStreetMap")

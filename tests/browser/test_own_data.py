@@ -11,6 +11,7 @@ from sklearn.linear_model import LinearRegression
 from geoxai_app import explain
 from geoxai_app.figures.formats import Formats
 from geoxai_app.service.catalogue import open_results
+from geoxai_app.service.jobs import Job
 from geoxai_app.service.store import results_folder
 from geoxai_app.service.summary import site_report
 from tests.browser.actions import click_site, shows, visit
@@ -26,7 +27,7 @@ def upload(page, address, path):
 def refreshed(page, change):
     with page.expect_response(re.compile("/edit/")):
         change()
-    expect(page.locator("#editor:not([inert])")).to_be_visible()
+    expect(page.locator("#editor:not([inert], [aria-busy])")).to_be_visible()
 
 
 def select(page, name, value):
@@ -125,6 +126,12 @@ def test_a_run_can_be_cancelled_and_resumed(page, tmp_path, empty_home):
             expect(page.locator("#progress")).to_contain_text("Growing the forest")
             page.get_by_role("button", name="Cancel").click()
             expect(page.get_by_role("alert")).to_contain_text("You cancelled")
+            page.get_by_role("button", name="Drivers").click()
+            for come_back in (page.go_back, page.reload):
+                with page.expect_response(lambda answer: "progress-request" in (answer.request.post_data or "")):
+                    come_back()
+                expect(page.get_by_role("alert")).to_contain_text("You cancelled")
+                assert not Job(open_results(path)).is_running()
         page.get_by_role("button", name="Try again").click()
         shows(page)
         page.close()
