@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.datasets import make_friedman1
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.metrics import r2_score
 from sklearn.tree import DecisionTreeRegressor
 
@@ -43,6 +43,20 @@ def test_accuracy_is_scikit_learns(tried):
     ours = grow_forest(X[:800], y[:800], n_trees=200, columns_per_split=tried)
     theirs = RandomForestRegressor(200, max_features=tried, random_state=0).fit(X[:800], y[:800])
     assert r2_score(y[800:], ours.predict(X[800:])) == pytest.approx(theirs.score(X[800:], y[800:]), abs=0.01)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_random_cuts_are_as_accurate_as_extra_trees_and_part_the_rows_as_recorded(gaps):
+    X, y = make_friedman1(1600, noise=1, random_state=2)
+    X[np.random.default_rng(0).random(X.shape) < gaps] = np.nan
+    ours = grow_forest(X[:600], y[:600], columns_per_split=6, random_cuts=True)
+    theirs = ExtraTreesRegressor(max_features=6, bootstrap=True, random_state=0).fit(X[:600], y[:600])
+    assert r2_score(y[600:], ours.predict(X[600:])) > theirs.score(X[600:], y[600:]) - 0.02
+    leaves, is_leaf = ours.leaves(X[:600]).T.ravel(), ours.left < 0
+    np.testing.assert_array_equal(np.bincount(leaves, ours.in_bag.ravel())[is_leaf], ours.cover[is_leaf])
+    np.testing.assert_allclose(ours.with_expected_values().value, ours.value)
+    stumps = grow_forest(X[:50, :1], y[:50], n_trees=400, min_node_size=49, random_cuts=True)
+    np.testing.assert_allclose(np.quantile(stumps.threshold[stumps.roots[:-1]], [0.25, 0.75]), [0.25, 0.75], atol=0.08)
 
 
 def test_the_thread_count_changes_nothing_and_the_seed_does():

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from geoxai_app.methods.trees.cuts import Table
 from geoxai_app.methods.trees.draws import bootstrap, tree_seeds
 from geoxai_app.methods.trees.forest import Forest, as_float32
-from geoxai_app.methods.trees.splitting import grow_trees
+from geoxai_app.methods.trees.splitting import Nodes, Rules, grow_trees
 from geoxai_app.threads import OnProgress, chunks, ignore, map_threads
 
 CELLS_PER_TASK = 500_000  # rows × columns × trees: enough work to be worth a thread
-NODE_TYPES = (np.int32, np.int32, np.int32, np.float64, np.bool_, np.float64, np.float64)
 
 
 @dataclass(frozen=True)
@@ -34,20 +34,20 @@ class Tables:
         columns_per_split: int | None,
         min_node_size: int,
         toward: np.ndarray | None = None,
+        random_cuts: bool = False,
     ) -> Forest:
         """All the forests' trees, end to end.
 
         With `toward` (a row of predictors per forest) only the branch that the row takes is grown. It is
         the same branch as in the whole tree, and all that the row's prediction needs.
         """
-        n_columns = self.values.shape[1]
+        _, n_columns, n_rows = self.values.shape
         roots = np.zeros(seeds.size + 1, np.int64)
-        room = 2 * int(np.count_nonzero(in_bag))
-        nodes = [np.empty(room, dtype) for dtype in NODE_TYPES]
+        table, nodes = Table.empty(n_columns, n_rows), Nodes.empty(2 * int(np.count_nonzero(in_bag)), n_rows)
         rows = as_float32(np.empty((0, n_columns)) if toward is None else toward)
-        tried = min(columns_per_split or n_columns, n_columns)
-        grow_trees(self.values, self.order, self.y, in_bag, seeds, tried, min_node_size, rows, roots, *nodes)
-        return Forest(roots, *(array[: roots[-1]] for array in nodes), in_bag=in_bag.reshape(seeds.size, -1))  # type: ignore[misc]
+        rules = Rules(int(min(columns_per_split or n_columns, n_columns)), int(min_node_size), random_cuts)
+        grow_trees(self.values, self.order, self.y, in_bag, seeds, rules, rows, table, roots, nodes)
+        return Forest(roots, *(array[: roots[-1]] for array in nodes[:-1]), in_bag=in_bag.reshape(seeds.size, -1))  # type: ignore[misc]
 
 
 def grow_forest(
@@ -57,6 +57,7 @@ def grow_forest(
     n_trees: int = 100,
     columns_per_split: int | None = None,
     min_node_size: int = 1,
+    random_cuts: bool = False,
     places: np.ndarray | None = None,
     weights: np.ndarray | None = None,
     most_draws: int | None = None,
@@ -69,7 +70,7 @@ def grow_forest(
 
     Nodes of `min_node_size` draws or fewer are not split. Rows that share a value of `places` are
     bootstrapped together, with chances in proportion to `weights`. A tree draws about `most_draws` rows at
-    most. `in_bag` (trees × rows) replaces the bootstrap.
+    most. `in_bag` (trees × rows) replaces the bootstrap. With `random_cuts` the trees are extremely randomised.
     """
     tables, seeds = Tables.sort(X[None], y[None]), tree_seeds(seed, n_trees, np.zeros(1))
     _, place_of_row, sizes = np.unique(
@@ -85,6 +86,6 @@ def grow_forest(
             counts = bootstrap(own, chances[None], np.array([draws]), place_of_row[None])
         else:
             counts = in_bag[None, trees].astype(np.uint32)
-        return tables.grow(counts, own, columns_per_split, min_node_size)
+        return tables.grow(counts, own, columns_per_split, min_node_size, random_cuts=random_cuts)
 
     return Forest.joined(map_threads(grow, chunks(n_trees, max(1, CELLS_PER_TASK // X.size)), on_progress, threads))

@@ -25,6 +25,7 @@ class Training:
     n_trees: int = 100
     share_per_split: float = 1.0  # of the columns in use
     min_node_size: int = 1
+    random_cuts: bool = False  # extremely randomised trees
 
     @classmethod
     def of(cls, X: np.ndarray, y: np.ndarray, **settings: float) -> "Training":
@@ -47,6 +48,7 @@ class Training:
             n_trees=self.n_trees,
             columns_per_split=max(1, int(self.share_per_split * len(columns) + 1e-9)),
             min_node_size=self.min_node_size,
+            random_cuts=self.random_cuts,
             places=self.places,
             most_draws=most_draws(len(columns)),
             seed=seed,
