@@ -2,12 +2,14 @@ import os
 import sys
 import tempfile
 
-from benchmarks import explaining, hosting, large, local, page, selecting, shapes
+from benchmarks import explaining, hosting, kriging, large, local, page, selecting, shapes
 
 BENCHMARKS = {
     "forest": explaining.forest,
     "tree_shap": explaining.tree_shap,
     "network_shap": explaining.network_shap,
+    "hybrid": kriging.accuracy,
+    "hybrid_large": kriging.large,
     "local": local.forests,
     "buffers": selecting.buffers,
     "sobol": selecting.sobol,
