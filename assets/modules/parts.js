@@ -8,6 +8,7 @@ import { openTab } from "./tabs.js";
 import * as view from "./view.js";
 
 const CALLBACKS = asset("../_dash-update-component");
+const LONGEST_PRESS = 1000; // milliseconds
 
 /** @type {Part[]} */
 let parts = [];
@@ -19,11 +20,43 @@ const underWay = new Map();
 const failed = new Set();
 /** @type {{target?: string, ready?: string[], edition?: string}} What is known of the target's results. */
 let results = {};
+/** @type {{body: string, answer: Promise<Response>, at: number} | undefined} */
+let anticipated;
 
 /** @param {Part} part */
-function requestOf({ keys, needs }) {
-  const values = Object.fromEntries(["study", "target", ...keys].map((key) => [key, view.get(key)]));
+function requestOf({ keys, needs }, shown = view.after({})) {
+  const values = Object.fromEntries(["study", "target", ...keys].map((key) => [key, shown[key]]));
   return { ...values, ready: (results.ready ?? []).filter((name) => !needs || needs.includes(name)) };
+}
+
+/** @param {Part} part */
+const dataOf = (part, shown = view.after({})) => ({ ...requestOf(part, shown), ...Object.fromEntries(part.unwatched.map((key) => [key, shown[key]])) });
+
+/** @param {Part} part */
+const postOf = (part, shown = view.after({})) =>
+  posting({ ...part.callback, inputs: [{ id: part.request, property: "data", value: dataOf(part, shown) }], changedPropIds: [`${part.request}.data`] });
+
+/**
+ * Asks for a site's explanation as the button goes down, so that it is here when the click ends.
+ * @param {string} site
+ */
+export function anticipate(site) {
+  const part = parts.find(({ id }) => id === "inspector");
+  if (!part?.callback || !results.ready || site === view.get("site")) return;
+  const post = postOf(part, view.after({ site }));
+  anticipated = { body: post.body, answer: request(CALLBACKS, post), at: performance.now() };
+  anticipated.answer.catch(() => {}); // the press may be the start of a drag
+}
+
+/**
+ * @param {Part} part
+ * @param {AbortSignal} signal
+ */
+function answerOf(part, signal) {
+  const [post, early] = [postOf(part), anticipated];
+  if (early?.body !== post.body || performance.now() - early.at > LONGEST_PRESS) return request(CALLBACKS, { ...post, signal });
+  anticipated = undefined;
+  return early.answer;
 }
 
 function refresh() {
@@ -32,32 +65,30 @@ function refresh() {
   for (const part of parts) {
     // Parts that show results wait for the first word on which results there are.
     if ((part.tab && part.tab !== tab) || (!results.ready && part.needs?.length !== 0)) continue;
-    const watched = requestOf(part);
-    if (JSON.stringify(watched) === sent.get(part)) continue;
-    sent.set(part, JSON.stringify(watched));
-    const data = { ...watched, ...Object.fromEntries(part.unwatched.map((key) => [key, view.get(key)])) };
+    const watched = JSON.stringify(requestOf(part));
+    if (watched === sent.get(part)) continue;
+    sent.set(part, watched);
     if (part.opener && !view.get(part.opener)) close(part);
-    else if (part.callback) ask(part, data);
+    else if (part.callback) ask(part);
     // Dash passes over a value that has not changed.
-    else dash_clientside.set_props(part.request, { data: { ...data, at: performance.now() } });
+    else dash_clientside.set_props(part.request, { data: { ...dataOf(part), at: performance.now() } });
   }
 }
 
 /**
  * Posts to the part's callback directly, because Dash's scheduler would take as long as all else in a click.
  * @param {Part} part
- * @param {object} value
  */
-async function ask(part, value) {
+async function ask(part) {
   underWay.get(part)?.abort();
   const controller = new AbortController();
   underWay.set(part, controller);
   markWaiting(part, true);
-  const body = { ...part.callback, inputs: [{ id: part.request, property: "data", value }], changedPropIds: [`${part.request}.data`] };
   try {
-    const answer = await request(CALLBACKS, { ...posting(body), signal: controller.signal });
+    const answer = await answerOf(part, controller.signal);
     /** @type {Answer} */
     const outputs = answer.status === 204 ? {} : (await answer.json()).response;
+    if (controller.signal.aborted) return;
     const edition = answer.headers.get("GeoXAI-Edition") ?? undefined;
     results.edition ??= edition;
     if (edition && edition !== results.edition) return studyChanged();

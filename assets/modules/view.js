@@ -56,6 +56,13 @@ function implied(changes) {
   return others;
 }
 
+/**
+ * The view as it would be after these changes.
+ * @param {View} changes
+ * @returns {View}
+ */
+export const after = (changes) => ({ ...state, ...implied(changes), ...changes });
+
 /** @param {View} changes */
 export function set(changes) {
   changes = { ...implied(changes), ...changes };

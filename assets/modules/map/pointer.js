@@ -1,8 +1,9 @@
 // The site under the pointer: its tooltip, and selecting it.
+import { anticipate } from "../parts.js";
 import { point } from "../pointing.js";
 import { hideTip, tip } from "../tooltip.js";
 import * as view from "../view.js";
-import { circles, map, projector, ringsOf, scene } from "./scene.js";
+import { circles, idOf, map, projector, ringsOf, scene } from "./scene.js";
 import { whereabouts } from "./towns.js";
 
 // Pixels within which a click finds a point: anywhere, under another site's circle, and on a grid's cell.
@@ -78,8 +79,12 @@ export function startPointer() {
     point();
     hideTip();
   });
+  map.on("mousedown", (event) => {
+    const row = rowAt(event);
+    if (row !== undefined && !event.originalEvent.shiftKey) anticipate(idOf(row));
+  });
   map.on("click", (event) => {
     const row = rowAt(event);
-    if (row !== undefined && !event.originalEvent.shiftKey) view.set({ site: scene.sites?.ids[row] ?? "" });
+    if (row !== undefined && !event.originalEvent.shiftKey) view.set({ site: idOf(row) });
   });
 }
