@@ -48,12 +48,14 @@ let arrowed = false;
 
 document.addEventListener("focusin", (event) => {
   const search = source(event, ".dash-dropdown-content")?.querySelector("input[type=search]");
-  if (search instanceof HTMLElement && !arrowed && hasMouse()) search.focus({ preventScroll: true });
+  // Home takes the list's own cursor there too, so that the down arrow leads to the first match.
+  if (search && search !== event.target && !arrowed && hasMouse()) event.target?.dispatchEvent(new KeyboardEvent("keydown", { key: "Home", bubbles: true }));
 });
 
 document.addEventListener(
   "keydown",
   (event) => {
+    if (!event.isTrusted) return;
     const list = source(event, ".dash-dropdown-content");
     arrowed = Boolean(list) && /^(Arrow|Page|Tab|Home|End)/.test(event.key);
     const search = list?.querySelector("input[type=search]");

@@ -2,6 +2,7 @@
 import { all, one, source } from "./dom.js";
 import { idOf } from "./map/scene.js";
 import { tell } from "./notices.js";
+import { point } from "./pointing.js";
 import { request } from "./requests.js";
 import * as view from "./view.js";
 
@@ -11,6 +12,7 @@ function press(control) {
   const changes = JSON.parse(control.dataset.set ?? "{}");
   const [isExplain, isMatch] = [control.closest("#selected"), control.closest("#matches")];
   view.set(changes);
+  if (changes.site) point(); // the row that was pointed at is about to be replaced
   // On a phone the map and the inspector are out of each other's sight.
   if (changes.colour) one(".map-frame").scrollIntoView({ block: "nearest" });
   if (isExplain) one("#inspector").scrollIntoView({ block: "start" });

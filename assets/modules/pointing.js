@@ -25,9 +25,6 @@ export function point(row) {
   }
 }
 
-/** A new selection changes the size of what is pointed at. */
-export const relight = () => light(pointed);
-
 /** @param {Event} event */
 function pointAtSource(event) {
   const row = source(event, "[data-row]")?.dataset.row;

@@ -138,3 +138,27 @@ def test_a_missing_split_gives_way_to_all_and_lists_take_typing(page, address, g
     page.keyboard.press("Enter")
     expect(page.locator("#map")).to_have_attribute("data-painted", re.compile("residual"))
     shows(page)
+
+
+def test_cells_take_clicks_under_circles_and_each_place_shows_its_buffer(page, quick_address, berlin):
+    sites = berlin.sites
+    cells = sites.rows("unmeasured")
+    highest = cells[berlin.predicted("forest")[cells].argsort()[-2:]]
+    for row in highest:
+        lon, lat = sites.coordinates[row]
+        chosen = f"&predictor={query(page)['predictor']}" if "predictor" in query(page) else ""
+        visit(page, f"{quick_address}/study/berlin?map={lat},{lon},12{chosen}")
+        click_site(page, sites.ids[row])
+        box = page.locator("#waterfall .bars .point").first.bounding_box()
+        page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)
+        expect(page.locator("#waterfall .hovertext")).to_be_visible()
+        page.mouse.down()
+        page.mouse.up()
+        page.wait_for_function("new URLSearchParams(location.search).get('map').split(',')[2] > 12")
+
+
+def test_the_header_names_its_target_and_year_in_full(page, quick_address, italy):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    visit(page, f"{quick_address}/study/italy")
+    for name in page.locator(".top .menu > summary > :last-child").all():
+        assert name.evaluate("name => name.scrollWidth <= name.clientWidth"), name.inner_text()

@@ -5,7 +5,7 @@ import { frameRows } from "./camera.js";
 import { circles, projector, scene, weightsOf } from "./scene.js";
 
 const [WIDTH, HEIGHT, MARGIN] = [62, 24, 6];
-const APART = 90; // pixels along the edge within which sites share a marker
+const APART = 170; // pixels along the edge within which sites share a marker
 const LEAST_WEIGHT = 0.01;
 
 /** @typedef {{exit: XY, angle: number, rows: number[], weight: number, colour: string}} Group */

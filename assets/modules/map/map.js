@@ -3,13 +3,12 @@ import { one, source } from "../dom.js";
 import { tell } from "../notices.js";
 import { note } from "../parts.js";
 import { onPick } from "../picking.js";
-import { relight } from "../pointing.js";
 import * as view from "../view.js";
 import { drawWorld, startBasemap } from "./basemap.js";
 import { follow, place, startCamera } from "./camera.js";
 import { fetchGeometry, placeSites, unpack } from "./geometry.js";
 import { countPicked, startPicked } from "./picked.js";
-import { startPointer } from "./pointer.js";
+import { hoverAgain, startPointer } from "./pointer.js";
 import { circles, isQuiet, map, mapReady, scene, setOverlay } from "./scene.js";
 import { drawSelection } from "./selection.js";
 import { drawSites, fading, styleAreas } from "./sites.js";
@@ -81,8 +80,8 @@ export function select(given) {
   // The study opens on a site that nobody chose, so its overall pattern comes first.
   if (overlay.site && !overlay.asked && !view.get("site")) note({ site: overlay.site, focus: "layer" });
   follow(moved);
-  relight();
   showSelection();
+  hoverAgain();
 }
 
 /** @param {Tiles} tiles */
@@ -104,7 +103,10 @@ export async function start(tiles) {
   map.on("movestart zoomstart", () => one("#edges").replaceChildren());
   one("#fade").addEventListener("click", () => view.set({ focus: isQuiet() ? "layer" : "site" }));
   view.onChange((keys) => ["tab", "focus", "colour"].some((key) => keys.includes(key)) && showSelection());
-  document.addEventListener("drawn", (event) => source(event, "#header, #featured") && showSelection());
+  document.addEventListener("drawn", (event) => source(event, "#header") && showSelection());
+  // Names and edge markers keep clear of these.
+  const controls = new ResizeObserver(() => redrawSelection());
+  for (const selector of ["#selected", "#featured", ".map-notes"]) controls.observe(one(selector));
   onPick(() => {
     showSites();
     redrawSelection();

@@ -22,7 +22,7 @@ function stamp([colour, shape], { radius, edge, haloed }) {
     pen.closePath();
   } else if (shape.startsWith("square")) pen.rect(-0.9 * radius, -0.9 * radius, 1.8 * radius, 1.8 * radius);
   else pen.arc(0, 0, radius, 0, 2 * Math.PI);
-  if (haloed) finish(pen, null, "white", 2.6);
+  if (haloed) finish(pen, null, "white", 1.8);
   if (shape.endsWith("open")) finish(pen, "white", colour, 1.5);
   else finish(pen, colour, shape === "dot" ? colour : edge, 0.6);
   return { image, size };

@@ -3,6 +3,7 @@ import { anticipate } from "../parts.js";
 import { point } from "../pointing.js";
 import { hideTip, tip } from "../tooltip.js";
 import * as view from "../view.js";
+import { light } from "./halo.js";
 import { circles, idOf, map, projector, ringsOf, scene } from "./scene.js";
 import { whereabouts } from "./towns.js";
 
@@ -68,14 +69,26 @@ function describe(row) {
   ].filter(Boolean).join("\n");
 }
 
+/** @type {{row?: number, event: MouseEvent} | undefined} While the pointer is on the map. */
+let hovered;
+
+/** A new selection changes what the site under the pointer is to it. */
+export function hoverAgain() {
+  if (hovered?.row === undefined || hovered.row >= (scene.sites?.ids.length ?? 0)) return;
+  light(hovered.row);
+  tip(describe(hovered.row), hovered.event);
+}
+
 export function startPointer() {
   map.on("mousemove", (event) => {
     const row = rowAt(event);
+    hovered = { row, event: event.originalEvent };
     point(row);
     map.getContainer().style.cursor = row === undefined ? "" : "pointer";
     tip(row === undefined ? "" : describe(row), event.originalEvent);
   });
   map.on("mouseout zoomstart", () => {
+    hovered = undefined;
     point();
     hideTip();
   });

@@ -60,12 +60,12 @@ function drawLines(pen, from, shown, at) {
  * @param {Pen} pen
  * @param {Circles} shown
  * @param {(row: number) => XY} at
- * @param {boolean} hollow So that the layer under them can be read.
+ * @param {boolean} hollow Only the largest, as rings, so that the layer under them can be read.
  */
 function drawCircles(pen, { rows, radii, colours }, at, hollow) {
   rows.forEach((row, k) => {
     const prominent = radii[k] >= PROMINENT;
-    if (hollow && !prominent) return;
+    if (hollow && (!prominent || k >= MOST_LINES)) return;
     traceCircle(pen, at(row), Math.max(radii[k], 1.5));
     finish(pen, null, "white", hollow ? 4.4 : prominent ? 3.2 : 1.6);
     if (hollow) {

@@ -105,7 +105,7 @@ export function hatch(pen, rings) {
  * @param {string} colour
  */
 export function label(pen, text, { x, y }, colour) {
-  Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 3, strokeStyle: "rgb(255 255 255 / 85%)", fillStyle: colour });
+  Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 3.5, strokeStyle: "rgb(255 255 255 / 94%)", fillStyle: colour });
   pen.strokeText(text, x, y);
   pen.fillText(text, x, y);
 }

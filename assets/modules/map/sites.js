@@ -10,7 +10,7 @@ const WHITE = "#ffffff";
 /** How far the sites step back, from 0 to 1. A layer that the user chose stays readable, and picked sites stay bright. */
 export function fading() {
   if (!isQuiet() || picked.size) return 0;
-  return hasOwnLayer() ? 0.3 : 0.76;
+  return hasOwnLayer() ? 0.4 : 0.76;
 }
 
 /**
@@ -62,7 +62,7 @@ export function drawSites(pen, frame) {
   const rows = cells ? inView.filter((row) => row < firstCell) : inView;
   if (cells) drawCells(pen, sites, paint, inView.filter((row) => row >= firstCell));
 
-  const radius = Math.max(2.2, Math.min(cells ? 3.5 : 5, 130 / Math.sqrt(rows.length))) * (1 - 0.4 * fading());
+  const radius = Math.max(2.2, Math.min(cells ? 3 : 5, 130 / Math.sqrt(rows.length))) * (1 - 0.4 * fading());
   const edge = `rgb(27 36 48 / ${0.4 * (1 - fading())})`;
   const look = { styles: faded(paint.styles, GREY), styleOfSite: paint.styleOfSite, edge, haloed: Boolean(cells) && !fading() };
   for (const row of areas || cells ? [] : paint.marked) {

@@ -54,6 +54,6 @@ export function drawTowns(pen, taken) {
     });
     // A city whose name has no room is not stood in for by its suburb.
     names.push(boxAround(place ?? centre, width + 2 * GAP, 14 + 2 * GAP));
-    if (place) label(pen, towns[k][0], place, "#465262");
+    if (place) label(pen, towns[k][0], place, "#3a4554");
   }
 }
