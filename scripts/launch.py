@@ -39,7 +39,7 @@ def install(requirement: str) -> None:
 def check_javascript() -> int:
     npm = shutil.which("npm")
     if not npm:
-        sys.exit("Checking the JavaScript needs Node.js 20.19 or later, with npm.")
+        sys.exit("Checking the JavaScript needs Node.js 18.18 or later, with npm.")
     stamp = ROOT / "node_modules" / hashlib.sha256((ROOT / "package.json").read_bytes()).hexdigest()
     if not stamp.exists():
         if subprocess.call([npm, "install", "--no-package-lock", "--ignore-scripts", "--loglevel=error"], cwd=ROOT):
