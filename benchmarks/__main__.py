@@ -2,11 +2,13 @@ import os
 import sys
 import tempfile
 
-from benchmarks import explaining, hosting, kriging, large, local, page, selecting, shapes
+from benchmarks import boosters, explaining, hosting, kriging, large, local, page, selecting, shapes
 
 BENCHMARKS = {
     "forest": explaining.forest,
     "tree_shap": explaining.tree_shap,
+    "boosters": boosters.contributions,
+    "geo_shapley": boosters.geo_shapley,
     "network_shap": explaining.network_shap,
     "hybrid": kriging.accuracy,
     "hybrid_large": kriging.large,

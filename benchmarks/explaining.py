@@ -36,10 +36,10 @@ def tree_shap():
     for name, X, y, rows in tables():
         model = RandomForestRegressor(n_jobs=-1, random_state=0).fit(X, y)
         geoxai_app.tree_shap(model, rows[:1])
-        ours, found = timed(lambda model=model, rows=rows: geoxai_app.tree_shap(model, rows))
+        ours, values = timed(lambda model=model, rows=rows: geoxai_app.tree_shap(model, rows))
         explainer, some = shap.TreeExplainer(model), rows[: 200 if len(X) < 500 else 20]
         theirs, expected = timed(lambda explainer=explainer, some=some: explainer.shap_values(some))
-        error = f"(largest difference {np.abs(found.values[: len(some)] - expected).max():.0e})"
+        error = f"(largest difference {np.abs(values.values[: len(some)] - expected).max():.0e})"
         report(f"tree_shap a row, {name}", ours / len(rows), "shap", theirs / len(some), error)
         single, _ = timed(lambda model=model, rows=rows: geoxai_app.tree_shap(model, rows[:1]), 3)
         alone, _ = timed(lambda model=model, rows=rows: shap.TreeExplainer(model).shap_values(rows[:1]), 3)
@@ -57,8 +57,8 @@ def network_shap():
     reference, _ = sampling.network_shap(network, rows[:50], background, orders=20_000, seed=1)
     explainer = shap.PermutationExplainer(network.predict, background, seed=0)
     explainer(rows[:1])
-    ours, (found, _) = timed(lambda: sampling.network_shap(network, rows, background), 3)
+    ours, (values, _) = timed(lambda: sampling.network_shap(network, rows, background), 3)
     theirs, expected = timed(lambda: explainer(rows[:50], silent=True).values)
-    errors = [np.sqrt(np.mean((values - reference) ** 2)) for values in (found[:50], expected)]
+    errors = [np.sqrt(np.mean((estimate - reference) ** 2)) for estimate in (values[:50], expected)]
     note = "(RMS error {:.4f} against {:.4f} ppb)".format(*errors)
     report("Network SHAP a row, ozone", ours / len(rows), "PermutationExplainer", theirs / 50, note)

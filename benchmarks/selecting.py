@@ -67,9 +67,9 @@ def sobol():
         sobol_indices(forest, X)
         peak = (tracemalloc.get_traced_memory()[1] - before) / 1e6
         tracemalloc.stop()
-        ours, found = timed(lambda forest=forest, X=X: sobol_indices(forest, X), 3)
+        ours, indices = timed(lambda forest=forest, X=X: sobol_indices(forest, X), 3)
         theirs, expected = _salib(forest, X)
-        note = f"(peak {peak:.0f} MB; largest difference {np.abs(found['total'] - expected['ST']).max():.0e})"
+        note = f"(peak {peak:.0f} MB; largest difference {np.abs(indices['total'] - expected['ST']).max():.0e})"
         report(f"Sobol, N = 2048, {name}", ours, "predict and SALib", theirs, note)
 
 
@@ -98,8 +98,8 @@ def boruta():
     forest = RandomForestRegressor(max_features=1 / 3, min_samples_split=6, n_jobs=core_count())
     for name, X, y in tables("italy"):
         Boruta(max_iter=1).fit(X, y)
-        ours, found = timed(lambda X=X, y=y: Boruta(max_iter=20, random_state=0).fit(X, y), 3)
+        ours, selector = timed(lambda X=X, y=y: Boruta(max_iter=20, random_state=0).fit(X, y), 3)
         peer = BorutaPy(forest, n_estimators=250, max_iter=21, random_state=0)
         theirs, _ = timed(lambda peer=peer, X=X, y=y: peer.fit(X, y))
         iterations = len(peer.importance_history_) - 1
-        report(f"A Boruta iteration, 250 trees, {name}", ours / found.n_iter_, "BorutaPy", theirs / iterations)
+        report(f"A Boruta iteration, 250 trees, {name}", ours / selector.n_iter_, "BorutaPy", theirs / iterations)

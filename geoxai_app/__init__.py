@@ -9,8 +9,9 @@ _PUBLIC = {
     "GeoXAIError": "errors",
     "GeographicalRandomForest": "api.geographical_forest",
     "explain": "api.frames",
+    "geo_shapley": "api.shapley",
     "sobol_indices": "api.sensitivity",
-    "tree_shap": "methods.shap.forest_shap",
+    "tree_shap": "api.shapley",
 }
 __all__ = list(_PUBLIC)
 

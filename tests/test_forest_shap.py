@@ -41,8 +41,10 @@ def test_stays_additive_on_trees_over_100_deep():
     model = DecisionTreeRegressor(random_state=0).fit(X, y)
     assert model.get_depth() > 100
     rows = np.vstack([X, np.random.default_rng(1).random((40, 160)) < 0.02])
-    found = tree_shap(model, rows)
-    np.testing.assert_allclose(found.base_values + found.values.sum(axis=1), model.predict(rows), atol=1e-10)
+    explanation = tree_shap(model, rows)
+    np.testing.assert_allclose(
+        explanation.base_values + explanation.values.sum(axis=1), model.predict(rows), atol=1e-10
+    )
 
 
 def expectation(forest, root, node, x, known):

@@ -43,8 +43,8 @@ def test_elimination_finds_planted_predictors_as_scikit_learn_does():
 
 def test_rfecv_peaks_near_the_planted_count():
     X, y = planted(resemblance=0.7)
-    found = cross_validated_elimination(Training.of(X, y, n_trees=30), schedule(30, 0.2), 0)
-    assert 3 <= found.best <= 5 and (found.ranks[:3] == 1).all() and found.curve.max() > 0.85
+    elimination = cross_validated_elimination(Training.of(X, y, n_trees=30), schedule(30, 0.2), 0)
+    assert 3 <= elimination.best <= 5 and (elimination.ranks[:3] == 1).all() and elimination.curve.max() > 0.85
 
 
 def test_the_rfecv_curve_finds_no_skill_in_noise():
@@ -118,13 +118,13 @@ def test_centralities_agree_with_networkx(name):
 
 def test_the_threshold_maximises_the_entropy_of_betweenness():
     X = planted(25, 9)[0] * np.arange(1, 13)
-    found = network.similarity_network(X, np.arange(25), standardised=True)
-    np.testing.assert_allclose(found.correlation, spearmanr((X - X.mean(0)) / X.std(0), axis=1)[0], atol=1e-9)
+    similar = network.similarity_network(X, np.arange(25), standardised=True)
+    np.testing.assert_allclose(similar.correlation, spearmanr((X - X.mean(0)) / X.std(0), axis=1)[0], atol=1e-9)
     for k in (9, 49, 69):
-        graph = networkx.from_numpy_array(network.links(found.correlation, network.THRESHOLDS[k]))
+        graph = networkx.from_numpy_array(network.links(similar.correlation, network.THRESHOLDS[k]))
         shares = np.array([b for b in networkx.betweenness_centrality(graph).values() if b])
-        assert found.curve[k] == pytest.approx(-shares @ np.log2(shares))
-    assert found.threshold == network.THRESHOLDS[found.curve.argmax()]
+        assert similar.curve[k] == pytest.approx(-shares @ np.log2(shares))
+    assert similar.threshold == network.THRESHOLDS[similar.curve.argmax()]
 
 
 def test_italys_network_is_sparse():

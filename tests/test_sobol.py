@@ -20,9 +20,11 @@ def ishigami(X):
 
 
 def test_ishigamis_indices_are_recovered_within_their_intervals():
-    found = sobol_indices(ishigami, BOUNDS, n=8192)
-    np.testing.assert_allclose(found[["first", "total"]].T, [FIRST, TOTAL], atol=0.01)
-    assert (found["first_low"] <= FIRST).all() and (found["first_high"] >= FIRST).all() and found.attrs["converged"]
+    indices = sobol_indices(ishigami, BOUNDS, n=8192)
+    np.testing.assert_allclose(indices[["first", "total"]].T, [FIRST, TOTAL], atol=0.01)
+    assert (
+        (indices["first_low"] <= FIRST).all() and (indices["first_high"] >= FIRST).all() and indices.attrs["converged"]
+    )
 
 
 def test_a_forest_agrees_with_salib():
@@ -41,16 +43,16 @@ def test_a_forest_agrees_with_salib():
 def test_names_constants_and_categories():
     X = pd.DataFrame({"a": [0, 1, 0.5, 0.2], "flat": 3.0, "kind": [0, 1, 1, 0]})
     model = LinearRegression().fit(X, X["a"] + X["kind"])
-    found = sobol_indices(model, X[["kind", "flat", "a"]], categories=["kind"])
-    assert found["total"].to_dict() == pytest.approx({"a": 0.25, "flat": 0, "kind": 0.75}, abs=0.01)
+    indices = sobol_indices(model, X[["kind", "flat", "a"]], categories=["kind"])
+    assert indices["total"].to_dict() == pytest.approx({"a": 0.25, "flat": 0, "kind": 0.75}, abs=0.01)
 
 
 def test_a_categorys_columns_vary_as_one():
     rng = np.random.default_rng(0)
     X, owners = np.column_stack([np.eye(3)[rng.integers(3, size=900)], rng.uniform(size=900)]), np.array([0, 0, 0, 1])
     forest = Training(X, X @ [0, 1, 2, 2], owners, np.arange(900), 20).grow(0)
-    found = forest_indices(forest, *design(X, owners, np.array([True, False]), 2048, 0), owners)
-    np.testing.assert_allclose(found.values, [[2 / 3, 1 / 3]] * 2, atol=0.01)
+    indices = forest_indices(forest, *design(X, owners, np.array([True, False]), 2048, 0), owners)
+    np.testing.assert_allclose(indices.values, [[2 / 3, 1 / 3]] * 2, atol=0.01)
 
 
 def test_too_few_samples_give_a_notice():

@@ -23,8 +23,35 @@ class Boruta(SelectorMixin, BaseEstimator):
 
     For a numeric target. X may hold NaN. Put it in a Pipeline, so that cross-validation selects inside each fold.
 
-    alpha: the level of each tail of the binomial test, before the Bonferroni correction.
-    max_features: the share of the columns tried at a split.
+    Parameters
+    ----------
+    n_estimators : int, default 250
+        Trees in each iteration's forest.
+    max_iter : int, default 100
+        The most iterations. Predictors still undecided then are tentative, and are not kept.
+    alpha : float, default 0.01
+        The level of each tail of the binomial test, before the Bonferroni correction.
+    max_features : float, default 1/3
+        The share of the columns tried at a split.
+    min_node_size : int, default 5
+        Nodes of this many draws or fewer are not split.
+    n_jobs : int, optional
+        Threads; every core by default. The result does not depend on it.
+    random_state : int or RandomState, optional
+        Seeds the forests and the shuffles.
+
+    Attributes
+    ----------
+    support_, support_weak_ : ndarray of shape (n_predictors,)
+        Which predictors are confirmed, and which are still tentative.
+    hits_ : ndarray of shape (n_predictors,)
+        How often each beat the best shuffled copy.
+    importance_history_ : ndarray of shape (n_iter_, n_predictors)
+        The Z-scores of out-of-bag permutation importance.
+    shadow_history_ : ndarray of shape (n_iter_, 3)
+        The shuffled copies' least, mean and greatest Z-score.
+    n_iter_ : int
+        The iterations that were run.
     """
 
     def __init__(
@@ -66,11 +93,13 @@ class Boruta(SelectorMixin, BaseEstimator):
             X, y.astype(float), np.arange(X.shape[1]), places, self.n_estimators, self.max_features, self.min_node_size
         )
         with thread_limit(self.n_jobs if self.n_jobs and self.n_jobs > 0 else None):
-            found = boruta(training, check_random_state(self.random_state).randint(2**31), self.max_iter, self.alpha)
-        self.support_, self.support_weak_, self.hits_ = found.confirmed, found.tentative, found.hits
-        self.importance_history_, self.shadow_history_ = found.scores, found.shadows
-        self.n_iter_ = len(found.scores)
-        if found.tentative.all():
+            selection = boruta(
+                training, check_random_state(self.random_state).randint(2**31), self.max_iter, self.alpha
+            )
+        self.support_, self.support_weak_, self.hits_ = selection.confirmed, selection.tentative, selection.hits
+        self.importance_history_, self.shadow_history_ = selection.scores, selection.shadows
+        self.n_iter_ = len(selection.scores)
+        if selection.tentative.all():
             message = f"Boruta decided nothing in {self.max_iter} iterations. Raise max_iter."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self

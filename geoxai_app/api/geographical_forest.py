@@ -26,14 +26,46 @@ FEWEST_GLOBAL_TREES = 50  # so that every row is out of some bag
 
 
 class GeographicalRandomForest(BaseEstimator):
-    """One small forest per training place (Georganos and Kalogirou 2022). See docs/python.md.
+    """One small forest per training place (Georganos and Kalogirou 2022).
 
-    bandwidth: how many places a forest trains on, or a distance if `fixed`. Of several, the one with the
-        best held-out score is kept.
-    weighted: draw near places more often, by a bisquare kernel (GRF-W).
-    local_weight: the local forest's share of a prediction; the rest is the global forest's.
-    max_features: predictors tried at a split; by default a third.
-    min_node_size: nodes of this many draws or fewer are not split.
+    Parameters
+    ----------
+    bandwidth : number or list of numbers, default 20
+        How many places a forest trains on, or a distance if `fixed`. Of several, the one with the best held-out
+        score is kept.
+    n_estimators : int, default 500
+        Trees in each forest.
+    weighted : bool, default True
+        Draw near places more often, by a bisquare kernel (GRF-W).
+    fixed : bool, default False
+        The bandwidth is a distance: km for degrees, or else the CRS's unit.
+    local_weight : float, default 1.0
+        The local forest's share of a prediction; the rest is the global forest's.
+    max_features : int, optional
+        Predictors tried at a split; a third by default.
+    min_node_size : int, default 5
+        Nodes of this many draws or fewer are not split.
+    n_jobs : int, optional
+        Threads; every core by default. The result does not depend on it.
+    random_state : int or RandomState, optional
+        Seeds the forests.
+
+    Attributes
+    ----------
+    oob_prediction_ : ndarray of shape (n_rows,)
+        Each training row, predicted without its own place.
+    oob_score_ : float
+        The R² of those predictions.
+    bandwidth_ : number
+        The bandwidth kept.
+    bandwidth_scores_ : dict
+        Each bandwidth's held-out R².
+    local_importance_ : ndarray of shape (n_rows, n_predictors)
+        The importances in each training row's own forest.
+    local_r2_ : ndarray of shape (n_rows,)
+        The held-out R² around each training row.
+    expected_value_ : float
+        The global forest's base value.
     """
 
     def __init__(
@@ -77,7 +109,9 @@ class GeographicalRandomForest(BaseEstimator):
             threads=self.n_jobs if self.n_jobs and self.n_jobs > 0 else None,
         )
         self.__dict__.pop("_global", None)
-        searched = [self._held_out_r2(found) for found in self._local.search(bandwidths)] if bandwidths[1:] else []
+        searched = (
+            [self._held_out_r2(held_out) for held_out in self._local.search(bandwidths)] if bandwidths[1:] else []
+        )
         self.bandwidth_ = bandwidths[int(np.argmax(searched))] if searched else bandwidths[0]
         self._local = self._local.with_bandwidth(self.bandwidth_)
 
@@ -91,7 +125,7 @@ class GeographicalRandomForest(BaseEstimator):
 
     def predict(self, X: Any, geometry: Any) -> np.ndarray:
         """By the nearest training place's forest. For training rows, `oob_prediction_` is the honest one."""
-        X, centres = self._asked(X, geometry)
+        X, centres = self._rows_and_centres(X, geometry)
         local = self._local.predict(X, centres)
         return local if self.local_weight == 1 else blend(local, self._global.predict(X), self.local_weight)
 
@@ -100,7 +134,7 @@ class GeographicalRandomForest(BaseEstimator):
 
     def shap(self, X: Any, geometry: Any) -> "Explanation":
         """Exact SHAP values of `predict`. Base values vary by place: less `expected_value_`, that is its location."""
-        return self._explain(*self._asked(X, geometry), held_out=False)
+        return self._explain(*self._rows_and_centres(X, geometry), held_out=False)
 
     def oob_shap(self) -> "Explanation":
         """Exact SHAP values of `oob_prediction_`: each training row by trees that did not see its place."""
@@ -164,7 +198,7 @@ class GeographicalRandomForest(BaseEstimator):
             )
         return bandwidths.tolist()
 
-    def _asked(self, X: Any, geometry: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _rows_and_centres(self, X: Any, geometry: Any) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
         return X, self._local.places.nearest(self._coordinates(geometry, len(X)))

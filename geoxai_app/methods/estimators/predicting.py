@@ -54,4 +54,13 @@ class Predictor:
         return rows if self.by_name else rows.to_numpy()
 
     def predict(self, rows: pd.DataFrame) -> np.ndarray:
-        return np.asarray(raw_predictions(self.model, self.inputs(rows)), float)
+        return self.raw(rows).astype(float)
+
+    def raw(self, rows: pd.DataFrame) -> np.ndarray:
+        return raw_predictions(self.model, self.inputs(rows))
+
+
+def adds_up(totals: np.ndarray, predicted: np.ndarray, typical: np.ndarray | float) -> bool:
+    """True if equal but for the rounding of sums of this `typical` size. `predicted` is in the model's precision."""
+    size = max(np.abs(predicted).max(), np.abs(typical).max())
+    return bool((np.abs(totals - predicted) <= (1e-5 if predicted.dtype == np.float32 else 1e-9) * size).all())

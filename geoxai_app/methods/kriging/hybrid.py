@@ -9,6 +9,7 @@ from geoxai_app.methods.kriging.covariance import NOBODY, positions_of
 from geoxai_app.methods.kriging.kriging import Kriging, fit_kriging
 from geoxai_app.methods.kriging.variogram import Variogram, residual_variogram
 from geoxai_app.methods.shap.forest_shap import forest_shap, measure_paths
+from geoxai_app.methods.shap.geo_shapley import GeoShapley, forest_geo_shapley
 from geoxai_app.methods.trees.forest import Forest
 from geoxai_app.methods.trees.leaf_weights import LeafIndex, LeafMates
 from geoxai_app.methods.trees.training import Training
@@ -70,6 +71,33 @@ class Hybrid:
         )
         trend, location, kriging_base = self._explain_kriging(X, coordinates, training_row)
         return (values[:, :-1] + trend) / 2, (values[:, -1] + location) / 2, (base + kriging_base) / 2
+
+    def geo_shapley(
+        self,
+        X: np.ndarray,
+        coordinates: np.ndarray,
+        training_row: np.ndarray | None = None,
+        on_progress: OnProgress = ignore,
+    ) -> GeoShapley:
+        """Exact. Kriging's trend is the same everywhere, so the interactions are the forest's."""
+        training_row, inputs = _positions(training_row, len(X)), self.inputs(X, coordinates)
+        trees = forest_geo_shapley(
+            self.forest,
+            inputs,
+            self.owners,
+            usable=self.usable(training_row),
+            paths=self.paths,
+            on_progress=on_progress,
+        )
+        trend, location, base = self._explain_kriging(X, coordinates, training_row)
+        return replace(
+            trees,
+            base_values=(trees.base_values + base) / 2,
+            primary=(trees.primary + trend) / 2,
+            location=(trees.location + location) / 2,
+            interaction=trees.interaction / 2,
+            method="exact GeoShapley",
+        )
 
     def site_weights(self, x: np.ndarray, coordinates: np.ndarray, training_row: int = -1) -> SiteWeights:
         """For one row."""

@@ -50,8 +50,8 @@ def boruta(training: Training, seed: int, iterations: int = 100, alpha: float = 
     scores, shadows = np.full((iterations, count), np.nan), []
     for done in range(1, iterations + 1):
         alive = np.flatnonzero(~rejected)
-        found = _z_scores(_with_shadows(training, alive, rng), int(rng.integers(2**31)))
-        real, shadow = found[: len(alive)], found[len(alive) :]
+        z_scores = _z_scores(_with_shadows(training, alive, rng), int(rng.integers(2**31)))
+        real, shadow = z_scores[: len(alive)], z_scores[len(alive) :]
         scores[done - 1, alive] = real
         shadows.append([shadow.min(), shadow.mean(), shadow.max()])
         hits[alive] += real > max(shadow.max(), 0)  # beating shadows that all do harm is no sign of use

@@ -19,15 +19,15 @@ def schedule(count: int, step: float, fewest: int = 1, through: int | None = Non
 
 
 def eliminate(
-    training: Training, sizes: np.ndarray, seed: int, asked: np.ndarray | None = None
+    training: Training, sizes: np.ndarray, seed: int, X_test: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each predictor's position, 0 for the last survivor; and sizes × rows, the predictions of `asked`."""
+    """Each predictor's position, 0 for the last survivor; and sizes × rows, the predictions of `X_test`."""
     order, predicted = np.arange(training.n_predictors), list[np.ndarray]()
     for size in sizes:
         kept = np.isin(np.arange(len(order)), order[:size])
         forest = training.grow(seed, kept)
         order[:size] = order[:size][np.argsort(-training.importance(forest)[order[:size]], kind="stable")]
-        predicted.append(np.empty(0) if asked is None else forest.predict(asked))
+        predicted.append(np.empty(0) if X_test is None else forest.predict(X_test))
     return np.argsort(order), np.array(predicted)
 
 

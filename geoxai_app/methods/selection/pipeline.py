@@ -26,14 +26,16 @@ class Pipeline:
         return decisions.confirmed, decisions
 
 
-def filled(training: Training, asked: np.ndarray) -> tuple[Training, np.ndarray]:
+def filled(training: Training, X_test: np.ndarray) -> tuple[Training, np.ndarray]:
     """Both with their gaps at the training rows' medians."""
     fill = Scaling.fit(training.X).fill
-    return replace(training, X=np.where(np.isnan(training.X), fill, training.X)), np.where(np.isnan(asked), fill, asked)
+    return replace(training, X=np.where(np.isnan(training.X), fill, training.X)), np.where(
+        np.isnan(X_test), fill, X_test
+    )
 
 
-def linear_predictions(training: Training, kept: np.ndarray, asked: np.ndarray) -> np.ndarray:
+def linear_predictions(training: Training, kept: np.ndarray, X_test: np.ndarray) -> np.ndarray:
     if not kept.any():
-        return np.full(len(asked), training.y.mean())
+        return np.full(len(X_test), training.y.mean())
     columns = kept[training.owners]
-    return global_line(training.X[:, columns], training.y, asked[:, columns]).predicted
+    return global_line(training.X[:, columns], training.y, X_test[:, columns]).predicted

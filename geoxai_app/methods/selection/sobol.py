@@ -44,7 +44,13 @@ def design(X: np.ndarray, owners: np.ndarray, is_category: np.ndarray, n: int, s
     return matrices
 
 
-def forest_indices(forest: Forest, A: np.ndarray, B: np.ndarray, owners: np.ndarray) -> Indices:
+def forest_indices(
+    forest: Forest,
+    A: np.ndarray,
+    B: np.ndarray,
+    owners: np.ndarray,
+    inverse_link: Callable[[np.ndarray], np.ndarray] | None = None,
+) -> Indices:
     changes, owner = np.zeros((len(A), int(owners.max()) + 1)), np.array(owners, np.uint32)
     map_threads(
         lambda part: _add_changes(
@@ -52,7 +58,11 @@ def forest_indices(forest: Forest, A: np.ndarray, B: np.ndarray, owners: np.ndar
         ),
         chunks(len(A), BLOCK),
     )
-    return _estimate(forest.predict(A), forest.predict(B), changes / forest.n_trees)
+    at_a, at_b, changes = forest.predict(A), forest.predict(B), changes / forest.n_trees
+    if inverse_link is None:
+        return _estimate(at_a, at_b, changes)
+    changes = inverse_link(at_a[:, None] + changes) - inverse_link(at_a)[:, None]
+    return _estimate(inverse_link(at_a), inverse_link(at_b), changes)
 
 
 def function_indices(predict: Callable[[np.ndarray], np.ndarray], A: np.ndarray, B: np.ndarray) -> Indices:

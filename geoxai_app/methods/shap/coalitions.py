@@ -3,12 +3,17 @@
 A coalition takes some predictors from the row and the rest from a background row.
 """
 
+from collections.abc import Callable, Iterator
 from math import comb
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from geoxai_app.threads import chunks
+
 EXACT_UP_TO = 6  # predictors
+ROWS_PER_PREDICTION = 100_000
+CELLS_PER_PREDICTION = 10_000_000
 
 
 class Design(NamedTuple):
@@ -27,6 +32,42 @@ def design(n_predictors: int, n_background: int, orders: int, seed: int) -> Desi
     if n_predictors <= EXACT_UP_TO:
         return _all_coalitions(n_predictors, n_background)
     return _sampled_coalitions(n_predictors, n_background, -(-orders // n_background), seed)
+
+
+def coalition_shap(
+    predict: Callable[[Any], np.ndarray], X: Any, background: Any, owners: np.ndarray, orders: int, seed: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Contributions (rows × players) and base values of any function. `owners` gives each column's player."""
+    coalitions = design(int(owners.max()) + 1, len(background), orders, seed)
+    inner, baseline = np.zeros((len(X), int(owners.max()) + 1)), predict(background)
+    for part, outputs in coalition_outputs(predict, X, background, coalitions.known[:, owners], coalitions.source):
+        inner[part] = outputs @ coalitions.credit
+    return coalitions.values(inner, baseline, predict(X)), np.full(len(X), baseline.mean())
+
+
+def coalition_outputs(
+    predict: Callable[[Any], np.ndarray], X: Any, background: Any, known: np.ndarray, source: np.ndarray
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Some rows at a time, rows × coalitions: the prediction with the `known` columns from the row, and the rest
+    from the `source` row of the background. Both tables are arrays, or both DataFrames.
+    """
+    import pandas as pd
+
+    if not len(source):
+        return
+    most = min(ROWS_PER_PREDICTION, CELLS_PER_PREDICTION // X.shape[1])
+    pool = pd.concat([background, X]) if isinstance(X, pd.DataFrame) else None
+
+    def mixed(rows: slice, some: slice) -> Any:
+        if pool is None:
+            return np.where(known[some], X[rows, None], background[source[some]]).reshape(-1, X.shape[1])
+        own = np.arange(rows.start, rows.stop)[:, None] + len(background)
+        donors = (np.where(column, own, source[some]).ravel() for column in known[some].T)
+        return pd.DataFrame({name: pool[name].array.take(taken) for name, taken in zip(pool, donors, strict=True)})
+
+    for rows in chunks(len(X), max(1, most // len(source))):
+        outputs = [predict(mixed(rows, some)).reshape(rows.stop - rows.start, -1) for some in chunks(len(source), most)]
+        yield rows, np.hstack(outputs)
 
 
 def _all_coalitions(n_predictors: int, n_background: int) -> Design:

@@ -3,6 +3,8 @@
 import hashlib
 import secrets
 import warnings
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,30 +13,38 @@ import numpy as np
 import pandas as pd
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.methods.estimators.predicting import Predictor, fitted_names, is_classifier, raw_predictions
+from geoxai_app.methods.estimators.converted import Converted, NotConvertible
+from geoxai_app.methods.estimators.converting import convert, is_booster
+from geoxai_app.methods.estimators.pipelines import moving_inputs
+from geoxai_app.methods.estimators.predicting import Predictor, adds_up, comes_from, fitted_names, is_classifier
 from geoxai_app.methods.estimators.refitting import refit
-from geoxai_app.methods.shap.coalitions import EXACT_UP_TO, design
-from geoxai_app.methods.shap.forest_shap import forest_shap
+from geoxai_app.methods.shap.coalitions import EXACT_UP_TO, coalition_shap
+from geoxai_app.methods.shap.converted_shap import converted_geo_shapley, converted_shap
+from geoxai_app.methods.shap.geo_shapley import GeoShapley, location_last, sampled_geo_shapley
 from geoxai_app.methods.shap.network_shap import representative_rows
-from geoxai_app.methods.trees.forest import Forest, averages_its_rows, sklearn_forests
-from geoxai_app.threads import chunks
+from geoxai_app.methods.trees.forest import Forest, averages_its_rows
+from geoxai_app.threads import OnProgress, ignore
 
 __all__ = ["FittedModel", "fitted_names"]
 
 BACKGROUND = 32
-PROBED_ROWS = 500
-ROWS_PER_PREDICTION = 100_000
+SHUFFLED_ROWS = 500
+DISAGREES = "tree SHAP does not add up to this model's predictions"
 
 
 class FittedModel:
-    """`X` holds the predictors of every row as the model takes them; `seen` lists its training rows."""
+    """`X` holds the predictors of every row as the model takes them; `seen` lists its training rows.
 
-    def __init__(self, model: Any, X: pd.DataFrame, seen: np.ndarray) -> None:
+    `split` says that the other rows are held out from the model, which is checked where it can be.
+    """
+
+    def __init__(self, model: Any, X: pd.DataFrame, seen: np.ndarray, *, split: bool = True) -> None:
         if not hasattr(model, "predict") or is_classifier(model):
             raise GeoXAIError(
                 f"model must be a fitted regressor, not {type(model).__name__}. Only regression is supported."
             )
         self.model, self.X, self._seen = model, X, seen
+        self.columns = X.columns  # also those that a pipeline drops
         self._predictor = Predictor(model, X, by_name=fitted_names(model) is not None)
         steps = getattr(model, "steps", [("", model)])
         self._front, self._last = model[:-1] if len(steps) > 1 else None, steps[-1][1]
@@ -45,13 +55,13 @@ class FittedModel:
             raise GeoXAIError(f"The model could not predict from {', '.join(X.columns)}: {error}") from error
         if self.predicted.shape != (len(X),) or not np.isfinite(self.predicted).all():
             raise GeoXAIError("The model must give one finite number for each row.")
-        if getattr(self._last, "_n_samples", None) == len(X) > len(seen):
+        if split and getattr(self._last, "_n_samples", None) == len(X) > len(seen):
             raise GeoXAIError(
                 f"The model was fitted on {len(X)} rows, as many as the frame has, so none is held out. "
                 "Leave out train and split."
             )
         if self._front is not None:  # a column that the pipeline drops is no predictor
-            self._moves = self._probe()
+            self._moves = moving_inputs(X, self.transformed)
             used = self._moves.any(axis=1) | ~self._moves.any()
             self.X, self._moves = X.loc[:, used], self._moves[used]
 
@@ -60,10 +70,12 @@ class FittedModel:
 
     def transformed(self, rows: pd.DataFrame) -> Any:
         """What the pipeline's last step sees."""
-        inputs = self._predictor.inputs(rows)
-        if self._front is not None:
-            inputs = self._front.transform(inputs)
+        inputs = self._last_inputs(rows)
         return inputs.toarray() if hasattr(inputs, "toarray") else inputs
+
+    def _last_inputs(self, rows: pd.DataFrame) -> Any:
+        inputs = self._predictor.inputs(rows)
+        return inputs if self._front is None else self._front.transform(inputs)
 
     def refitted(self, rows: np.ndarray, y: np.ndarray) -> Predictor:
         """A copy of the model fitted to these positions of `X`, with `y` holding one value for each.
@@ -87,42 +99,33 @@ class FittedModel:
     @cached_property
     def _shuffled(self) -> pd.DataFrame:
         """Rows such as a what-if makes: each value from another row."""
-        draws = np.random.default_rng(0).integers(len(self.X), size=(self.X.shape[1], PROBED_ROWS))
+        draws = np.random.default_rng(0).integers(len(self.X), size=(self.X.shape[1], SHUFFLED_ROWS))
         return pd.DataFrame({name: self.X[name].array.take(rows) for name, rows in zip(self.X, draws, strict=True)})
 
     @cached_property
-    def _trees(self) -> Forest | None:
-        return Forest.from_sklearn(self._last) if isinstance(self._last, sklearn_forests()) else None
+    def _trees(self) -> Converted | NotConvertible:
+        try:
+            return convert(self._last)
+        except NotConvertible as refusal:
+            return refusal
 
     @property
     def forest(self) -> Forest | None:
         """The trees, if the model predicts the mean of its leaves' training rows."""
-        return self._trees if averages_its_rows(self._last) else None
+        return self._trees.forest if isinstance(self._trees, Converted) and averages_its_rows(self._last) else None
 
     @cached_property
-    def _owners(self) -> np.ndarray | None:
-        """The predictor behind each of the last step's inputs, or None if the pipeline mixes predictors."""
-        if self._front is None:
-            return np.arange(self.X.shape[1])
-        return np.argmax(self._moves, axis=0) if self._moves.sum(axis=0).max() <= 1 else None
-
-    def _probe(self) -> np.ndarray:
-        """Predictors × the last step's inputs: which change with which."""
-        # Rows that between them hold every level and gap, so that every input moves.
-        rare = [self.X[name].astype(str).drop_duplicates().index[:100] for name in self.X]
-        gaps = [self.X.index[self.X[name].isna()][:1] for name in self.X]
-        rows = self.X.loc[self.X.index[:PROBED_ROWS].append([*rare, *gaps]).unique()].reset_index(drop=True)
-        plain, moves = pd.DataFrame(self.transformed(rows)).astype(str), []
-        for name in rows:
-            shifted = rows.assign(**{name: rows[name].take(np.roll(np.arange(len(rows)), 1)).set_axis(rows.index)})
-            moves.append((pd.DataFrame(self.transformed(shifted)).astype(str).fillna("") != plain.fillna("")).any())
-        return np.array(moves)
+    def _owners(self) -> np.ndarray:
+        """The predictor behind each of the last step's inputs. One that never moves gets the first."""
+        return np.arange(self.X.shape[1]) if self._front is None else np.argmax(self._moves, axis=0)
 
     @cached_property
     def _explainer(self) -> Any:
-        """shap's exact explainer, if it knows this kind of model."""
+        """shap's exact explainer, for trees that are not converted here."""
         import shap
 
+        if is_booster(self._last) and not comes_from(self._last, "catboost"):
+            return None
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
@@ -135,23 +138,20 @@ class FittedModel:
     @cached_property
     def _obstacle(self) -> str | None:
         """Why tree SHAP cannot explain this model. Every row is tried, so that all get the same method."""
-        if self._trees is None and self._explainer is None:
-            return "no trees can be read from the model"
-        if self._owners is None:
+        trees = self._trees
+        if isinstance(trees, NotConvertible) and self._explainer is None:
+            return str(trees)
+        if self._front is not None and self._moves.sum(axis=0).max() > 1:
             return "the pipeline mixes its predictors"
-        if self._trees is not None:
-            totals = self._trees.predict(np.asarray(self.transformed(self.X), float))
+        if isinstance(trees, Converted):
+            is_used = np.isin(np.arange(trees.n_inputs), trees.sources[trees.forest.column[trees.forest.left >= 0]])
+            totals, base = trees.predict(trees.read(self._last_inputs(self.X))), float(self.predicted.mean())
         else:
-            values, base = self._by_trees(self.X)
-            totals = base + values.sum(axis=1)
-        return self._disagreement(totals, self.predicted)
-
-    def _disagreement(self, totals: np.ndarray, predicted: np.ndarray) -> str | None:
-        is_single = raw_predictions(self.model, self._predictor.inputs(self.X[:1])).dtype == np.float32
-        rounding = (1e-5 if is_single else 1e-10) * np.abs(self.predicted).max() + 1e-6 * self.predicted.std()
-        if (np.abs(totals - predicted) <= rounding).all():
-            return None
-        return "tree SHAP does not add up to this model's predictions"
+            values, base = self._by_explainer(self.X)
+            is_used, totals = np.abs(values).sum(axis=0) > 0, base + values.sum(axis=1)
+        if self._front is not None and (is_used & ~self._moves.any(axis=0)).any():
+            return "these rows do not show which predictor is behind each of the trees' inputs"
+        return None if adds_up(totals, self._predictor.raw(self.X), base) else DISAGREES
 
     @property
     def by_trees(self) -> bool:
@@ -160,43 +160,86 @@ class FittedModel:
     @property
     def method(self) -> str:
         if self.by_trees:
-            return "exact tree SHAP"
+            return "exact tree SHAP" + self._rescaling
         kind = "exact" if self.X.shape[1] <= EXACT_UP_TO else "sampled"
-        return f"{kind} SHAP against {BACKGROUND} background rows, as {self._obstacle}"
+        return f"{kind} SHAP against {len(self._background)} background rows, as {self._obstacle}"
 
-    def shap(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """Contributions (rows × predictors) and base values."""
+    @property
+    def _rescaling(self) -> str:
+        if isinstance(self._trees, Converted) and self._trees.link != "identity":
+            return f" on the {self._trees.link} scale, rescaled to add up to the prediction"
+        return ""
+
+    @cached_property
+    def _background(self) -> pd.DataFrame:
+        return self.X.iloc[self._seen[representative_rows(self.predicted[self._seen], BACKGROUND)]]
+
+    def _players(self, location: Sequence[str]) -> np.ndarray:
+        return location_last(np.arange(self.X.shape[1]), np.flatnonzero(self.X.columns.isin(location)))
+
+    def shap(self, rows: pd.DataFrame, location: Sequence[str] = ()) -> tuple[np.ndarray, np.ndarray]:
+        """Contributions (rows × predictors) and base values.
+
+        The columns named in `location` play as one, whose contribution comes last, after the other predictors'.
+        """
+        players = self._players(location)
         if self.by_trees:
-            (values, base), predicted = self._by_trees(rows), self.predict(rows)
-            self._obstacle = self._disagreement(base + values.sum(axis=1), predicted)
-            if self.by_trees:
-                return _with_rounding(values, predicted - base), base
-        return self._by_coalitions(rows)
+            values, trees = np.zeros((len(rows), players.max() + 1)), self._trees
+            if isinstance(trees, Converted):
+                by_player, base = converted_shap(trees, trees.read(self._last_inputs(rows)), players[self._owners])
+                values[:, : by_player.shape[1]] = by_player
+            else:
+                by_input, expected = self._by_explainer(rows)
+                np.add.at(values.T, players[self._owners], by_input.T)
+                base = np.full(len(rows), expected)
+            if (checked := self._on_prediction_scale(rows, values, base)) is not None:
+                return checked
+        return coalition_shap(self.predict, rows, self._background, players, BACKGROUND)
 
-    def _by_trees(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        assert self._owners is not None
-        values, inputs = np.zeros(rows.shape), self.transformed(rows)
-        if self._trees is not None:
-            grouped, base = forest_shap(self._trees, np.asarray(inputs, float), owners=self._owners)
-            values[:, : grouped.shape[1]] = grouped
-            return values, base
-        np.add.at(values.T, self._owners, self._explainer.shap_values(inputs, check_additivity=False).T)
-        return values, np.full(len(rows), np.ravel(self._explainer.expected_value)[0], float)
+    def geo_shapley(
+        self,
+        rows: pd.DataFrame,
+        location: Sequence[str],
+        *,
+        orders: int = 64,
+        seed: int = 0,
+        on_progress: OnProgress = ignore,
+    ) -> GeoShapley:
+        """On the prediction's scale. The predictors are the columns of `X` that `location` does not name."""
+        if not 0 < self.X.columns.isin(location).sum() < self.X.shape[1]:
+            raise GeoXAIError("The model must use the coordinates, and at least one other predictor.")
+        players, trees = self._players(location), self._trees
+        if self.by_trees and isinstance(trees, Converted) and players.max() in players[self._owners]:
+            raw = converted_geo_shapley(trees, trees.read(self._last_inputs(rows)), players[self._owners])
+            effects = np.column_stack([raw.primary, raw.interaction, raw.location])
+            if (checked := self._on_prediction_scale(rows, effects, raw.base_values)) is not None:
+                effects, base = checked
+                primary, interaction = np.split(effects[:, :-1], 2, axis=1)
+                return GeoShapley(base, primary, effects[:, -1], interaction, raw.error, raw.method + self._rescaling)
+        values = sampled_geo_shapley(
+            self.predict, rows, self._background, players, orders=orders, seed=seed, on_progress=on_progress
+        )
+        return replace(values, method=f"{values.method}, as {self._obstacle or 'the trees cannot be converted'}")
 
-    def _by_coalitions(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        background = self._seen[representative_rows(self.predicted[self._seen], BACKGROUND)]
-        coalitions = design(rows.shape[1], len(background), BACKGROUND, seed=0)
-        pool, inner = pd.concat([self.X.iloc[background], rows]), np.zeros(rows.shape)
-        size = len(coalitions.source)  # none for a single predictor
-        for part in chunks(len(rows), max(1, ROWS_PER_PREDICTION // size)) if size else ():
-            own = np.arange(len(rows))[part, None] + len(background)
-            mixed = {
-                name: pool[name].array.take(np.where(known, own, coalitions.source).ravel())
-                for name, known in zip(rows.columns, coalitions.known.T, strict=True)
-            }
-            inner[part] = self.predict(pd.DataFrame(mixed)).reshape(len(own), -1) @ coalitions.credit
-        baseline = self.predicted[background]
-        return coalitions.values(inner, baseline, self.predict(rows)), np.full(len(rows), baseline.mean())
+    def _by_explainer(self, rows: pd.DataFrame) -> tuple[np.ndarray, float]:
+        values = self._explainer.shap_values(self.transformed(rows), check_additivity=False)
+        return values, float(np.ravel(self._explainer.expected_value)[0])
+
+    def _on_prediction_scale(
+        self, rows: pd.DataFrame, values: np.ndarray, base: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """The trees' values, checked against the model. If they fail, it is never again explained by its trees."""
+        if isinstance(self._trees, Converted) and self._trees.link != "identity":
+            # By the link's mean slope between the base value and the prediction.
+            sums = values.sum(axis=1)
+            steps = np.where(np.abs(sums) < 1e-8, 1e-8, sums)
+            slopes = (self._trees.output(base + steps) - self._trees.output(base)) / steps
+            values, base = values * slopes[:, None], self._trees.output(base)
+        predicted = self._predictor.raw(rows)
+        if not adds_up(base + values.sum(axis=1), predicted, float(np.abs(self.predicted).max())):
+            self._obstacle = DISAGREES
+            return None
+        return _with_rounding(values, predicted - base), base
 
 
 def _with_rounding(values: np.ndarray, totals: np.ndarray) -> np.ndarray:

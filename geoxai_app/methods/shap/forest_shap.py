@@ -7,58 +7,21 @@ With `reach` the probability of arriving at the node and `expected` a subtree's 
 gives its predictor δ ∫ reach · (expected left − expected right) · z/p² dt over t in [0, 1].
 Summed over a tree that is a polynomial of degree below d, for d predictors on a path, so ⌈d/2⌉ points
 are exact. Every step is a convex combination, which keeps deep trees stable.
+
+GeoShapley holds the location at t = 0 or t = 1, and weights the integral by 2(1 − t) or 2t.
 """
 
 from functools import cache
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numba import njit
 
-from geoxai_app.errors import GeoXAIError
 from geoxai_app.methods.trees.forest import LEAF, Forest, as_float32, goes_left
 from geoxai_app.threads import OnProgress, chunks, ignore, map_threads
-
-if TYPE_CHECKING:
-    import shap
 
 BLOCK = 64  # rows on the vectorised axis
 ROWS_PER_TASK = 960
 MIN_TASKS = 16
-
-
-def tree_shap(model: Any, X: Any) -> "shap.Explanation":
-    """Exact SHAP values of a fitted scikit-learn regression forest or tree, as shap's TreeExplainer gives.
-
-    X is an array or DataFrame, and may hold NaN. A DataFrame's columns are matched to the model's by name.
-    """
-    import shap
-
-    forest = Forest.from_sklearn(model)
-    data, names = model_inputs(model, X)
-    values, base_values = forest_shap(forest, data)
-    return shap.Explanation(values, base_values=base_values, data=data, feature_names=names)
-
-
-def model_inputs(model: Any, X: Any) -> tuple[np.ndarray, list[str] | None]:
-    """X as numbers in the model's order of columns, and their names."""
-    import pandas as pd
-    from sklearn.utils import check_array
-
-    if isinstance(X, pd.Series):
-        X = X.to_frame().T
-    names = [str(name) for name in X.columns] if isinstance(X, pd.DataFrame) else None
-    if hasattr(model, "feature_names_in_"):
-        fitted_on = list(model.feature_names_in_)
-        if names is not None:
-            if absent := [name for name in fitted_on if name not in names]:
-                raise GeoXAIError(f"X lacks columns that the model was fitted on: {', '.join(absent)}.")
-            X = X[fitted_on]
-        names = fitted_on
-    data = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")
-    if data.shape[1] != getattr(model, "n_features_in_", data.shape[1]):
-        raise GeoXAIError(f"X has {data.shape[1]} columns, but the model has {model.n_features_in_}.")
-    return data, names
 
 
 def forest_shap(
@@ -70,11 +33,14 @@ def forest_shap(
     paths: np.ndarray | None = None,
     on_progress: OnProgress = ignore,
     threads: int | None = None,
+    last_known: bool | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Contributions (rows × predictors) and each row's base value.
 
     `owners` gives each column's predictor, so that a category's columns play as one. `usable`
     (rows × trees) restricts each row to some trees. `paths` saves calling `measure_paths` again.
+    With `last_known`, only the orders count in which the last predictor comes before the one credited, or if False
+    after it; its own column is then meaningless.
     """
     rows = as_float32(X)
     owner = np.arange(rows.shape[1]) if owners is None else np.array(owners, dtype=np.int64)
@@ -83,14 +49,15 @@ def forest_shap(
     measured = measure_paths(forest, owner) if paths is None else paths
     depth, widths = int(measured[0]), measured[1:]
     n_points = (np.maximum(widths, 1) + 1) // 2
-    points, weights = _quadrature(int(n_points.max()))
+    points, weights = _quadrature(int(n_points.max()), last_known)
+    held = -1 if last_known is None else n_predictors - 1
 
     def explain(task: tuple[slice, slice]) -> np.ndarray:
         part, trees = task
         sums = np.zeros((part.stop - part.start, n_predictors))
         _add_trees(
             *forest.splits, forest.value, forest.cover, owner, depth, n_points, points, weights,
-            trees.start, trees.stop, rows[part], mask[part], sums,
+            held, float(last_known or 0), trees.start, trees.stop, rows[part], mask[part], sums,
         )  # fmt: skip
         return sums
 
@@ -112,13 +79,19 @@ def measure_paths(forest: Forest, owners: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _quadrature(most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Row n holds the n-point rule on [0, 1]."""
+def _quadrature(most: int, last_known: bool | None) -> tuple[np.ndarray, np.ndarray]:
+    """Row n holds the n-point rule on [0, 1], under the weight 1, 2t or 2(1 − t)."""
     points, weights = np.zeros((2, most + 1, most))
     for n in range(1, most + 1):
-        x, w = np.polynomial.legendre.leggauss(n)
+        x, w = np.polynomial.legendre.leggauss(n) if last_known is None else _sloped_rule(n, last_known)
         points[n, :n], weights[n, :n] = (x + 1) / 2, w / 2
     return points, weights
+
+
+def _sloped_rule(n: int, rising: bool) -> tuple[np.ndarray, np.ndarray]:
+    from scipy.special import roots_jacobi
+
+    return roots_jacobi(n, int(not rising), int(rising))
 
 
 @njit(nogil=True, cache=True)
@@ -166,6 +139,8 @@ def _add_trees(
     n_points: np.ndarray,
     points: np.ndarray,
     weights: np.ndarray,
+    held: int,
+    held_at: float,
     first_tree: int,
     last_tree: int,
     X: np.ndarray,
@@ -173,9 +148,9 @@ def _add_trees(
     sums: np.ndarray,
 ) -> None:
     n_predictors, levels, most = sums.shape[1], max_depth + 2, points.shape[1]
-    members = np.empty(len(X), np.int64)
+    members = np.empty(len(X), np.uint32)
     block = np.empty((X.shape[1], BLOCK), np.float32)
-    gained = np.empty((n_predictors, BLOCK))
+    gained = np.zeros((n_predictors, BLOCK))
     passed = np.ones((n_predictors, BLOCK))
     share = np.ones(n_predictors)
     reach = np.ones((levels, most, BLOCK))
@@ -185,7 +160,8 @@ def _add_trees(
         np.empty((levels, BLOCK)),
         np.empty((levels, BLOCK)),
     )
-    inverse = np.empty((levels, most))
+    slopes, scales = np.empty((levels, most)), np.empty((levels, most))
+    columns, is_listed = np.empty(X.shape[1], np.int64), np.zeros(X.shape[1], np.bool_)
     share_before = np.empty(levels)
     path, visits = np.empty(levels, np.int64), np.zeros(levels, np.int64)
 
@@ -198,13 +174,12 @@ def _add_trees(
             if usable[row, tree]:
                 members[n_members] = row
                 n_members += 1
+        n_columns = _list_columns(column[root : roots[tree + 1]], columns, is_listed)
         for start in range(0, n_members, BLOCK):
             size = min(BLOCK, n_members - start)
-            for b in range(size):
-                for j in range(X.shape[1]):
-                    block[j, b] = X[members[start + b], j]
-                for j in range(n_predictors):
-                    gained[j, b] = 0.0
+            for tested in columns[:n_columns]:
+                for b in range(size):
+                    block[tested, b] = X[members[start + b], tested]
 
             level, path[0], visits[0] = 0, root, 0
             while level >= 0:
@@ -221,7 +196,9 @@ def _add_trees(
                         passed_before[level, b], passed_left[level, b] = before, to_left
                         delta[level, b] = to_left - before * r
                     for q in range(n):
-                        inverse[level, q] = 1 / (z + points[n, q] * (1 - z))
+                        t = held_at if j == held else points[n, q]
+                        inverse = 1 / (z + t * (1 - z)) if t else 0.0
+                        slopes[level, q], scales[level, q] = t * inverse, weights[n, q] * z * inverse**2
 
                 if visit < 2:
                     child = root + (right[node] if visit else left[node])
@@ -232,20 +209,19 @@ def _add_trees(
                     for b in range(size):
                         passed[j, b] = visit * passed_before[level, b] + sign * passed_left[level, b]
                     for q in range(n):
-                        slope = sign * points[n, q] * inverse[level, q]
+                        slope = sign * slopes[level, q]
                         for b in range(size):
                             reach[level + 1, q, b] = reach[level, q, b] * (fraction + slope * delta[level, b])
                     level += 1
                     path[level], visits[level] = child, 0
                     continue
 
-                z = share[j] = share_before[level]
+                share[j] = share_before[level]
                 slot = 2 * level + (visits[level - 1] - 1 if level else 0)
                 left_leaf, left_value = left[root + left[node]] == LEAF, value[root + left[node]]
                 right_leaf, right_value = left[root + right[node]] == LEAF, value[root + right[node]]
                 for q in range(n):
-                    slope = points[n, q] * inverse[level, q]
-                    scale = weights[n, q] * z * inverse[level, q] ** 2
+                    slope, scale = slopes[level, q], scales[level, q]
                     for b in range(size):
                         on_right = right_value if right_leaf else expected[2 * level + 3, q, b]
                         step = (left_value if left_leaf else expected[2 * level + 2, q, b]) - on_right
@@ -256,6 +232,25 @@ def _add_trees(
                     passed[j, b] = passed_before[level, b]
                 level -= 1
 
-            for b in range(size):
-                for j in range(n_predictors):
+            for tested in columns[:n_columns]:
+                j = owner[tested]
+                for b in range(size):
                     sums[members[start + b], j] += gained[j, b]
+                    gained[j, b] = 0.0
+
+
+@njit(inline="always")
+def _list_columns(tested: np.ndarray, columns: np.ndarray, is_listed: np.ndarray) -> int:
+    """Lists those that a tree's nodes test, and gives their count. A large tree is taken to test them all."""
+    if len(tested) > 16 * len(columns):
+        for j in range(len(columns)):
+            columns[j] = j
+        return len(columns)
+    count = 0
+    for j in tested:
+        if j >= 0 and not is_listed[j]:
+            columns[count], is_listed[j] = j, True
+            count += 1
+    for j in columns[:count]:
+        is_listed[j] = False
+    return count

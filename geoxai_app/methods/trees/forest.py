@@ -59,12 +59,17 @@ class Forest:
         check_is_fitted(model)
         if model.n_outputs_ != 1:
             raise GeoXAIError(f"The model has {model.n_outputs_} targets. Fit one model per target.")
-        trees = [estimator.tree_ for estimator in getattr(model, "estimators_", [model])]
+        forest = cls.from_sklearn_trees(getattr(model, "estimators_", [model]))
+        return forest if averages_its_rows(model) else forest.with_expected_values()
+
+    @classmethod
+    def from_sklearn_trees(cls, estimators: Any) -> "Forest":
+        trees = [estimator.tree_ for estimator in estimators]
 
         def joined(name: str, dtype: type) -> np.ndarray:
             return np.concatenate([getattr(tree, name).ravel() for tree in trees]).astype(dtype, copy=False)
 
-        forest = cls(
+        return cls(
             roots=np.cumsum([0] + [tree.node_count for tree in trees]),
             left=joined("children_left", np.int32),
             right=joined("children_right", np.int32),
@@ -75,7 +80,6 @@ class Forest:
             cover=joined("weighted_n_node_samples", np.float64),
             in_bag=np.zeros((len(trees), 0), np.uint32),
         )
-        return forest if averages_its_rows(model) else forest.with_expected_values()
 
     def with_expected_values(self) -> "Forest":
         """Each inner node holds the mean of its leaves, weighted by cover, as a base value must be."""

@@ -49,15 +49,15 @@ class LeafIndex:
         barred = np.full(len(leaves), -1) if own is None else np.array(own)
         homes = np.zeros(n_training, np.int64) if places is None else np.array(places)
         shape = (len(leaves), most or n_training + 1)
-        found = LeafMates(np.full(shape, -1, np.int64), np.zeros(shape, np.int64), np.zeros(shape))
+        mates = LeafMates(np.full(shape, -1, np.int64), np.zeros(shape, np.int64), np.zeros(shape))
         map_threads(
             lambda part: _collect(
                 self.starts, self.members, forest.in_bag, forest.cover, leaves[part], trees[part], homes, barred[part],
-                found.rows[part], found.shared[part], found.weights[part],
+                mates.rows[part], mates.shared[part], mates.weights[part],
             ),
             chunks(len(leaves), 1024),
         )  # fmt: skip
-        return found
+        return mates
 
 
 @njit(nogil=True, cache=True, error_model="numpy")

@@ -1,0 +1,38 @@
+"""Which models convert to the one forest type."""
+
+from typing import Any
+
+from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
+from sklearn.utils.validation import check_is_fitted
+
+from geoxai_app.methods.estimators.converted import Converted, NotConvertible
+from geoxai_app.methods.estimators.from_lightgbm import from_lightgbm
+from geoxai_app.methods.estimators.from_sklearn import from_gradient_boosting, from_histogram_boosting
+from geoxai_app.methods.estimators.from_xgboost import from_xgboost
+from geoxai_app.methods.estimators.predicting import comes_from
+from geoxai_app.methods.trees.forest import Forest, sklearn_forests
+
+
+def is_booster(model: Any) -> bool:
+    from_library = any(comes_from(model, library) for library in ("lightgbm", "xgboost", "catboost"))
+    return from_library or isinstance(model, GradientBoostingRegressor | HistGradientBoostingRegressor)
+
+
+def convert(model: Any) -> Converted:
+    """A fitted regressor's trees. Raises NotConvertible, with the reason."""
+    if isinstance(model, sklearn_forests()):
+        return Converted(Forest.from_sklearn(model), model.n_features_in_)
+    if not is_booster(model) or comes_from(model, "catboost"):
+        raise NotConvertible("no trees can be read from the model")
+    if hasattr(model, "fit"):
+        check_is_fitted(model)
+    try:
+        if comes_from(model, "lightgbm"):
+            return from_lightgbm(model)
+        if comes_from(model, "xgboost"):
+            return from_xgboost(model)
+        if isinstance(model, GradientBoostingRegressor):
+            return from_gradient_boosting(model)
+        return from_histogram_boosting(model)
+    except (AttributeError, LookupError, ValueError) as error:
+        raise NotConvertible("the library has stored the trees in a form that is not known") from error
