@@ -20,7 +20,7 @@ const underWay = new Map();
 const failed = new Set();
 /** @type {{target?: string, ready?: string[], edition?: string}} What is known of the target's results. */
 let results = {};
-/** @type {{body: string, answer: Promise<Response>, at: number} | undefined} */
+/** @type {{body: string, answer: ReturnType<typeof send>, at: number} | undefined} */
 let anticipated;
 
 /** @param {Part} part */
@@ -37,6 +37,15 @@ const postOf = (part, shown = view.after({})) =>
   posting({ ...part.callback, inputs: [{ id: part.request, property: "data", value: dataOf(part, shown) }], changedPropIds: [`${part.request}.data`] });
 
 /**
+ * @param {RequestInit} post
+ * @returns {Promise<{outputs: Answer, edition?: string}>}
+ */
+async function send(post) {
+  const answer = await request(CALLBACKS, post);
+  return { outputs: answer.status === 204 ? {} : (await answer.json()).response, edition: answer.headers.get("GeoXAI-Edition") ?? undefined };
+}
+
+/**
  * Asks for a site's explanation as the button goes down, so that it is here when the click ends.
  * @param {string} site
  */
@@ -44,7 +53,7 @@ export function anticipate(site) {
   const part = parts.find(({ id }) => id === "inspector");
   if (!part?.callback || !results.ready || site === view.get("site")) return;
   const post = postOf(part, view.after({ site }));
-  anticipated = { body: post.body, answer: request(CALLBACKS, post), at: performance.now() };
+  anticipated = { body: post.body, answer: send(post), at: performance.now() };
   anticipated.answer.catch(() => {}); // the press may be the start of a drag
 }
 
@@ -54,7 +63,7 @@ export function anticipate(site) {
  */
 function answerOf(part, signal) {
   const [post, early] = [postOf(part), anticipated];
-  if (early?.body !== post.body || performance.now() - early.at > LONGEST_PRESS) return request(CALLBACKS, { ...post, signal });
+  if (early?.body !== post.body || performance.now() - early.at > LONGEST_PRESS) return send({ ...post, signal });
   anticipated = undefined;
   return early.answer;
 }
@@ -85,11 +94,8 @@ async function ask(part) {
   underWay.set(part, controller);
   markWaiting(part, true);
   try {
-    const answer = await answerOf(part, controller.signal);
-    /** @type {Answer} */
-    const outputs = answer.status === 204 ? {} : (await answer.json()).response;
+    const { outputs, edition } = await answerOf(part, controller.signal);
     if (controller.signal.aborted) return;
-    const edition = answer.headers.get("GeoXAI-Edition") ?? undefined;
     results.edition ??= edition;
     if (edition && edition !== results.edition) return studyChanged();
     await draw(outputs);

@@ -96,6 +96,7 @@ export function startPointer() {
     const row = rowAt(event);
     if (row !== undefined && !event.originalEvent.shiftKey) anticipate(idOf(row));
   });
+  map.off("click"); // dash-leaflet would report each click to Dash, where nothing listens
   map.on("click", (event) => {
     const row = rowAt(event);
     if (row !== undefined && !event.originalEvent.shiftKey) view.set({ site: idOf(row) });
