@@ -10,4 +10,5 @@ class GeoXAIError(ValueError):
 
 def listed(items: Collection[object], most: int = 20) -> str:
     """For a message: the first few, and how many more there are."""
-    return ", ".join(map(str, islice(items, most))) + f" and {len(items) - most:,} more" * (len(items) > most)
+    first = ", ".join(map(str, islice(items, most)))
+    return f"{first} and {len(items) - most:,} more" if len(items) > most else first

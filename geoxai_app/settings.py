@@ -22,7 +22,16 @@ MAX_RADIUS_METRES = 50_000
 MAX_RASTER_CELLS = 150_000_000
 MAX_REPEATED_SITES = 5000
 MAX_LINKED_SITES = 1000
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".geojson", ".json", ".gpkg", ".zip", ".shp")
+HEADER_ROWS = 200  # a header is looked for in these
+TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+R_SUFFIXES = (".rds", ".rda", ".rdata")
+COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
+SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
+SUFFIXES = (
+    *(*TEXT_SUFFIXES, *WORKBOOK_SUFFIXES, ".parquet", ".dta", *R_SUFFIXES, *COMPRESSED_SUFFIXES),
+    *(".geojson", ".json", ".gpkg", ".zip", ".shp"),
+)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Positions on the globe. Straight-line order between unit vectors is great-circle order, anywhere."""
 
+from typing import Any
+
 import numpy as np
 
 EARTH_KM = 6371.0088
@@ -37,6 +39,24 @@ def coordinates_of(shapes: np.ndarray, degrees: bool) -> np.ndarray:
     cut, joined = degrees & (east - west > 180), shapes.copy()
     joined[cut] = shapely.transform(shapes[cut], lambda xy: np.column_stack([xy[:, 0] % 360, xy[:, 1]]))
     return shapely.bounds(shapely.centroid(joined))[:, :2]
+
+
+def cut_at_180(area: Any) -> Any:
+    """An area whose outline steps across the 180th meridian, as a piece on each side. Any other is as it was."""
+    import shapely
+
+    pieces = []
+    for part in shapely.get_parts(area):
+        steps = np.abs(np.diff(shapely.get_coordinates(part.exterior)[:, 0]))
+        # A step of 360° runs along the map's edge, and an odd number of crossings goes round a pole.
+        if not (crossings := np.sum((steps > 180) & (steps < 359.999))) or crossings % 2:
+            pieces.append(part)
+            continue
+        whole = shapely.make_valid(shapely.transform(part, lambda xy: np.column_stack([xy[:, 0] % 360, xy[:, 1]])))
+        west, east = (shapely.intersection(whole, shapely.box(start, -90, start + 180, 90)) for start in (0, 180))
+        sides = shapely.get_parts([west, shapely.transform(east, lambda xy: xy - [360, 0])])
+        pieces += [side for side in sides if side.area]
+    return shapely.MultiPolygon(pieces)
 
 
 def degrees(lon: float, lat: float) -> str:

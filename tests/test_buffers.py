@@ -101,6 +101,16 @@ def test_a_code_for_no_data_is_not_averaged_in(tmp_path, code, keys):
     assert measured(raster(tmp_path, cells), **keys).tolist() == pytest.approx([10])
 
 
+@pytest.mark.parametrize(("nodata", "highest", "said"), [(-1, 999, "as a value"), (None, 10, "as no value")])
+def test_a_raster_that_declares_its_code_is_believed(tmp_path, nodata, highest, said):
+    cells, notes = np.full((40, 40), 10, np.float32), []
+    cells[20, 20] = 999
+    buffers = Buffers(radii=[100], layers=[{"name": "v", "file": "v.tif", "statistics": "max"}])
+    files, centre = {"v.tif": raster(tmp_path, cells, nodata=nodata)}, geopandas.GeoSeries.from_xy([X], [Y], crs=CRS)
+    assert buffer_predictors(buffers, files, centre, on_note=notes.append).iloc[0, 0] == highest
+    assert f"999 in layer.tif is read {said}" in notes[0]
+
+
 def test_a_band_must_be_chosen(tmp_path):
     profile = {"height": 40, "width": 40, "count": 2, "dtype": "uint8", "crs": CRS}
     with rasterio.open(

@@ -1,4 +1,5 @@
 import hashlib
+from types import SimpleNamespace
 
 import pytest
 
@@ -9,21 +10,26 @@ from tests.support import file_host, synthetic_table, write_study
 CONTENT = synthetic_table().to_csv(index=False).encode()
 
 
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
+
+
 def remote_study(folder, host):
     source = {"file": "remote.csv", "url": f"{host}/remote.csv", "sha256": hashlib.sha256(CONTENT).hexdigest()}
     return write_study(folder, data={"file": "remote.csv"}, sources=[source])
 
 
 def test_a_file_is_fetched_on_first_use_and_again_if_damaged(tmp_path, empty_home):
-    with file_host(lambda _: CONTENT) as (host, asked):
+    with file_host(lambda _: CONTENT) as (host, requests):
         results = open_results(remote_study(tmp_path, host))
-        assert asked == []
+        assert requests == []
         path = results.files.fetch()["remote.csv"]
         results.files.fetch()
-        assert len(asked) == 1
+        assert len(requests) == 1
         path.write_bytes(b"damaged")
         results.run(["sites"])
-    assert (len(asked), len(results.sites)) == (2, 120)
+    assert (len(requests), len(results.sites)) == (2, 120)
 
 
 @pytest.mark.parametrize(("body", "cause"), [(None, "answered 404"), (CONTENT[:-9], "SHA-256 differs")])
@@ -49,7 +55,14 @@ def test_a_file_in_geoxai_data_is_used_as_it_is(tmp_path, empty_home, monkeypatc
     (tmp_path / "mirror" / "synthetic").mkdir(parents=True)
     synthetic_table(50).to_csv(tmp_path / "mirror" / "synthetic" / "remote.csv")
     monkeypatch.setenv("GEOXAI_DATA", str(tmp_path / "mirror"))
-    with file_host(lambda _: CONTENT) as (host, asked):
+    with file_host(lambda _: CONTENT) as (host, requests):
         results = open_results(remote_study(tmp_path, host))
         results.run(["sites"])
-    assert (asked, len(results.sites)) == ([], 50)
+    assert (requests, len(results.sites)) == ([], 50)
+
+
+def test_a_download_is_tried_again(tmp_path, empty_home):
+    answers = iter([None, CONTENT[:50], CONTENT])
+    with file_host(lambda _: next(answers)) as (host, requests):
+        assert open_results(remote_study(tmp_path, host)).files.fetch()["remote.csv"].read_bytes() == CONTENT
+    assert len(requests) == 3

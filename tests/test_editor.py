@@ -1,5 +1,6 @@
 """The study editor's routes. The browser tests walk through it."""
 
+import gzip
 import io
 import json
 import re
@@ -30,7 +31,7 @@ def upload(client, name="mine.csv", content=CSV, **options):
 
 def test_names_stay_inside_the_library_and_replace_nothing(client, empty_home):
     names = [upload(client, name).location for name in ("../../Mine.csv", "mine.csv", "ozone.csv", "数据.csv")]
-    assert names == ["/edit/mine", "/edit/mine-2", "/edit/ozone-2", "/edit/csv"]
+    assert names == ["/edit/mine", "/edit/mine-2", "/edit/ozone-2", "/edit/study"]
     assert {path.parent.parent for path in empty_home.parent.rglob("*.csv")} == {empty_home / "studies"}
     assert client.post("/edit/ozone/delete").status_code == 404
 
@@ -151,7 +152,8 @@ def test_another_sheet_gets_guesses_and_keeps_the_next_choices(client, file, she
     assert Form(client).fields | {"version": ""} == form.fields | {"version": ""} and form.send(run="").ran
     study = open_results("mine").study
     assert (study.data.sheet, study.targets[0].column) == (sheet, "om")
-    assert [p.column for p in study.predictors] == form.fields["predictor"] and "zinc" in form.fields["predictor"]
+    assert [p.column for p in study.predictors] == sorted(form.fields["predictor"])
+    assert "zinc" not in form.fields["predictor"]
 
 
 @pytest.mark.parametrize("run_between", [False, True])
@@ -228,3 +230,65 @@ def test_a_faulty_study_file_is_explained_and_can_be_deleted(client, study_file)
     study_file.write_text("title = ")
     assert "cannot be read" in client.post("/edit/mine", data=CHOICES).text and study_file.read_text() == "title = "
     assert client.post("/edit/mine/delete").status_code == 303
+
+
+def file_of(table, name="new.csv", encoding="utf-8"):
+    return io.BytesIO(table.to_csv(index=False).encode(encoding)), name
+
+
+def test_a_former_target_is_no_predictor_until_it_is_ticked(client, study_file):
+    form = Form(client).send(target="a")
+    assert form.fields["predictor"] == ["b", "noise"] and "It was the target" in form.text
+    assert form.send(predictor=["b", "y"]).send(run="").ran and open_results("mine").study.table_predictors == [
+        "b",
+        "y",
+    ]
+
+
+def test_a_replaced_table_keeps_the_choices_and_names_what_it_lacks(client, study_file):
+    form = Form(client).send(unit="ppb", **{"label:a": "Alpha"})
+    form.send(file=file_of(synthetic_table(50, seed=3).drop(columns="noise").assign(extra=range(0, 150, 3))))
+    assert "left out: noise" in form.text and form.fields["predictor"] == ["a", "b"] and form.send(run="").ran
+    study = open_results("mine").study
+    assert (study.data.file, study.targets[0].unit, study.predictors[0].label) == ("new.csv", "ppb", "Alpha")
+
+
+def test_the_header_row_and_the_encoding_are_shown_and_chosen(client):
+    table = synthetic_table().assign(kind=["Győr", "a"] * 60)
+    upload(client, "mine.csv", ("Title\n" + table.to_csv(index=False)).encode("cp1250"))
+    form = Form(client)
+    assert "Found: row 2" in form.text and "Found: Windows-125" in form.text
+    assert "is not UTF-8" in form.send(encoding="utf-8").text and "Győr" in form.send(encoding="cp1250").text
+    assert form.send(header_row="3").fields["x"] == ""
+    assert form.send(header_row="2").fields["x"] == "lon" and form.send(target="y").send(run="").ran
+    assert open_results("mine").study.data.layout == {
+        "sheet": None,
+        "header_row": 2,
+        "encoding": "cp1250",
+        "decimal": None,
+    }
+
+
+def test_a_country_gives_a_choice_of_crs(client):
+    table = synthetic_table()
+    upload(
+        client, content=file_of(table.assign(lon=150_000 + 1000 * table.lon, lat=400_000 + 1000 * table.lat))[0].read()
+    )
+    form = Form(client)
+    assert "which country" in form.text and 'value="EPSG:28992"' in form.send(country="Netherlands").text
+    assert form.send(crs_choice="EPSG:28992").fields["crs"] == "EPSG:28992" and form.send(run="").ran
+
+
+def test_the_second_file_is_previewed_with_its_own_columns(client, study_file):
+    places = synthetic_table(9, seed=1).rename(columns={"lon": "Longitude", "lat": "Latitude", "id": "school_id"})
+    form = Form(client).send(predict_at=file_of(places))
+    assert (form.fields["predict_x"], form.fields["predict_id"]) == ("Longitude", "school_id")
+    assert "9 unmeasured places lie around" in form.text
+    assert "(new.csv): Are the coordinates degrees?" in form.send(predict_crs="25833").text
+    assert form.send(remove="predict_at").send(run="").ran and "predict_" not in study_file.read_text()
+
+
+def test_a_name_in_another_script_stays_the_title(client):
+    upload(client, "监测数据.csv.gz", gzip.compress(CSV))
+    form = Form(client, "study").send(title="Other").send(discard="")
+    assert form.fields["title"] == "监测数据" and "监测数据.csv.gz: 120 rows" in form.text

@@ -1,14 +1,17 @@
 """`geoxai new`, and the guesses behind it."""
 
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from geoxai_app import explain
 from geoxai_app.inputs.numbers import missing_codes
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.summary import site_report
+from geoxai_app.study.guessing import Profile
 from tests.support import shared, synthetic_table
 from tests.test_cli import geoxai
 
@@ -81,3 +84,65 @@ def test_the_sample_files(tmp_path, file, options, sites, predictors):
 )
 def test_a_code_is_missing_only_where_it_cannot_be_a_value(column, codes):
     assert missing_codes(pd.Series(column, dtype=float)) == codes
+
+
+RNG = np.random.default_rng(1)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_predictor"),
+    [
+        ("NO", RNG.integers(1, 90, 120), True),
+        ("deprivation_index", RNG.integers(1, 900, 120), True),
+        ("deprivation_rank", RNG.permutation(120), True),
+        ("dist_to_station", RNG.integers(100, 9000, 120), True),
+        ("tract_population", RNG.integers(1000, 9000, 120), True),
+        ("area", RNG.integers(10**7, 10**8, 120), True),
+        ("pressure", RNG.integers(100_000, 103_000, 120), True),
+        ("landuse_code", RNG.choice([111, 211, 312], 120), True),
+        ("location", RNG.choice(["roadside", "background"], 120), True),
+        ("No", range(120), False),
+        ("index", RNG.permutation(120), False),
+        ("Census tract code", RNG.integers(41000, 49000, 120), False),
+        ("COUNTYFP", RNG.integers(1, 9, 120), False),
+        ("zip", RNG.integers(10000, 10040, 120), False),
+        ("cod_municipio", RNG.integers(3500000, 3500020, 120), False),
+        ("nuts3", RNG.choice(["DE111", "DE112"], 120), False),
+        ("unnamed", RNG.integers(41_000_000_000, 41_000_900_000, 120), False),
+        ("station", RNG.integers(100, 130, 120), False),
+        ("Site Num", RNG.integers(1, 9, 120), False),
+        ("station_id", RNG.choice(["DEBE010", "DEBE034", "DEBE065"], 120), False),
+        ("站点编号", RNG.integers(1001, 1030, 120), False),
+    ],
+)
+def test_codes_are_no_predictors_and_measurements_are(name, values, is_predictor):
+    profile = Profile(synthetic_table().assign(**{name: values}))
+    assert (name not in profile.left_out({}, "y")) == is_predictor
+
+
+def test_the_name_is_the_column_that_tells_sites_apart():
+    table = pd.concat([synthetic_table(30)] * 3, ignore_index=True)
+    table = table.assign(country_name="Freedonia", county_name=table.kind, station_name="Mast " + table.id)
+    assert Profile(table).label({"x": "lon", "y": "lat"}) == "station_name"
+    assert Profile(table.drop(columns="station_name")).label({"x": "lon", "y": "lat"}) is None
+
+
+def test_explain_says_what_it_left_out(recwarn):
+    table = synthetic_table(40).assign(NO=RNG.integers(1, 90, 40), zip=RNG.integers(10000, 10040, 40))
+    explain(table, "y", predictors=["a", "zip"])
+    assert not [warning for warning in recwarn if warning.category is UserWarning]
+    with pytest.warns(UserWarning, match=r"^Not used as predictors: zip \(it looks like an area code\)\. To use"):
+        explain(table, "y")
+
+
+def test_a_failed_write_keeps_the_old_study_file(tmp_path, monkeypatch):
+    def disk_full(path, _):
+        path.open("wb").close()
+        raise OSError(28, "No space left on device")
+
+    synthetic_table().to_csv(tmp_path / "sites.csv", index=False)
+    (tmp_path / "mine.toml").write_text("# mine")
+    monkeypatch.setattr(Path, "write_bytes", disk_full)
+    done = geoxai("new", tmp_path / "sites.csv", "--target", "y", "-o", tmp_path / "mine.toml", "--force")
+    assert "No space left" in done.stderr and (tmp_path / "mine.toml").read_text() == "# mine"
+    assert len(list(tmp_path.iterdir())) == 2

@@ -139,10 +139,10 @@ def test_every_model_keeps_the_identities_and_finds_nothing_in_noise(tmp_path, s
     assert 'class="problem"' not in (tmp_path / "report.html").read_text("utf-8")
     for model in models_of(results):
         for site in results.sites.ids[:5]:
-            found = json.loads(json.dumps(site_report(results, site, model), allow_nan=False))
-            assert found["base_value"] + sum(found["contributions"].values()) == pytest.approx(found["predicted"])
-            if mates := found.get("influential"):
-                assert sum(mate["weight"] * mate["observed"] for mate in mates) == pytest.approx(found["predicted"])
-    found = json.loads(json.dumps(summary(results), allow_nan=False))
-    held_out = {model: scores["held_out"]["r2"] for model, scores in found["scores"].items() if "held_out" in scores}
+            report = json.loads(json.dumps(site_report(results, site, model), allow_nan=False))
+            assert report["base_value"] + sum(report["contributions"].values()) == pytest.approx(report["predicted"])
+            if mates := report.get("influential"):
+                assert sum(mate["weight"] * mate["observed"] for mate in mates) == pytest.approx(report["predicted"])
+    report = json.loads(json.dumps(summary(results), allow_nan=False))
+    held_out = {model: scores["held_out"]["r2"] for model, scores in report["scores"].items() if "held_out" in scores}
     assert len(held_out) > 8 and max(held_out.values()) < 0.1, held_out

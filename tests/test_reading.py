@@ -50,10 +50,10 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(tmp_path, variant):
     path = write_study(tmp_path, TABLE, data={"name": "name"}, predictors=["a", "kind", "big"])
     clean = read(path).sites
     (tmp_path / "sites.csv").write_bytes(VARIANTS[variant])
-    found = read(path).sites
-    pd.testing.assert_frame_equal(found.table.drop(columns="row"), clean.table.drop(columns="row"))
-    pd.testing.assert_frame_equal(found.predictors, clean.predictors)
-    assert (found.ids[1], found.names[1]) == ("0001", "Zürich Süd")
+    untidy = read(path).sites
+    pd.testing.assert_frame_equal(untidy.table.drop(columns="row"), clean.table.drop(columns="row"))
+    pd.testing.assert_frame_equal(untidy.predictors, clean.predictors)
+    assert (untidy.ids[1], untidy.names[1]) == ("0001", "Zürich Süd")
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(tmp_path, variant):
         (table_with(a="12 m"), {}, "Row 5 of column “a” holds “12 m”"),
         (table_with(a="1e60"), {}, "Row 5 of column “a”"),
         (table_with(id="0001"), {}, "Rows 3 and 5 have the same id"),
-        (table_with(lon=391000), {}, "not longitude and latitude"),
+        (table_with(lon=391000), {}, "Row 5 of “lon” has 391000, which is no longitude"),
         (synthetic_table(10), {}, "Only 10 distinct training places"),
         (synthetic_table(0), {}, "has no rows"),
         (synthetic_table().assign(y=1), {}, "nothing to predict"),

@@ -2,7 +2,8 @@
 
 import hashlib
 import io
-from collections.abc import Sequence
+import warnings
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import geopandas
@@ -10,12 +11,14 @@ import numpy as np
 import pandas as pd
 
 from geoxai_app.api.explained import Explained
-from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs.numbers import to_text
-from geoxai_app.inputs.tables import find_name
+from geoxai_app.errors import GeoXAIError, listed
+from geoxai_app.figures.notices import data_notices
+from geoxai_app.inputs.names import find_name
+from geoxai_app.inputs.numbers import cell_text, to_text
 from geoxai_app.methods.shap.fitted_model import FittedModel, fitted_names
-from geoxai_app.service.authoring import write_study
+from geoxai_app.service.authoring import write_study, write_whole
 from geoxai_app.settings import Settings
+from geoxai_app.study.drafting import COLUMN_ROLES, Draft
 from geoxai_app.study.guessing import Profile
 from geoxai_app.study.splits import SPLIT_SPELLINGS
 
@@ -45,11 +48,59 @@ def explain(
     repeated: Method = False,
     effort: str | None = None,
 ) -> Explained:
-    """Explains `target` at each row of a DataFrame or GeoDataFrame. What is not given is guessed.
+    """Explain `target` at each row of a DataFrame or GeoDataFrame.
 
-    `model` is your own fitted regressor or pipeline; with `log` it must predict the natural logarithm. Say which
-    rows it was fitted on, by a `split` column or by `train` (index labels or a boolean mask). Otherwise it is taken
-    to have seen them all, and gets no held-out score. See docs/python.md.
+    What is not given is guessed. A warning says which columns were left out and why, and what was done to the rows.
+
+    Parameters
+    ----------
+    frame : DataFrame or GeoDataFrame
+        A row for each site. Rows with no target are predicted and explained, but not trained on.
+    target : str
+        The column of numbers to predict.
+    model : fitted regressor or pipeline, optional
+        Your own model. Say which rows it was fitted on, with `split` or `train`. Otherwise it is taken to have
+        seen them all.
+    predictors : list of str, optional
+        By default the columns that `model` was fitted on, or else all that suit, in alphabetical order.
+    categories : list of str, optional
+        Predictors whose numbers are class codes.
+    x, y : str, optional
+        The coordinate columns. A GeoDataFrame needs none.
+    crs : str, int or CRS, optional
+        Of the coordinates, such as "EPSG:28992". By default the frame's own, or longitude and latitude.
+    id : str, optional
+        A column of unique ids. By default one that looks like it, or else the index.
+    split : str, optional
+        A column of "train", "validation", "test" and "reference".
+    train : index labels, boolean mask or DataFrame, optional
+        The training rows, in place of `split`. The others are test rows.
+    missing : list of float, optional
+        Codes that mean no value, beside the customary ones such as -999. An empty list says that there are none.
+    log : bool, default False
+        Model the target's natural logarithm. `model` must then predict that.
+    unit : str, optional
+        The target's unit, for the charts.
+    title : str, optional
+        The study's title. By default the target's name.
+    local : bool or dict, default False
+        Fit geographical forests and GWR. A dict holds the keys of the study file's [local].
+    selection : bool or dict, default False
+        Choose predictors by RFE and Sobol indices. A dict holds the keys of [selection].
+    repeated : bool or dict, default False
+        Run Boruta and SHAP in repeated cross-validation. A dict holds the keys of [repeated].
+    effort : {"quick", "standard", "paper"}, optional
+        How much sampling to do. By default GEOXAI_EFFORT, or else "standard".
+
+    Returns
+    -------
+    Explained
+        Its results are computed when they are first used, and kept.
+
+    Raises
+    ------
+    GeoXAIError
+        If the frame cannot be read as a study. The message names the cause.
     """
     if not isinstance(frame, pd.DataFrame):
         raise GeoXAIError(f"frame must be a DataFrame or GeoDataFrame, not {type(frame).__name__}.")
@@ -67,7 +118,7 @@ def explain(
         "crs": None if crs is None else str(crs),
         "id": id,
         "split": split,
-        "missing": missing and list(missing),
+        "missing": None if missing is None else list(missing),
     }
 
     own = None
@@ -103,12 +154,32 @@ def explain(
     settings = Settings.from_environment()
     folder = settings.home / "frames" / hashlib.sha256(content + choices).hexdigest()[:24]
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "data.parquet").write_bytes(content)
+    write_whole(folder / "data.parquet", content)
     described = {"column": target, "unit": unit, "log": log}
-    draft, _ = write_study(
+    draft, notices = write_study(
         folder / "study.toml", data | {"file": folder / "data.parquet"}, described, predictors, categories, **keys
     )
+    _say_what_was_done(draft, notices, set(map(str, frame.columns)) - {id} if predictors is None else ())
     return Explained(folder / "study.toml", frame.index, draft.left_out(), own, effort)
+
+
+def _say_what_was_done(draft: Draft, notices: dict[str, Any], guessed_from: Collection[str]) -> None:
+    """`guessed_from` are the columns among which the predictors were guessed, if they were."""
+    in_use = {draft.data.get(role) for role in COLUMN_ROLES}
+    if (
+        (taken := draft.profile.columns.get(draft.data.get("id", "")))
+        and taken.name in guessed_from
+        and not taken.named_as_id
+    ):
+        in_use.remove(taken.name)  # it may have been meant as a predictor
+    unused = [
+        f"{name} ({why[0].lower()}{why[1:]})"
+        for name, why in draft.left_out().items()
+        if name in guessed_from and name not in in_use
+    ]
+    sentences = [f"Not used as predictors: {listed(unused, 12)}. To use them, name the predictors."] if unused else []
+    if sentences := sentences + data_notices(notices, most=5):
+        warnings.warn(" ".join(sentences), stacklevel=3)
 
 
 def _names(names: Any) -> list[str]:
@@ -166,8 +237,13 @@ def _columns_of(model: Any, columns: list[str], predictors: Sequence[str] | None
 
 
 def _storable(table: pd.DataFrame) -> pd.DataFrame:
-    """Mixed objects become text, and so do a category's levels, which may be intervals."""
-    plain = table.astype({name: str for name, dtype in table.dtypes.items() if pd.api.types.is_object_dtype(dtype)})
+    """Decimals become floats. Mixed objects become text, and so do a category's levels, which may be intervals."""
+    plain = table.copy()
+    for name in table.columns[table.dtypes == "object"]:
+        numeric = pd.api.types.infer_dtype(table[name]) in ("decimal", "floating", "mixed-integer-float")
+        plain[name] = (
+            pd.to_numeric(table[name]) if numeric else table[name].map(cell_text, na_action="ignore").astype(str)
+        )
     for name in plain.select_dtypes("category"):
         plain[name] = to_text(plain[name].astype(object)).mask(plain[name].isna()).astype("category")
     has_shapes = isinstance(table, geopandas.GeoDataFrame) and table.active_geometry_name in table

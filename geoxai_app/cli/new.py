@@ -18,17 +18,32 @@ if TYPE_CHECKING:
 @click.option("--target", required=True, metavar="COLUMN", help="The numbers to predict.")
 @click.option("--x", metavar="COLUMN", help="Longitude or easting.  [default: guessed]")
 @click.option("--y", metavar="COLUMN", help="Latitude or northing.  [default: guessed]")
+@click.option("--location", metavar="COLUMN", help="WKT, GeoJSON or (lat, lon) in one cell.  [default: guessed]")
+@click.option("--x-first/--y-first", default=None, help="The order of a pair in one cell.  [default: guessed]")
 @click.option("--crs", help="Such as EPSG:28992. Needed unless the file states it or holds degrees.")
+@click.option("--country", metavar="NAME", help="List the CRSs that put the rows in this country.")
+@click.option("--name", metavar="COLUMN", help="The sites' names.  [default: guessed]")
 @click.option("--id", metavar="COLUMN", help="A unique id.  [default: guessed]")
 @click.option("--predictors", metavar="A,B", help="[default: all that suit]")
 @click.option("--categories", metavar="A,B", default="", help="Predictors whose numbers are class codes.")
 @click.option("--log", is_flag=True, help="Model the target's logarithm.")
-@click.option("--sheet", help="A workbook's sheet, or a layer.  [default: the first]")
+@click.option("--sheet", help="A workbook's sheet, a layer, or a file in a zip.  [default: guessed]")
+@click.option("--header-row", type=int, metavar="N", help="The row that names the columns.  [default: guessed]")
+@click.option("--encoding", metavar="NAME", help="Such as windows-1250 or gbk.  [default: guessed]")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where 7,909 could be either.")
+@click.option(
+    "--missing", type=float, multiple=True, metavar="CODE", help="A further code for no value. May be repeated."
+)
 @click.option("--boundaries", type=click.Path(exists=True, dir_okay=False), help="Polygons to join the rows to.")
 @click.option("--key", metavar="COLUMN", help="The table's column for that join.  [default: guessed]")
 @click.option("--boundary-key", metavar="COLUMN", help="The boundaries' column for it.")
+@click.option("--boundary-sheet", metavar="LAYER", help="The boundaries' layer.  [default: guessed]")
+@click.option("--boundary-name", metavar="COLUMN", help="The boundaries' column of names.  [default: guessed]")
 @click.option("--predict-at", type=click.Path(exists=True, dir_okay=False), help="A file of unmeasured places.")
 @click.option("--predict-sheet", help="The sheet of unmeasured places.")
+@click.option("--predict-x", metavar="COLUMN", help="Their longitude or easting.  [default: guessed]")
+@click.option("--predict-y", metavar="COLUMN", help="Their latitude or northing.  [default: guessed]")
+@click.option("--predict-crs", help="Their CRS.  [default: their own, degrees, or that of FILE]")
 @click.option(
     "-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The file to write."
 )
@@ -38,14 +53,18 @@ def new(
 ) -> None:
     """Write a study file for the table or layer in FILE."""
     from geoxai_app.service.authoring import write_study
+    from geoxai_app.study.locations import CrsNeeded
 
     if output.suffix != ".toml" or (output.exists() and not force):
         problem = "exists. Add --force to replace it" if output.suffix == ".toml" else "must end in .toml"
         raise GeoXAIError(f"The study file {output} {problem}.")
     names = [[name.strip() for name in next(csv.reader([text or ""]))] for text in (predictors, categories)]
-    draft, notices = write_study(
-        output, data | {"file": file}, {"column": target, "log": log}, names[0] or None, names[1]
-    )
+    data |= {"file": file, "missing": list(data["missing"]) or None}
+    country = data.pop("country")
+    try:
+        draft, notices = write_study(output, data, {"column": target, "log": log}, names[0] or None, names[1], country)
+    except CrsNeeded as question:
+        raise GeoXAIError(f"{question} If you do not know it, name the country with --country.") from question
     print_draft(draft, notices)
     click.echo(f"Wrote {output}. Open it with: geoxai serve {shlex.quote(str(output))}")
 

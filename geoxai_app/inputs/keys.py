@@ -1,5 +1,6 @@
-"""The study file's tables that derive sites, predictors or a target from raw files."""
+"""The study file's keys that say how a file is read, and that derive sites, predictors or a target from it."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -19,6 +20,16 @@ STATISTIC_NAMES = {
     "cat_min": "Rarest",
 }
 MOBILE_STATISTICS = ("max", "mean", "min", "sd")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where in a file its table is, and how it is written. What is None is guessed."""
+
+    sheet: str | None = None
+    header_row: int | None = None
+    encoding: str | None = None
+    decimal: str | None = None
 
 
 class Section(BaseModel):

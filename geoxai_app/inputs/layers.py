@@ -6,24 +6,26 @@ sees only files that are checked to be a shapefile or a plain GeoPackage, and Ge
 
 import json
 import re
-import shutil
 import sqlite3
-import tempfile
 from contextlib import closing
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from typing import Any
 
 import geopandas
 import pyogrio
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs.limits import check_shape, open_archive
+from geoxai_app.inputs.encodings import decoded, guess_encoding
+from geoxai_app.inputs.limits import check_shape
+from geoxai_app.inputs.sources import companions
 
-SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
+NO_CODE_PAGE = (0, 0x57)  # in the header of a .dbf
 SHAPEFILE_MAGIC = b"\x00\x00\x27\x0a"
 
 
-def read_geojson(path: Path, _: str | None) -> geopandas.GeoDataFrame:
-    content = json.loads(path.read_bytes())
+def read_geojson(path: Path, encoding: str | None) -> geopandas.GeoDataFrame:
+    text, encoding = decoded(path.read_bytes(), encoding, path.name)
+    content = json.loads(text)
     if not isinstance(content, dict) or not isinstance(content.get("features"), list):
         raise GeoXAIError(f"{path.name} is not a GeoJSON FeatureCollection.")
     features = [{"geometry": None} | f | {"properties": _properties(f)} for f in content["features"]]
@@ -31,44 +33,38 @@ def read_geojson(path: Path, _: str | None) -> geopandas.GeoDataFrame:
     stated = json.dumps(content.get("crs") or "CRS84")
     code = re.search(r"EPSG:+(?:[\d.]+:)?(\d+)", stated, re.IGNORECASE)
     crs = f"EPSG:{code[1]}" if code else "EPSG:4326" if "CRS84" in stated else None
-    return geopandas.GeoDataFrame.from_features(features, crs=crs)
+    layer = geopandas.GeoDataFrame.from_features(features, crs=crs)
+    layer.attrs = {"encoding": encoding}
+    return layer
 
 
 def _properties(feature: dict) -> dict:
     return ({"id": feature["id"]} if "id" in feature else {}) | (feature.get("properties") or {})
 
 
-def _through_gdal(path: Path, shown_as: Path, layer: str | None = None) -> geopandas.GeoDataFrame:
-    found = pyogrio.read_info(path, layer=layer, force_feature_count=True)
-    check_shape(shown_as, found["features"], len(found["fields"]))
-    return geopandas.read_file(path, layer=layer, on_invalid="fix")
+def _through_gdal(path: Path, **options: Any) -> geopandas.GeoDataFrame:
+    info = pyogrio.read_info(path, force_feature_count=True, **options)
+    check_shape(path, info["features"], len(info["fields"]))
+    table = geopandas.read_file(path, on_invalid="fix", fid_as_index=True, **options)
+    if (key := info["fid_column"]) and key not in table:  # GDAL keeps a GeoPackage's key apart from its fields
+        table.insert(0, key, table.index.to_numpy())
+    return table
 
 
-def read_shapefile(path: Path, _: str | None, shown_as: Path | None = None) -> geopandas.GeoDataFrame:
+def read_shapefile(path: Path, encoding: str | None) -> geopandas.GeoDataFrame:
     with path.open("rb") as stream:
         if stream.read(4) != SHAPEFILE_MAGIC:
-            raise GeoXAIError(f"{(shown_as or path).name} is not a shapefile.")
-    return _through_gdal(path, shown_as or path)
-
-
-def zipped_layers(path: Path) -> list[str]:
-    with open_archive(path) as archive:
-        names = [name for name in archive.namelist() if name.lower().endswith(".shp") and "__MACOSX" not in name]
-    if not names:
-        raise GeoXAIError(f"{path.name} holds no shapefile (.shp).")
-    return [name[:-4] for name in names]
-
-
-def read_zipped_shapefile(path: Path, layer: str | None) -> geopandas.GeoDataFrame:
-    with open_archive(path) as archive, tempfile.TemporaryDirectory() as folder:
-        for name in archive.namelist():
-            suffix = PurePosixPath(name).suffix.lower()
-            if suffix in SHAPEFILE_PARTS and name[:-4] == layer:
-                with archive.open(name) as packed, (Path(folder) / f"layer{suffix}").open("wb") as unpacked:
-                    shutil.copyfileobj(packed, unpacked)
-        if absent := [suffix for suffix in SHAPEFILE_PARTS[:3] if not (Path(folder) / f"layer{suffix}").exists()]:
-            raise GeoXAIError(f"{path.name} lacks the shapefile's {absent[0]} file. Zip all of its files together.")
-        return read_shapefile(Path(folder) / "layer.shp", None, path)
+            raise GeoXAIError(f"{path.name} is not a shapefile.")
+    parts = {part.suffix.lower(): part for part in companions(path)}
+    if absent := [suffix for suffix in (".shx", ".dbf") if suffix not in parts]:
+        raise GeoXAIError(f"{path.name} needs its {absent[0]} file beside it.")
+    if not encoding and ".cpg" not in parts and (table := parts[".dbf"].read_bytes())[29] in NO_CODE_PAGE:
+        records = int.from_bytes(table[8:10], "little")
+        names = b",".join(table[start : start + 11].split(b"\0")[0] for start in range(32, records - 1, 32))
+        encoding = guess_encoding(names + b"," + re.sub(rb" {2,}", b",", table[records:]))
+    layer = _through_gdal(path, encoding=encoding)
+    layer.attrs = {"encoding": encoding} if encoding else {}
+    return layer
 
 
 def geopackage_layers(path: Path) -> list[str]:
@@ -87,4 +83,4 @@ def geopackage_layers(path: Path) -> list[str]:
 
 
 def read_geopackage(path: Path, layer: str | None) -> geopandas.GeoDataFrame:
-    return _through_gdal(path, path, layer)
+    return _through_gdal(path, layer=layer)

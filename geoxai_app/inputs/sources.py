@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.limits import check_bytes
-from geoxai_app.settings import Settings
+from geoxai_app.settings import SHAPEFILE_PARTS, Settings
 
-SHAPEFILE_PARTS = (".shp", ".dbf", ".prj", ".cpg")
+RETRIES = 2
 TIMEOUT_SECONDS = 20
 
 
@@ -87,10 +87,11 @@ class SourceFiles:
         target = self.download_path(source)
         target.parent.mkdir(parents=True, exist_ok=True)
         pooch.get_logger().setLevel("ERROR")
-        downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
+        registry, urls = {source.file: f"sha256:{source.sha256}"}, {source.file: source.url}
+        remote = pooch.Pooch(target.parent, "", registry, urls, retry_if_failed=RETRIES)
         try:
             with FileLock(f"{target}.lock"):
-                pooch.retrieve(source.url, f"sha256:{source.sha256}", source.file, target.parent, None, downloader)
+                remote.fetch(source.file, downloader=pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS))
         except ValueError as error:
             cause = "the file that arrived is not the expected one (its SHA-256 differs)"
             raise self._failure(source, cause) from error
@@ -107,9 +108,20 @@ class SourceFiles:
         )
 
 
+def companions(path: Path) -> list[Path]:
+    """The files beside `path` that GDAL reads with it. Their suffixes may be in capitals."""
+    suffix = path.suffix.lower()
+    endings = {
+        ".shp": [(path.stem, part) for part in SHAPEFILE_PARTS[1:]],
+        ".tif": [(path.name, ".aux.xml"), (path.name, ".msk"), *((path.stem, w) for w in (".tfw", ".tifw", ".wld"))],
+        ".gpkg": [(path.name, "-wal")],  # edits that QGIS has saved while the file is still open
+    }.get(".tif" if suffix == ".tiff" else suffix, [])
+    beside = (path.with_name(start + spelled) for start, ending in endings for spelled in (ending, ending.upper()))
+    return [other for other in beside if other.is_file() and other.stat().st_size]
+
+
 def _fingerprint(path: Path) -> str:
-    parts = [path.with_suffix(suffix) for suffix in SHAPEFILE_PARTS] if path.suffix == ".shp" else [path]
-    stats = [(part, part.stat()) for part in parts if part.exists()]
+    stats = [(part, part.stat()) for part in (path, *companions(path))]
     return "+".join(_sha256(part, stat.st_ctime_ns, stat.st_mtime_ns, stat.st_size) for part, stat in stats)
 
 

@@ -1,14 +1,18 @@
 """Writing a study file from a few choices, for the command line and for Python."""
 
 import os
+import shutil
+import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs.tables import find_name
+from geoxai_app.inputs.names import find_name
 from geoxai_app.study.drafting import Draft
+
+CHOICES_SHOWN = 15
 
 
 def write_study(
@@ -17,6 +21,7 @@ def write_study(
     target: dict[str, Any],
     predictors: Sequence[str] | None,
     categories: Sequence[str] = (),
+    country: str | None = None,
     **keys: Any,
 ) -> tuple[Draft, dict[str, Any]]:
     """What is None is guessed. Nothing is written unless the study can be read."""
@@ -34,6 +39,26 @@ def write_study(
     chosen = {predictor["column"]: predictor for predictor in draft.study["predictors"]}
     for name in categories:
         chosen[find_name(list(chosen), name, "There is no predictor")]["kind"] = "category"
+    if country and not data.get("crs") and (choices := draft.crs_choices(country)):
+        lines = "".join(f"\n  {choice}" for choice in choices[:CHOICES_SHOWN])
+        raise GeoXAIError(
+            f"Which CRS is it? These put the rows in {country}, the likeliest first. Give one as --crs.{lines}"
+        )
     _, notices = draft.check()
-    output.write_text(draft.toml(), encoding="utf-8")
+    write_whole(output, draft.toml().encode())
     return draft, notices
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """A write that fails leaves the old file as it was."""
+    path = path.resolve()
+    unfinished = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        unfinished.write_bytes(content)
+        with suppress(OSError):
+            shutil.copymode(path, unfinished)
+        unfinished.replace(path)
+    except OSError as error:
+        raise GeoXAIError(f"{path.name} could not be written: {error.strerror}. Nothing was changed.") from error
+    finally:
+        unfinished.unlink(missing_ok=True)

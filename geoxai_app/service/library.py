@@ -6,7 +6,6 @@ import re
 import shutil
 import time
 import tomllib
-import uuid
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -19,10 +18,11 @@ from werkzeug.utils import secure_filename
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.tables import sheets_of
+from geoxai_app.service.authoring import write_whole
 from geoxai_app.service.cleanup import remove_results
 from geoxai_app.service.jobs import allow_jobs, stop_jobs
 from geoxai_app.service.merging import METHODS, Change, Keys, changes, merged, without_guesses
-from geoxai_app.study.drafting import Draft, profile_of
+from geoxai_app.study.drafting import Draft, profile_of, title_of
 from geoxai_app.study.loading import built_in_studies, load_study
 
 CHOICES = "choices.json"
@@ -38,6 +38,8 @@ class Choices:
     draft: Draft
     declined: list[str] = field(default_factory=list)  # columns that the user does not want as predictors
     set_aside: dict[str, Keys] = field(default_factory=dict)  # unused columns' names, units and kinds
+    former_targets: list[str] = field(default_factory=list)
+    country: str = ""  # in which CRSs are tried
     saved: Keys | None = None  # the study file as it was when these were read
     replaced: list[Change] = field(default_factory=list)  # choices that a hand edit of that file overrode
 
@@ -49,7 +51,9 @@ class Choices:
         return changes(self.saved, self.draft.study) if self.saved else []
 
     def to_json(self) -> str:
-        remembered = {"declined": self.declined, "set_aside": self.set_aside, "saved": self.saved}
+        remembered = {
+            key: getattr(self, key) for key in ("declined", "set_aside", "former_targets", "country", "saved")
+        }
         return json.dumps(self.draft.study | {"editor": remembered})
 
     @classmethod
@@ -72,7 +76,7 @@ class Library:
         return self._folder(name) / f"{name}.toml"
 
     def create(self, filename: str, content: IO[bytes], taken: set[str]) -> str:
-        stem = re.sub(r"[^a-z0-9]+", "-", Path(secure_filename(filename)).stem.lower()).strip("-")[:40] or "study"
+        stem = re.sub(r"[^a-z0-9]+", "-", secure_filename(title_of(filename)).lower()).strip("-")[:40] or "study"
         self._root.mkdir(parents=True, exist_ok=True)
         for name in (stem if k == 1 else f"{stem}-{k}" for k in count(1)):
             with suppress(FileExistsError):
@@ -80,7 +84,7 @@ class Library:
                     (self._root / name).mkdir()
                     break
         try:
-            study = {"title": Path(filename).stem, "data": {"file": self.add_file(name, filename, content)}}
+            study = {"title": title_of(filename), "data": {"file": self.add_file(name, filename, content)}}
         except (GeoXAIError, OSError):
             shutil.rmtree(self._root / name)
             raise
@@ -94,7 +98,10 @@ class Library:
             raise GeoXAIError(
                 "A shapefile is several files. Zip the .shp, .shx, .dbf and .prj together, and upload that."
             )
-        stem, suffix = secure_filename(Path(filename).stem)[:80] or "data", re.sub(r"[^.\w]", "", suffix)[:12]
+        title = title_of(filename)
+        # secure_filename drops every letter that is not Latin.
+        stem = secure_filename(title)[:80] if title.isascii() else re.sub(r"[^\w-]+", "_", title).strip("_")[:50]
+        stem, suffix = stem or "data", re.sub(r"[^.a-z0-9]", "", Path(filename).name[len(title) :].lower())[:20]
         names = (f"{stem}{suffix}" if k == 1 else f"{stem}-{k}{suffix}" for k in count(1))
         path = next(folder / free for free in names if not (folder / free).exists() and free.lower() != CHOICES)
         with path.open("xb") as saved:
@@ -146,19 +153,19 @@ class Library:
         if choices.saved and not choices.unsaved():
             (self._folder(name) / CHOICES).unlink(missing_ok=True)
         else:
-            _replace(self._folder(name) / CHOICES, choices.to_json())
+            write_whole(self._folder(name) / CHOICES, choices.to_json().encode())
 
     def discard(self, name: str, choices: Choices) -> None:
         """Goes back to the study file or, before the first run, to the guesses."""
         draft = choices.draft
-        study = choices.saved or {"title": Path(draft.data["file"]).stem, "data": {"file": draft.data["file"]}}
+        study = choices.saved or {"title": title_of(draft.data["file"]), "data": {"file": draft.data["file"]}}
         self.keep(name, Choices(Draft(draft.folder, study), saved=choices.saved))
 
     def record_form(self, name: str, choices: Choices) -> str:
         """Returns the version by which a form says what it was showing."""
         (folder := self._folder(name) / FORMS).mkdir(exist_ok=True)
         version = hashlib.sha256((text := choices.to_json()).encode()).hexdigest()[:24]
-        _replace(folder / f"{version}.json", text)
+        write_whole(folder / f"{version}.json", text.encode())
         for path in folder.iterdir():
             with suppress(FileNotFoundError):
                 if time.time() - path.stat().st_mtime > FORM_LASTS_SECONDS:
@@ -179,7 +186,7 @@ class Library:
         if not choices.saved or choices.unsaved():  # otherwise its comments and layout stay
             if choices.saved:
                 shutil.copyfile(path, path.with_suffix(".toml.bak"))
-            _replace(path, choices.draft.toml())
+            write_whole(path, choices.draft.toml().encode())
         (path.parent / CHOICES).unlink(missing_ok=True)
         allow_jobs(self._home, path)
 
@@ -188,12 +195,3 @@ class Library:
         stop_jobs(self._home, path)  # Windows removes no file that a job is reading
         shutil.rmtree(path.parent)
         remove_results(self._home, path)
-
-
-def _replace(path: Path, text: str) -> None:
-    unfinished = path.with_name(f"{uuid.uuid4().hex}.part")
-    try:
-        unfinished.write_text(text, encoding="utf-8")
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)

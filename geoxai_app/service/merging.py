@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from geoxai_app.study.drafting import GUESSED_KEYS
+
 Keys = dict[str, Any]
 METHODS = ("selection", "repeated", "local")
 
@@ -57,4 +59,4 @@ def merged(base: Keys, earlier: Keys, later: Keys) -> tuple[Keys, list[Change]]:
 
 def without_guesses(study: Keys) -> Keys:
     """What a complete study leaves out was declined, and is not to be guessed again."""
-    return study | {"data": dict.fromkeys(("id", "name", "split", "x", "y"), "") | study["data"]}
+    return study | {"data": dict.fromkeys(GUESSED_KEYS, "") | study["data"]}

@@ -83,7 +83,9 @@ def with_ratio(study: Study, target: Target, part: Part, files: dict[str, Path])
     else:
         counts = from_columns(part.table, settings, data.missing)
     ratios, notes = checked_ratios(counts, part.ids, settings)
-    return replace(part, table=part.table.assign(**{target.column: ratios.pop("ratio")}), details=ratios, notes=notes)
+    return replace(
+        part, table=part.table.assign(**{target.column: ratios.pop("ratio")}), details=ratios, notes=part.notes + notes
+    )
 
 
 def grid_part(study: Study, spacing: float, sites: geopandas.GeoSeries, outline: geopandas.GeoSeries | None) -> Part:
@@ -124,20 +126,22 @@ def with_buffers(
     files: dict[str, Path],
     outline: geopandas.GeoSeries | None,
     on_progress: OnProgress,
-    observations: geopandas.GeoSeries | None = None,
-) -> Part:
-    """Places to predict at get circles in the CRS of the `observations`, and may lie where a layer has no data."""
+    measured: geopandas.GeoSeries | None = None,
+) -> tuple[pd.DataFrame, list[str]]:
+    """The part's table with its buffer predictors, and notes on them.
+
+    Unmeasured places get their circles in the CRS of the `measured` ones, and may lie where a layer has no data.
+    """
     if not study.buffers:
-        return part
+        return part.table, []
     from geoxai_app.inputs.buffers.predictors import buffer_predictors, gap_notes
 
-    earlier = 0 if observations is None else len(observations)
+    earlier = 0 if measured is None else len(measured)
     if (earlier + len(part.table)) * len(study.predictors) > MAX_CELLS:
         raise GeoXAIError(f"Sites times predictors is past the limit of {MAX_CELLS:,}. Use fewer radii or statistics.")
-    points = _points(part.geometry).to_crs(metric_crs(study, part.geometry, observations))
-    derived = buffer_predictors(study.buffers, files, points, outline, on_progress, need_data=observations is None)
-    table = (
-        pd.DataFrame(part.table).drop(columns=derived.columns, errors="ignore").join(derived.set_axis(part.table.index))
-    )
+    points, notes = _points(part.geometry).to_crs(metric_crs(study, part.geometry, measured)), list[str]()
+    derived = buffer_predictors(study.buffers, files, points, outline, on_progress, measured is None, notes.append)
+    table = pd.DataFrame(part.table).drop(columns=derived.columns, errors="ignore")
+    table = table.join(derived.set_axis(part.table.index))
     table.attrs = part.table.attrs
-    return replace(part, table=table, notes=part.notes + gap_notes(study.buffers, derived))
+    return table, notes + gap_notes(study.buffers, derived, "sites" if measured is None else "places to predict at")

@@ -1,51 +1,67 @@
 """A study file in the making: the user's choices, completed by guesses, and written as commented TOML."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
 import tomli_w
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs.numbers import missing_codes, parse_numbers
-from geoxai_app.inputs.tables import find_name, read_table
-from geoxai_app.sphere import degrees
+from geoxai_app.inputs.names import alphabetical, find_name, matching
+from geoxai_app.inputs.tables import read_table, sheets_of
+from geoxai_app.settings import SUFFIXES
 from geoxai_app.study.assembling import Part, located
-from geoxai_app.study.columns import observed_values
+from geoxai_app.study.crs_choices import CrsChoice, crs_choices
 from geoxai_app.study.guessing import Profile
 from geoxai_app.study.loading import validated
-from geoxai_app.study.locations import centres, drawn_shapes
+from geoxai_app.study.locations import CrsNeeded
 from geoxai_app.study.preparing import prepare
-from geoxai_app.study.schema import FORMAT, Data, Study, Target
-from geoxai_app.study.sites import sample_of
+from geoxai_app.study.schema import FORMAT, Data, Study
 
-COLUMN_ROLES = ("id", "name", "x", "y", "key", "split", "group")
-PREVIEWED = 3000
+COLUMN_ROLES = ("id", "name", "x", "y", "location", "key", "split", "group")
+SECOND_ROLES = ("predict_id", "predict_name", "predict_x", "predict_y", "predict_location")
+GUESSED_KEYS = ("id", "name", "split", "x", "y", "location", "sheet", "boundary_sheet", "boundary_name", *SECOND_ROLES)
+SHEETS_TRIED = 12
 COMMENTS = {
     "targets": 'What is predicted. Add unit = "..." for the charts, or log = true to model its logarithm.',
     "predictors": 'What it is predicted from. Each may have a label and a unit; kind = "category" marks classes.',
     "[data]": "Files are found relative to this one.",
-    "missing": "Codes that mean no value.",
+    "missing": "Codes that mean no value, beside the customary ones.",
     "[local]": "Switches on geographical forests and GWR.",
     "[selection]": "Switches on RFE and Sobol indices.",
     "[repeated]": "Switches on Boruta and SHAP in repeated cross-validation.",
 }
 
 
-@lru_cache(maxsize=3)
-def _profile(path: Path, sheet: str | None, *_unchanged: int) -> Profile:
-    return Profile(read_table(path, (), sheet))
+@lru_cache(maxsize=4)
+def _profile(path: Path, _unchanged: tuple[int, ...], **layout: Any) -> Profile:
+    return Profile(read_table(path, (), **layout))
 
 
-def profile_of(path: Path, sheet: str | None = None) -> Profile:
+def profile_of(path: Path, sheet: str | None = None, **layout: Any) -> Profile:
     if not path.is_file():
         raise GeoXAIError(f"The data file {path} was not found.")
-    stat = path.stat()
-    return _profile(path, sheet, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size)
+    stat, stated = path.stat(), {key: value for key, value in (layout | {"sheet": sheet}).items() if value}
+    return _profile(path, (stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size), **stated)
+
+
+def title_of(file: str) -> str:
+    """A file's name without its suffix, or both of those in sites.csv.gz."""
+    path = Path(file)
+    return Path(path.stem).stem if Path(path.stem).suffix.lower() in SUFFIXES else path.stem
+
+
+def _readable_sheets(path: Path, **layout: Any) -> Iterator[tuple[str, Profile]]:
+    """Nothing, if the file has only one."""
+    sheets = sheets_of(path) if path.is_file() else []
+    for sheet in sheets[:SHEETS_TRIED] if len(sheets) > 1 else ():
+        with suppress(GeoXAIError):
+            yield sheet, profile_of(path, sheet, **layout)
 
 
 @dataclass
@@ -59,13 +75,31 @@ class Draft:
     def data(self) -> dict[str, Any]:
         return self.study["data"]
 
+    def _stated(self, *keys: str) -> Data:
+        """Only some keys, as the others may not be complete yet."""
+        given = {key: self.data[key] for key in ("file", *keys) if self.data.get(key)}
+        return validated(Data, given, "The choices need")
+
+    @property
+    def _layout(self) -> dict[str, Any]:
+        return self._stated("sheet", "header_row", "encoding", "decimal").layout
+
     @property
     def profile(self) -> Profile:
-        return profile_of(self.folder / self.data["file"], self.data.get("sheet") or None)
+        return profile_of(self.folder / self.data["file"], **self._layout)
 
     @property
     def boundaries(self) -> Profile | None:
-        return profile_of(self.folder / self.data["boundaries"]) if self.data.get("boundaries") else None
+        data = self._stated("boundary_sheet", "boundary_encoding")
+        if not self.data.get("boundaries"):
+            return None
+        return profile_of(self.folder / self.data["boundaries"], data.boundary_sheet, encoding=data.boundary_encoding)
+
+    @property
+    def second(self) -> Profile | None:
+        """The places to predict at."""
+        data = self._stated("predict_at", "predict_sheet", "predict_encoding", "decimal")
+        return profile_of(self.folder / data.second_file, **data.second_layout) if data.second_file else None
 
     @property
     def target(self) -> str | None:
@@ -77,18 +111,14 @@ class Draft:
         return {name: self.folder / name for name in names if name}
 
     def left_out(self) -> dict[str, str]:
-        data, elsewhere = self.data, None
-        if data.get("predict_at") or data.get("predict_sheet"):
-            elsewhere = profile_of(
-                self.folder / (data.get("predict_at") or data["file"]), data.get("predict_sheet") or None
-            )
-        return self.profile.left_out(data, self.target, elsewhere)
+        return self.profile.left_out(self.data, self.target, self.second)
 
     def predictor(self, column: str) -> dict[str, Any]:
         kind = self.profile.columns[column].kind if column in self.profile.columns else "number"
         return {"column": column} | ({"kind": kind} if kind == "category" else {})
 
     def complete(self) -> "Draft":
+        self._guess_sheet()
         data, profile, study = self.data, self.profile, self.study
         names, absent = [str(name) for name in profile.table.columns], f"{Path(data['file']).name} has no column"
         for role in COLUMN_ROLES:
@@ -100,48 +130,109 @@ class Draft:
                 guessed = self.predictor(column) if isinstance(given, str) and role == "predictors" else {}
                 study[role][k] = (guessed if isinstance(given, str) else given) | {"column": column}
 
-        if boundaries := self.boundaries:
-            if not data.get("key") and (keys := profile.keys(boundaries)):
-                data["key"], data["boundary_key"] = keys
-        elif "x" not in data and "y" not in data and (pair := profile.coordinates()):
-            data["x"], data["y"] = pair
+        self._guess_places()
         key = data.get("key") if data.get("key") and profile.columns[data["key"]].unique else None
-        for role, guess in (("id", key or profile.identifier()), ("name", profile.label()), ("split", profile.split())):
-            if role not in data and guess and guess != self.target:
-                data[role] = guess
+        taken = [self.target, *(data.get(role) for role in ("x", "y", "location", "name"))]
+        self._guess("id", key or profile.identifier(taken))
+        self._guess("name", profile.label(data))
+        self._guess("split", profile.split())
+        if (boundaries := self.boundaries) and not data.get("name"):
+            self._guess("boundary_name", boundaries.label({"key": data.get("boundary_key") or data.get("key")}))
+        self._guess_second_file()
         if not self.target and (target := profile.target(data)):
             study["targets"] = [{"column": target}]
         if "predictors" not in study:
             unusable = {*self.left_out(), self.target}
-            study["predictors"] = [self.predictor(name) for name in profile.columns if name not in unusable]
+            study["predictors"] = [
+                self.predictor(name) for name in sorted(set(profile.columns) - unusable, key=alphabetical)
+            ]
         return self
+
+    def _guess(self, role: str, column: str | None) -> None:
+        if role not in self.data and column and column != self.target:
+            self.data[role] = column
+
+    def _guess_sheet(self) -> None:
+        """The first that has the target and places, as a codebook may come before the table."""
+        if "sheet" in self.data:
+            return
+        path, with_target = self.folder / self.data["file"], []
+        for sheet, profile in _readable_sheets(path, encoding=self._layout["encoding"]):
+            if not self.target or matching(list(profile.columns), self.target):
+                with_target.append(sheet)
+                if profile.has_shapes or profile.placing():
+                    with_target = [sheet]
+                    break
+        if with_target and with_target[0] != sheets_of(path)[0]:
+            self.data["sheet"] = with_target[0]
+
+    def _guess_places(self) -> None:
+        data, profile = self.data, self.profile
+        if not data.get("boundaries"):
+            if not {"x", "y", "location"} & set(data):
+                data |= profile.placing()
+            return
+        if "boundary_sheet" not in data:
+            layers = _readable_sheets(self.folder / data["boundaries"])
+            matches = {
+                sheet: profile.key_match(layer, data.get("key"), data.get("boundary_key")) for sheet, layer in layers
+            }
+            if any(matches.values()):
+                data["boundary_sheet"] = max(matches, key=lambda sheet: matches[sheet] or ())
+        boundaries = cast(Profile, self.boundaries)
+        has_both = data.get("key") and (data.get("boundary_key") or matching(list(boundaries.columns), data["key"]))
+        if not has_both and (match := profile.key_match(boundaries, data.get("key"), data.get("boundary_key"))):
+            data["key"], data["boundary_key"] = match[1]
+
+    def _guess_second_file(self) -> None:
+        """Only what differs from the main table is written down."""
+        if not (second := self.second):
+            return
+        data, names = self.data, list(second.columns)
+        for role in SECOND_ROLES:
+            if data.get(role):
+                data[role] = find_name(names, data[role], "The places to predict at have no column")
+        shared = {
+            role: matching(names, data[role])[0]
+            for role in COLUMN_ROLES
+            if data.get(role) and matching(names, data[role])
+        }
+        placed = {"x", "y"} <= set(shared) or {"location", "key"} & set(shared)
+        own = {} if placed else second.placing()
+        if not {"predict_x", "predict_y", "predict_location"} & set(data):
+            data |= {f"predict_{role}": column for role, column in own.items()}
+        if "id" not in shared:
+            automatic = [name for name, column in second.columns.items() if column.is_automatic]
+            self._guess("predict_id", second.identifier([*own.values(), *automatic]))
+        if "name" not in shared:
+            self._guess("predict_name", second.label(shared | own | {"id": data.get("predict_id") or shared.get("id")}))
 
     def contents(self) -> dict[str, Any]:
         study = {key: value for key, value in deepcopy(self.study).items() if key != "skip" or value}
         study["data"] = {key: value for key, value in self.data.items() if value not in ("", None)}
-        return {"format": FORMAT, "title": study.pop("title", None) or Path(self.data["file"]).stem} | study
+        return {"format": FORMAT, "title": study.pop("title", None) or title_of(self.data["file"])} | study
+
+    def checked_data(self) -> Data:
+        return validated(Data, self.contents()["data"], "The choices need")
 
     def places(self) -> Part:
         """The rows' locations, or the question that stands in their way."""
         if self.data.get("boundaries") and not self.data.get("key"):
             raise GeoXAIError("Which column matches the rows to the boundaries? No pair of columns shares its values.")
-        return located(self.profile.table, validated(Data, self.contents()["data"], "The choices need"), self.files)
+        return located(self.profile.table, self.checked_data(), self.files)
 
-    def preview(self) -> tuple[tuple[Any, Any], str, dict[str, list[Any]]]:
-        """Points and shapes to draw, where they lie in words, and the rows and boundaries left out."""
-        part = self.places()
-        shown = part.geometry.iloc[sample_of(np.arange(len(part.geometry)), PREVIEWED)]
-        points = centres(shown)[["lon", "lat"]].to_numpy()
-        lon, lat = np.median(points, axis=0)
-        where = f"{len(part.geometry):,} rows have a place, around {degrees(lon, lat)} ({shown.crs.name})."
-        return (points, drawn_shapes(shown)), where, part.notices()
-
-    def check_target(self) -> None:
-        if self.target in self.profile.columns:
-            target = validated(Target, self.study["targets"][0], "The target needs")
-            cells = self.profile.table.loc[self.profile.columns[target.column].text.index, target.column]
-            missing = validated(Data, self.contents()["data"], "The choices need").missing
-            observed_values(cells, target, missing_codes(parse_numbers(cells)[0]) if missing is None else missing)
+    def crs_choices(self, country: str) -> list[CrsChoice]:
+        """The CRSs that put the rows in `country`. None are offered if the rows need none."""
+        without = Draft(self.folder, self.study | {"data": self.data | {"crs": ""}})
+        try:
+            without.places()
+        except CrsNeeded as question:
+            if choices := crs_choices(country, question.xy):
+                return choices
+            raise GeoXAIError(
+                f"No known CRS puts the rows in {country}. Check that x and y are not swapped, or in kilometres."
+            ) from None
+        return []
 
     def check(self) -> tuple[Study, dict[str, list[Any]]]:
         """The study and what reading it does to the table, once it is certain to run."""

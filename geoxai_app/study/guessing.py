@@ -1,8 +1,7 @@
 """Guessing what each column of a table is, and why some should not be predictors."""
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection
 from itertools import product
 from typing import Any
 
@@ -10,114 +9,121 @@ import geopandas
 import numpy as np
 import pandas as pd
 
+from geoxai_app.inputs.angles import further_parts, parse_angle
 from geoxai_app.inputs.annotations import annotation_rows
-from geoxai_app.inputs.grids import folded
+from geoxai_app.inputs.axes import AXES, rest_of_name
 from geoxai_app.inputs.joining import comparable
-from geoxai_app.inputs.numbers import missing_codes, parse_numbers, to_text
+from geoxai_app.inputs.names import alphabetical, folded, says, words
 from geoxai_app.settings import MAX_LEVELS
+from geoxai_app.study.column_profile import SITE, Column
 from geoxai_app.study.splits import SPLIT_SPELLINGS
 
-# In order of preference; each is matched against a name's words.
-COORDINATES = (
-    (r"lon|long|lng|longitud\w*|länge|laengengrad", r"lat|latitud\w*|breite\w*"),
-    (r"x|east|easting|xcoord|utmx|rechtswert", r"y|north|northing|ycoord|utmy|hochwert"),
+NAME = (
+    r"\w*name\d*|\w*naam|nom|nome|nombre|navn|namn|nimi|nazwa|n[aá]z[eo]v|n[eé]v|bezeichnung|label|title|\w+\d\dnm"
+    r"|название|наименование|\w*名称?|\w*名稱|\w*명"
 )
-IDENTIFIER = r"id|fid|gid|uid|uuid|objectid|geoid|key|fips|index|sample|station|site|no|nr"
-NAME = r"name|nom|nome|label|title"
-CLASS = r"class|type|code|cat|category|zone|group|kind|soil|landuse|lcz"
 OUTCOME = r"target|outcome|response|observed|no2|pm|pm2|pm25|pm10|o3|price|value|rate|smr|concentration"
+COORDINATE_WORDS = r"(coord(inate)?s?|centroid|utm|deg|point|decimal|verbatim|gps|wgs(84)?)*"
+KeyMatch = tuple[tuple[Any, ...], tuple[str, str]]  # how well the columns match, and their names
 NEAR_COPY = 0.98  # rank correlation
 RANKED_ROWS = 5000
 
 
-def words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-
-def says(name: str, pattern: str) -> bool:
-    return any(re.fullmatch(pattern, word) for word in words(name))
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    text: pd.Series
-    numbers: pd.Series | None  # None for a column of words
-    stray: str  # the first word among its numbers
-    codes: list[float]  # read as no value
-    categorical: bool  # stored as such
-
-    @cached_property
-    def distinct(self) -> int:
-        return (self.text[self.text != ""].str.lower() if self.numbers is None else self.numbers).nunique()
-
-    @cached_property
-    def whole(self) -> bool:
-        return self.numbers is not None and bool((self.numbers.dropna() % 1 == 0).all())
-
-    @property
-    def unique(self) -> bool:
-        return bool(self.text.is_unique and (self.text != "").all())
-
-    @cached_property
-    def identifies(self) -> bool:
-        if self.numbers is None:
-            return self.unique
-        counted = self.distinct > 0.9 * len(self.text) and self.numbers.max() - self.numbers.min() < 1.1 * len(
-            self.text
-        )
-        named = bool(re.fullmatch(IDENTIFIER, "".join(words(self.name)[-1:]))) and self.distinct > 10
-        return self.whole and (
-            counted or named or bool(self.text.str.match(r"0\d").any() and self.distinct > MAX_LEVELS)
-        )
-
-    @property
-    def kind(self) -> str:
-        if self.numbers is None or self.categorical:
-            return "category"
-        from_one = self.distinct <= 4 and self.numbers.min() in (0, 1) and self.numbers.max() <= self.distinct
-        return "category" if self.whole and (from_one or (says(self.name, CLASS) and self.distinct <= 30)) else "number"
-
-
 class Profile:
-    """A table's columns, each read once."""
+    """A table's columns, each read once. No guess but the target depends on their order."""
 
     def __init__(self, table: pd.DataFrame) -> None:
         self.table, self.has_shapes = table, isinstance(table, geopandas.GeoDataFrame)
         plain = pd.DataFrame(table).loc[:, [dtype.name != "geometry" for dtype in table.dtypes]]
         plain = plain[annotation_rows(table) == ""]
         plain.attrs = table.attrs
-        self.twice = set(plain.columns[plain.columns.duplicated()])
-        parsed = {name: (cells, *parse_numbers(cells)) for name, cells in plain.items() if name not in self.twice}
-        self.columns: dict[str, Column] = {}
-        for name, (cells, numbers, stray) in parsed.items():
-            text, wordy = to_text(cells), stray.sum() > numbers.notna().sum()
-            first = f"Row {stray.idxmax()} holds “{text[stray.idxmax()]}”" if stray.any() and not wordy else ""
-            codes, typed = missing_codes(numbers), isinstance(cells.dtype, pd.CategoricalDtype)
-            self.columns[name] = Column(
-                name, text, None if wordy else numbers.mask(numbers.isin(codes)), first, codes, typed
-            )
+        self.columns = {name: Column(name, cells) for name, cells in plain.items()}
+        self._sorted = [self.columns[name] for name in sorted(self.columns, key=alphabetical)]
 
     def numeric(self) -> list[str]:
         return [name for name, column in self.columns.items() if column.numbers is not None and column.distinct]
 
-    def coordinates(self) -> tuple[str, str] | None:
-        # Failing numbers, columns that are named so: reading them then says what is wrong with their cells.
-        for names, pair in () if self.has_shapes else product((self.numeric(), list(self.columns)), COORDINATES):
-            x, y = (sorted((n for n in names if says(n, axis)), key=lambda n: len(words(n))) for axis in pair)
-            if x and y and x[0] != y[0]:
-                return x[0], y[0]
-        return None
+    def place_columns(self) -> list[str]:
+        return [column.name for column in self._sorted if column.places]
 
-    def identifier(self) -> str | None:
-        found = [c for c in self.columns.values() if c.unique and c.identifies and not says(c.name, NAME)]
-        return next((c.name for c in found if says(c.name, IDENTIFIER)), found[0].name if found else None)
+    def placing(self) -> dict[str, str]:
+        """The study's keys that say where the rows are: x and y, or location, or none."""
+        if self.has_shapes:
+            return {}
+        cells = sorted((c for c in self._sorted if c.places), key=lambda column: (column.text == "").sum())
+        pairs = {kind: self._pair(kind) for kind in AXES}
+        # Failing anything readable, columns that are named so: reading them then says what is wrong with their cells.
+        readable = {kind: pair for kind, pair in pairs.items() if pair and all(map(_holds_coordinates, pair))}
+        pair = readable.get("degrees") or (
+            None if cells else next(filter(None, [*readable.values(), *pairs.values()]), None)
+        )
+        if pair:
+            return {"x": pair[0].name, "y": pair[1].name}
+        return {"location": cells[0].name} if cells else {}
 
-    def label(self) -> str | None:
-        return next((c.name for c in self.columns.values() if c.numbers is None and says(c.name, NAME)), None)
+    def _pair(self, kind: str) -> tuple[Column, Column] | None:
+        xs, ys = (
+            [(c, rest) for c in self._sorted if (rest := rest_of_name(c.name, axis, kind)) is not None and not c.places]
+            for axis in (0, 1)
+        )
+        parts = {
+            part
+            for axis, named in enumerate((xs, ys))
+            for c, _ in named
+            for part in further_parts(self.table, c.name, axis).values()
+        }
+        ranks = {}
+        for (x, x_rest), (y, y_rest) in product(xs, ys):
+            largest = min(c.measurements.numbers.abs().median() for c in (x, y))
+            if x is y or {x.name, y.name} & parts or (kind == "letters" and not largest > 1000):
+                continue
+            ranks[x.name, y.name] = (
+                not (_holds_coordinates(x) and _holds_coordinates(y)),
+                kind == "degrees" and largest > 360,
+                x_rest != y_rest,
+                x.numbers is None,
+                len(words(x.name)) + len(words(y.name)),
+                len(x.name),
+            )
+        best = min(ranks, key=ranks.__getitem__, default=None)
+        return (self.columns[best[0]], self.columns[best[1]]) if best else None
+
+    def identifier(self, taken: Collection[str | None] = ()) -> str | None:
+        candidates = [
+            column
+            for column in self._sorted
+            if column.unique and (column.identifies or column.is_area_code) and not says(column.name, NAME)
+            if column.name not in taken and not column.places and column.text.str.len().max() <= 64
+            if not column.stray and (column.numbers is not None or column.named_as_id or not _holds_coordinates(column))
+        ]
+        best = min(candidates, key=lambda c: (c.is_automatic, not c.named_as_id, c.counts_rows), default=None)
+        return best.name if best else None
+
+    def label(self, data: dict[str, Any] | None = None) -> str | None:
+        """The column of names that tells the places apart, as a country's name does not."""
+        data = data or {}
+        placing = [
+            self.columns[data[role]].text for role in ("x", "y", "location", "key") if data.get(role) in self.columns
+        ]
+        if placing:
+            places = len(pd.concat(placing, axis=1).drop_duplicates())
+        else:
+            places = len(self.table.bounds.drop_duplicates()) if self.has_shapes else len(self.table)
+        candidates = [
+            column
+            for column in self._sorted
+            if column.numbers is None and 2 * column.distinct > places and not column.places
+            if says(column.name, NAME) or (column.name != data.get("id") and re.fullmatch(SITE, folded(column.name)))
+        ]
+        best = min(
+            candidates,
+            key=lambda c: (not says(c.name, NAME), abs(c.distinct - places), not says(c.name, SITE), len(c.name)),
+            default=None,
+        )
+        return best.name if best else None
 
     def split(self) -> str | None:
-        for column in self.columns.values():
+        for column in self._sorted:
             levels = set(column.text.str.lower().unique()) - {""} if column.numbers is None else set()
             if len(levels) > 1 and levels <= set(SPLIT_SPELLINGS):
                 return column.name
@@ -131,31 +137,36 @@ class Profile:
         usable = [name for name in self.numeric() if name not in unusable and self.columns[name].kind == "number"]
         return next((name for name in usable if says(name, OUTCOME)), usable[-1] if usable else None)
 
-    def keys(self, boundaries: "Profile") -> tuple[str, str] | None:
-        """The table's and the boundaries' columns that share the most values."""
+    def key_match(self, boundaries: "Profile", key: str | None, boundary_key: str | None) -> KeyMatch | None:
+        """The table's and the boundaries' columns that share the most values, with those that are given."""
         ours, theirs = (
-            {n: set(comparable(c.text)) - {""} for n, c in profile.columns.items() if c.numbers is None or c.whole}
+            {c.name: set(comparable(c.text)) - {""} for c in profile._sorted if c.numbers is None or c.whole}
             for profile in (self, boundaries)
         )
         # A counter matches any other counter, so columns that say what they are go first.
         shared = {
             (a, b): (
+                not (boundaries.columns[b].is_automatic and folded(a) != folded(b)),
                 round(len(ours[a] & theirs[b]) / len(ours[a] | theirs[b] | {""}), 1),
                 folded(a) == folded(b),
-                says(a, IDENTIFIER),
+                self.columns[a].named_as_id,
             )
             for a in ours
             for b in theirs
-            if len(ours[a] & theirs[b]) > 10
+            if folded(key or a) == folded(a)
+            and folded(boundary_key or b) == folded(b)
+            and len(ours[a] & theirs[b]) > 10
         }
-        return max(shared, key=shared.__getitem__) if shared else None
+        return max(((fit, pair) for pair, fit in shared.items()), key=lambda match: match[0], default=None)
 
     def left_out(self, data: dict[str, Any], target: str | None, elsewhere: "Profile | None" = None) -> dict[str, str]:
         """The columns that are no predictors by default, each with its reason."""
         roles = {"id": "the id", "key": "the key", "name": "the name", "x": "a coordinate", "y": "a coordinate"}
-        roles |= {role: f"the {role} column" for role in ("split", "group", "folds")}
+        roles |= {"location": "the place"} | {role: f"the {role} column" for role in ("split", "group", "folds")}
         reasons = {data[role]: f"It is {what}" for role, what in roles.items() if data.get(role)}
-        reasons |= dict.fromkeys(self.twice, "Two columns have this name")
+        for axis, name in enumerate((data.get("x"), data.get("y"))):
+            if name and name in self.columns:
+                reasons |= dict.fromkeys(further_parts(self.table, name, axis).values(), "It is part of a coordinate")
         anchors = {name: "It follows a coordinate" for name in (data.get("x"), data.get("y")) if name}
         anchors |= {target: "It is nearly a copy of the target"} if target else {}
         there = {folded(name) for name in elsewhere.columns} if elsewhere else None
@@ -167,14 +178,20 @@ class Profile:
     def _reason(self, column: Column, anchors: dict[str, str], there: set[str] | None) -> str | None:
         if column.distinct < 2:
             return "It is the same in every row" if column.distinct else "It is empty"
+        if column.places:
+            return "It holds places"
+        if column.is_area_code:
+            return "It looks like an area code"
+        if column.stray:
+            return f"{column.stray}, which is not a number"
         if column.identifies:
             return "It looks like an identifier"
         if column.numbers is None and column.distinct > min(MAX_LEVELS, len(column.text) / 2):
             return f"It has {column.distinct:,} different texts, too many for a category"
-        if column.stray:
-            return f"{column.stray}, which is not a number"
-        name = "".join(word for word in words(column.name) if word not in ("coord", "centroid", "utm", "deg", "point"))
-        if column.numbers is not None and any(re.fullmatch(axis, name) for pair in COORDINATES for axis in pair):
+        rests = [rest_of_name(column.name, axis, kind) for axis in (0, 1) for kind in ("degrees", "plane")]
+        if column.numbers is not None and any(
+            rest is not None and re.fullmatch(COORDINATE_WORDS, rest) for rest in rests
+        ):
             return "It is a coordinate"
         for anchor, reason in anchors.items():
             if self._rank_correlation(column, self.columns.get(anchor)) >= NEAR_COPY:
@@ -187,3 +204,10 @@ class Profile:
         both = pd.DataFrame({"a": one.numbers, "b": other.numbers}).dropna()
         both = both[:: len(both) // RANKED_ROWS + 1]
         return float(np.nan_to_num(abs(both.corr("spearman", min_periods=10).iloc[0, 1])))
+
+
+def _holds_coordinates(column: Column) -> bool:
+    if column.numbers is not None:
+        return bool(column.distinct)
+    angles = [parse_angle(cell)[0] for cell in column.text[column.text != ""][:20]]
+    return 2 * np.isfinite(angles).sum() > len(angles)

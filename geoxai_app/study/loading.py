@@ -1,5 +1,6 @@
 """Finding a study file, and reading it with errors that say what to change."""
 
+import re
 import tomllib
 from functools import lru_cache
 from pathlib import Path
@@ -44,8 +45,14 @@ def find_study(reference: str | Path, home: Path) -> Path:
 def load_study(path: Path) -> Study:
     try:
         return _parse(path.read_text(encoding="utf-8-sig"), path.name)
-    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise GeoXAIError(f"{path.name} cannot be read as a study file (TOML, in UTF-8): {error}") from error
+    except (OSError, UnicodeDecodeError) as error:
+        raise GeoXAIError(f"{path.name} cannot be read as a study file, which is TOML text in UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        where = f"line {line[1]}" if (line := re.search(r"line (\d+)", str(error))) else "its end"
+        hint = "Check its quotes, commas and brackets, and write paths with /."
+        if re.search("overwrite|twice", str(error)):
+            hint = "That key or table is there twice."
+        raise GeoXAIError(f"{path.name} cannot be read as a study file (TOML) at {where}. {hint}") from error
 
 
 @lru_cache(maxsize=64)

@@ -10,29 +10,73 @@ import shapely
 from pyproj import CRS
 from pyproj.exceptions import CRSError
 
-from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs.numbers import missing_codes, to_numbers
+from geoxai_app.errors import GeoXAIError, listed
+from geoxai_app.inputs.angles import read_axis
+from geoxai_app.inputs.numbers import missing_codes
+from geoxai_app.inputs.place_cells import read_place_cells
 from geoxai_app.inputs.tables import read_table
-from geoxai_app.sphere import coordinates_of
+from geoxai_app.sphere import coordinates_of, cut_at_180, great_circle_km, unit_vectors, unwrapped
 from geoxai_app.study.schema import Data
 
 WGS84 = "EPSG:4326"
+Columns = tuple[str | None, str | None]  # where x and y came from, for naming a mistyped one
+FAR = 10  # times the distance from the middle within which nine rows in ten lie
 MAP_DETAIL = 1 / 4000  # of the layer's width: finer outlines only slow the map
 
 
-def locate(table: pd.DataFrame, data: Data) -> geopandas.GeoSeries:
-    """Each row's geometry in its own CRS, or None where it has no location."""
+class CrsNeeded(GeoXAIError):
+    """Coordinates that are no degrees and have no CRS. They are kept, so that CRSs can be tried on them."""
+
+    def __init__(self, message: str, geometry: geopandas.GeoSeries | None = None) -> None:
+        super().__init__(message)
+        xy = np.empty((0, 2)) if geometry is None else coordinates_of(geometry.to_numpy(), degrees=False)
+        self.xy = xy[np.isfinite(xy).all(axis=1)]
+
+
+def locate(table: pd.DataFrame, data: Data, usual: CRS | None = None) -> tuple[geopandas.GeoSeries, list[str]]:
+    """Each row's geometry in its own CRS, or None where it has no location; and notes on how it was read.
+
+    Coordinates with no stated CRS are in the `usual` one, unless they look like degrees and it is projected.
+    """
+    own = None
     if data.x and data.y:
-        x, y = to_numbers(table[data.x], data.missing or ()), to_numbers(table[data.y], data.missing or ())
-        known = x.notna() & y.notna() & ~x.isin(missing_codes(x)) & ~y.isin(missing_codes(y))
-        # A failed geocode is often (0, 0).
-        others = known & ((x != 0) | (y != 0))
-        if not (x[others].min() <= 0 <= x[others].max() and y[others].min() <= 0 <= y[others].max()):
-            known = others
-        return checked_crs(geopandas.GeoSeries.from_xy(x, y, index=table.index).where(known), data.crs or WGS84)
-    if isinstance(table, geopandas.GeoDataFrame):
-        return checked_crs(table.geometry.make_valid(method="structure"), data.crs)
-    raise GeoXAIError("Where are the rows? Name the two coordinate columns (x and y), or give a boundary file.")
+        (x, x_notes), (y, y_notes) = (
+            read_axis(table, column, axis, data.missing or ()) for axis, column in enumerate((data.x, data.y))
+        )
+        geometry, notes = _points(x, y), x_notes + y_notes
+    elif data.location:
+        geometry, notes = read_place_cells(table[data.location], data.x_first)
+        geometry, own = geometry.make_valid(method="structure"), geometry.attrs["crs"]
+        if (points := geometry.geom_type == "Point").any():
+            geometry[points] = _points(geometry[points].x, geometry[points].y)
+    elif isinstance(table, geopandas.GeoDataFrame):
+        geometry, notes = table.geometry.make_valid(method="structure"), []
+        if table.crs or not usual:
+            return checked_crs(geometry, data.crs), notes
+    else:
+        raise GeoXAIError(
+            "Where are the rows? Name the two coordinate columns (x and y) or one column of places (location), "
+            "or give a boundary file."
+        )
+    if not usual or (usual.is_projected and _look_like_degrees(geometry).mean() > 0.5):
+        usual = CRS(WGS84)
+    columns = (data.x or data.location, data.y or data.location)
+    return checked_crs(geometry, data.crs or own or usual, columns), notes
+
+
+def _points(x: pd.Series, y: pd.Series) -> geopandas.GeoSeries:
+    known = x.notna() & y.notna() & ~x.isin(missing_codes(x)) & ~y.isin(missing_codes(y))
+    # A failed geocode is often (0, 0).
+    others = known & ((x != 0) | (y != 0))
+    if not (x[others].min() <= 0 <= x[others].max() and y[others].min() <= 0 <= y[others].max()):
+        known = others
+    return geopandas.GeoSeries.from_xy(x, y, index=x.index).where(known)
+
+
+def _look_like_degrees(geometry: geopandas.GeoSeries) -> pd.Series:
+    """For each row that has a location."""
+    bounds = geometry.bounds.dropna()
+    return (bounds.minx >= -180.001) & (bounds.maxx <= 360) & (bounds.miny >= -90) & (bounds.maxy <= 90)
 
 
 def known_crs(stated: str | CRS) -> CRS:
@@ -45,22 +89,51 @@ def known_crs(stated: str | CRS) -> CRS:
     return crs
 
 
-def checked_crs(geometry: geopandas.GeoSeries, stated: str | None) -> geopandas.GeoSeries:
+def checked_crs(
+    geometry: geopandas.GeoSeries, stated: str | CRS | None, columns: Columns = (None, None)
+) -> geopandas.GeoSeries:
     if not stated and not geometry.crs:
-        raise GeoXAIError("Which CRS is the layer in? It does not say. Give its crs as a code such as EPSG:25833.")
-    crs = known_crs(stated or geometry.crs)
-    west, south, east, north = geometry.bounds.agg({"minx": "min", "miny": "min", "maxx": "max", "maxy": "max"})
-    if crs.is_geographic and (west < -180.001 or east > 360 or south < -90 or north > 90):
-        raise GeoXAIError(
-            f"Which CRS are the coordinates in? They are not longitude and latitude: x runs from {west:,.0f} to "
-            f"{east:,.0f} and y from {south:,.0f} to {north:,.0f}. Give their crs as a code such as EPSG:25833, "
-            "or swap x and y."
+        raise CrsNeeded(
+            "Which CRS is the layer in? It does not say. Give its crs as a code such as EPSG:25833.", geometry
         )
-    if crs.is_projected and max(-west, east) <= 360 and max(-south, north) <= 90:
+    crs, in_range = known_crs(stated or geometry.crs), _look_like_degrees(geometry)
+    if crs.is_geographic and not in_range.all():
+        raise _not_degrees(geometry, in_range, columns)
+    if crs.is_projected and len(in_range) and in_range.all():
         raise GeoXAIError(
             f"Are the coordinates degrees? They look so, but the crs is {crs.name}. Use EPSG:4326 if they are."
         )
     return geometry.set_crs(crs, allow_override=True)
+
+
+def _not_degrees(geometry: geopandas.GeoSeries, in_range: pd.Series, columns: Columns) -> GeoXAIError:
+    bounds = geometry.bounds.dropna()
+    west, south, east, north = bounds.agg({"minx": "min", "miny": "min", "maxx": "max", "maxy": "max"})
+    if in_range.mean() < 0.9 and max(-west, east) <= 90 and max(-south, north) <= 180:
+        return GeoXAIError(f"Are x and y swapped? y runs from {south:g} to {north:g}, and a latitude ends at 90.")
+    if in_range.mean() <= 0.5:
+        return CrsNeeded(
+            f"Which CRS are the coordinates in? They are not longitude and latitude: x runs from {west:,.0f} to "
+            f"{east:,.0f} and y from {south:,.0f} to {north:,.0f}. Give their crs as a code such as EPSG:25833.",
+            geometry,
+        )
+    row, *others = in_range.index[~in_range]
+    x, y = (max(bounds.loc[row, ends], key=abs) for ends in (["minx", "maxx"], ["miny", "maxy"]))
+    column, value, what = (columns[1], y, "latitude") if abs(y) > 90 else (columns[0], x, "longitude")
+    where = f"Row {row} of “{column}”" if column else f"Row {row}"
+    more = f" Check these rows too: {listed(others)}." if others else ""
+    return GeoXAIError(f"{where} has {value:.10g}, which is no {what}. Correct it, or leave it empty.{more}")
+
+
+def far_rows(geometry: geopandas.GeoSeries) -> list[str]:
+    """A note on the few rows that lie far from all others, as one with a lost digit or sign does."""
+    vectors = unit_vectors(*centres(geometry)[["lon", "lat"]].to_numpy().T)
+    km = pd.Series(great_circle_km(np.linalg.norm(vectors - np.median(vectors, axis=0), axis=1)), geometry.index)
+    far = km[km > max(FAR * km.quantile(0.9), 1)]
+    if far.empty:
+        return []
+    rows = listed([f"{row} ({distance:,.0f} km)" for row, distance in far.items()])
+    return [f"Check the coordinates of the rows that lie far from the others: {rows}."]
 
 
 def centres(geometry: geopandas.GeoSeries) -> pd.DataFrame:
@@ -68,8 +141,8 @@ def centres(geometry: geopandas.GeoSeries) -> pd.DataFrame:
     x, y = coordinates_of(geometry.to_numpy(), geometry.crs.is_geographic).T
     points = geopandas.GeoSeries.from_xy(x, y, crs=geometry.crs).to_crs(WGS84)
     degrees = np.column_stack([points.x, points.y])
-    if not np.isfinite(degrees).all():
-        raise GeoXAIError(f"Some coordinates lie outside {geometry.crs.name}. Check the crs.")
+    if len(outside := geometry.index[~np.isfinite(degrees).all(axis=1)]):
+        raise GeoXAIError(f"These rows lie outside {geometry.crs.name}: {listed(outside)}. Check them, and the crs.")
     lon = np.where(degrees[:, 0] >= 180, degrees[:, 0] - 360, degrees[:, 0])
     place, _ = pd.factorize(lon + 1j * degrees[:, 1])
     return pd.DataFrame({"lon": lon, "lat": degrees[:, 1], "place": place}, index=geometry.index)
@@ -79,9 +152,11 @@ def drawn_shapes(geometry: geopandas.GeoSeries) -> list[dict[str, Any]] | None:
     """GeoJSON geometries for the map, or None if the sites are not all areas."""
     if not geometry.geom_type.str.endswith("Polygon").all():
         return None
-    degrees = geometry.to_crs(WGS84)
-    west, _, east, _ = degrees.total_bounds
-    simple = degrees.simplify((east - west) * MAP_DETAIL).to_numpy()
+    shapes = geometry.to_crs(WGS84).to_numpy(copy=True)
+    west, _, east, _ = shapely.bounds(shapes).T
+    for row in np.flatnonzero(east - west > 180):
+        shapes[row] = cut_at_180(shapes[row])
+    simple = shapely.simplify(shapes, np.ptp(unwrapped(np.concatenate([west, east]))) * MAP_DETAIL)
     return [shape.__geo_interface__ for shape in shapely.transform(simple, lambda xy: xy.round(6))]
 
 

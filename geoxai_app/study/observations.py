@@ -2,20 +2,22 @@
 
 from pathlib import Path
 
+import geopandas
 import numpy as np
 import pandas as pd
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs.numbers import to_text
+from geoxai_app.inputs.numbers import decimal_marks, to_text
 from geoxai_app.settings import MIN_TRAINING_PLACES
 from geoxai_app.study.assembling import UNSTATED, Part, Prepared, check_ids, main_part
+from geoxai_app.study.censoring import mostly_censored
 from geoxai_app.study.columns import ColumnReader, levels_of
 from geoxai_app.study.deriving import along_route, with_buffers, with_ratio
 from geoxai_app.study.locations import centres, read_outline
 from geoxai_app.study.schema import Data, Study, Target
 from geoxai_app.study.sites import Sites
 from geoxai_app.study.splits import read_splits
-from geoxai_app.threads import OnProgress, ignore
+from geoxai_app.threads import OnProgress, ignore, portion
 
 
 def read_observations(
@@ -25,19 +27,44 @@ def read_observations(
     outline = read_outline(files[study.data.outline]) if study.data.outline else None
     part = _main_rows(study, target, files)
     check_ids(part.ids)
-    part = with_buffers(study, part, files, outline, on_progress)
-    table, places, reader = part.table, centres(part.geometry), ColumnReader(study)
+    table, reader = part.table, ColumnReader(study)
     observed = reader.target(table[target.column], target)
+    if not (measured := observed.notna()).any():
+        raise GeoXAIError(f"No row has a value of “{target.column}”.")
+    notices = part.notices() | {"mostly_censored": mostly_censored(reader.censoring, observed, target.column)}
+    predictors, buffer_notes = _predictors(study, part, measured, reader, files, outline, on_progress)
+    # Measured places are numbered first, as folds are drawn by those numbers.
+    places = centres(pd.concat([part.geometry[measured], part.geometry[~measured]])).loc[table.index]
     splits, split_notices = read_splits(table, study.data, observed, places["place"], study.seed)
-    predictors = reader.predictors(table[observed.notna()])
-    if observed.isna().any():
-        predictors = pd.concat([predictors, reader.predictors(table[observed.isna()], predictors)]).loc[table.index]
-    described = _descriptions(table, study.data).assign(observed=observed, split=splits)
-    described = pd.concat([places, described, part.details], axis=1).assign(id=part.ids, row=table.index)
+    described = _descriptions(part, study.data, measured).assign(observed=observed, split=splits)
+    described = pd.concat([places, described, part.details], axis=1)
+    described = described.assign(id=part.ids, row=table.index, censored=reader.censoring.marks(table.index))
     sites = Sites(described.reset_index(drop=True), predictors.reset_index(drop=True), study.ordered_levels)
     _check_trainable(study, sites, target)
-    notices = part.notices() | split_notices | reader.notices
+    notices |= split_notices | reader.notices() | {"notes": part.notes + buffer_notes}
     return Prepared(sites, part.geometry.reset_index(drop=True), outline, notices, part.tables, part.facts)
+
+
+def _predictors(
+    study: Study,
+    part: Part,
+    measured: pd.Series,
+    reader: ColumnReader,
+    files: dict[str, Path],
+    outline: geopandas.GeoSeries | None,
+    on_progress: OnProgress,
+) -> tuple[pd.DataFrame, list[str]]:
+    """The measured rows are read by themselves, and the others as places to predict at are."""
+    if measured.all():
+        table, notes = with_buffers(study, part, files, outline, on_progress)
+        return reader.predictors(table), notes
+    first = part.rows(measured)
+    table, notes = with_buffers(study, first, files, outline, portion(on_progress, 0, 2))
+    others, _ = with_buffers(study, part.rows(~measured), files, outline, portion(on_progress, 1, 2), first.geometry)
+    if "decimal" in table.attrs:
+        table.attrs = others.attrs = table.attrs | decimal_marks(table, table.attrs)
+    settled = reader.predictors(table)
+    return pd.concat([settled, reader.predictors(others, settled)]).loc[part.table.index], notes
 
 
 def _main_rows(study: Study, target: Target, files: dict[str, Path]) -> Part:
@@ -52,26 +79,31 @@ def _main_rows(study: Study, target: Target, files: dict[str, Path]) -> Part:
     return along_route(study, mobile, part) if mobile else with_ratio(study, target, part, files)
 
 
-def _descriptions(table: pd.DataFrame, data: Data) -> pd.DataFrame:
-    codes, region = data.missing or (), data.region or data.group
+def _descriptions(part: Part, data: Data, measured: pd.Series) -> pd.DataFrame:
+    table, codes, region = part.table, data.missing or (), data.region or data.group
+
+    def levels(column: str) -> pd.Series:
+        return levels_of(table[column], codes, levels_of(table[column][measured], codes))
+
     return pd.DataFrame(
         {
-            "name": to_text(table[data.name]) if data.name else "",
-            "group": levels_of(table[data.group], codes).fillna(UNSTATED) if data.group else "",
-            "region": levels_of(table[region], codes).fillna(UNSTATED) if region else "",
+            "name": part.names(data.name),
+            "group": levels(data.group).fillna(UNSTATED) if data.group else "",
+            "region": levels(region).fillna(UNSTATED) if region else "",
             "fold": to_text(table[data.folds]) if data.folds else "",
-            "type": levels_of(table[data.site_type], ()).fillna("") if data.site_type else "",
-        },
-        index=table.index,
+            "type": levels(data.site_type).fillna("") if data.site_type else "",
+        }
     )
 
 
 def _check_trainable(study: Study, sites: Sites, target: Target) -> None:
     places = len(np.unique(sites.places[sites.training]))
     if places < MIN_TRAINING_PLACES:
+        undetected = (np.isnan(sites.observed) & sites.table["censored"].str.startswith(f"{target.column} ")).any()
+        hint = " Values beyond a limit count if they state it, as <0.5 does." if undetected else ""
         raise GeoXAIError(
             f"Only {places} distinct training places have a value of “{target.column}”. "
-            f"At least {MIN_TRAINING_PLACES} are needed."
+            f"At least {MIN_TRAINING_PLACES} are needed.{hint}"
         )
     if np.ptp(sites.observed[sites.training]) == 0:
         raise GeoXAIError(f"“{target.column}” is the same at every training site, so there is nothing to predict.")

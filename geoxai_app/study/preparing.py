@@ -30,4 +30,4 @@ def prepare(study: Study, target: Target, files: dict[str, Path], on_progress: O
 
 def merged_notices(first: dict[str, list[Any]], second: dict[str, list[Any]]) -> dict[str, list[Any]]:
     merged = {kind: [*first.get(kind, []), *second.get(kind, [])] for kind in first | second}
-    return merged | {"missing_codes": list(dict.fromkeys(merged["missing_codes"]))}
+    return merged | {kind: list(dict.fromkeys(merged.get(kind, []))) for kind in ("missing_codes", "notes")}

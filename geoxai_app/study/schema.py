@@ -1,49 +1,64 @@
 """What a study file may say. docs/study-file.md describes each key."""
 
+import codecs
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.keys import Buffers, Grid, Mobile, Mortality, Section, Text
 from geoxai_app.inputs.recipes import RECIPES
 from geoxai_app.inputs.sources import Source
-from geoxai_app.settings import MAX_PREDICTORS
+from geoxai_app.settings import HEADER_ROWS, MAX_PREDICTORS
 from geoxai_app.study.variables import Predictor as Predictor
 from geoxai_app.study.variables import Target as Target
 
 FORMAT = 1
-PLACE_KEYS = {"predict_at", "predict_sheet"}
-KEYS_SHARED_WITH_PLACES = {
-    "file",
-    "boundaries",
-    "key",
-    "boundary_key",
-    "id",
-    "name",
-    "x",
-    "y",
-    "crs",
-    "missing",
-    "outline",
-}
+SUPERSETS = {"gbk": "gb18030", "gb2312": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949", "big5": "big5hkscs"}
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        b"a".decode(name, "ignore")
+        name = codecs.lookup(name).name
+    except (LookupError, ValueError):
+        raise ValueError(f"“{name}” is not a known encoding; write it like utf-8, windows-1250 or gbk") from None
+    return SUPERSETS.get(name, name)
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
 
 
 class Data(Section):
     file: str | None = None
     sheet: str | None = None
+    header_row: int | None = Field(None, ge=1, le=HEADER_ROWS)
+    encoding: Encoding | None = None
+    decimal: Literal[".", ","] | None = None
     recipe: str | None = None
     boundaries: str | None = None
     key: str | None = None
     boundary_key: str | None = None
+    boundary_sheet: str | None = None
+    boundary_name: str | None = None
+    boundary_encoding: Encoding | None = None
     predict_at: str | None = None
     predict_sheet: str | None = None
+    predict_encoding: Encoding | None = None
+    predict_id: str | None = None
+    predict_name: str | None = None
+    predict_x: str | None = None
+    predict_y: str | None = None
+    predict_location: str | None = None
+    predict_crs: str | None = None
     id: str | None = None
     name: str | None = None
     x: str | None = None
     y: str | None = None
+    location: str | None = None
+    x_first: bool | None = None
     crs: str | None = None
     split: str | None = None
     test_share: float | None = Field(None, ge=0.05, le=0.8)
@@ -65,11 +80,33 @@ class Data(Section):
             raise ValueError(f"recipe must be one of: {', '.join(RECIPES)}")
         if (self.x is None) != (self.y is None):
             raise ValueError("give both x and y, or neither")
+        if (self.predict_x is None) != (self.predict_y is None):
+            raise ValueError("give both predict_x and predict_y, or neither")
+        if (self.x and self.location) or (self.predict_x and self.predict_location):
+            raise ValueError("give x and y, or location, but not both")
         if (self.boundaries is None) != (self.key is None):
             raise ValueError("give both boundaries and key, or neither")
         if self.recipe and self.predict_sheet and not self.predict_at:
             raise ValueError("predict_sheet needs a file to look in")
         return self
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """How `read_table` is to read the main file."""
+        return self.model_dump(include={"sheet", "header_row", "encoding", "decimal"})
+
+    @property
+    def second_file(self) -> str | None:
+        """The file that holds the places to predict at."""
+        return self.predict_at or (self.file if self.predict_sheet else None)
+
+    @property
+    def second_layout(self) -> dict[str, Any]:
+        return {"sheet": self.predict_sheet, "encoding": self.predict_encoding, "decimal": self.decimal}
+
+
+PLACE_KEYS = {key for key in Data.model_fields if key.startswith("predict_")}
+MEASUREMENT_KEYS = {"split", "test_share", "split_places", "group", "region", "folds", "site_type", "year", "exclude"}
 
 
 class ForestSettings(Section):
@@ -262,7 +299,7 @@ class Study(Section):
     @property
     def has_places(self) -> bool:
         """Whether a second file, a second sheet or a grid adds places to predict at."""
-        return bool(self.data.predict_at or self.data.predict_sheet or self.grid)
+        return bool(self.data.second_file or self.grid)
 
     @property
     def observation_sources(self) -> tuple[Source, ...]:
@@ -288,7 +325,7 @@ class Study(Section):
     def place_settings(self) -> dict[str, Any]:
         """All that decides what `read_places` makes of its files and the observations."""
         return self._predictor_settings() | {
-            "data": self.data.model_dump(mode="json", include=PLACE_KEYS | KEYS_SHARED_WITH_PLACES),
+            "data": self.data.model_dump(mode="json", exclude=MEASUREMENT_KEYS),
             "grid": self.grid.spacing if self.grid else None,
         }
 

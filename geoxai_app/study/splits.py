@@ -1,5 +1,7 @@
 """Which rows train a model, and which test it."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,7 @@ from geoxai_app.inputs.numbers import to_text
 from geoxai_app.study.holdout import stratified_test
 from geoxai_app.study.schema import Data
 
+LEAST_LEFT = 0.25  # of a split's rows
 SPLIT_SPELLINGS = {
     "train": "train",
     "training": "train",
@@ -26,10 +29,21 @@ def read_splits(
     """Each row's split, and the notices."""
     given = _splits(table, data, observed.notna())
     splits = _one_split_a_place(given, places, data.split_places)
+    # A split that the rule would all but empty was meant to share its places, as one by year does.
+    left = splits.value_counts().reindex(given.unique(), fill_value=0) / given.value_counts()
+    if emptied := set(left.index[left < LEAST_LEFT]):
+        ruled = given.mask(given.isin(emptied) | ("train" in emptied), "unmeasured")
+        splits = _one_split_a_place(ruled, places, data.split_places).where(ruled != "unmeasured", given)
     notices = {"rows_moved": splits.index[splits != given].tolist()}
     if data.test_share:
         splits = _with_test_share(splits, observed, places.to_numpy(), data.test_share, seed)
-    return splits, notices
+    return splits, notices | {"splits_at_training_places": _at_training_places(splits, places)}
+
+
+def _at_training_places(splits: pd.Series, places: pd.Series) -> list[dict[str, Any]]:
+    held_out = splits[~splits.isin(["train", "unmeasured"])]
+    shared = places[held_out.index].isin(places[splits == "train"]).groupby(held_out)
+    return [{"split": split, "count": int(rows.sum()), "of": len(rows)} for split, rows in shared if rows.any()]
 
 
 def _with_test_share(splits: pd.Series, observed: pd.Series, places: np.ndarray, share: float, seed: int) -> pd.Series:

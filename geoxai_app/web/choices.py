@@ -8,10 +8,11 @@ from typing import Any
 from werkzeug.datastructures import MultiDict
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs.tables import find_name, sheets_of
+from geoxai_app.inputs.names import alphabetical, find_name
+from geoxai_app.inputs.tables import sheets_of
 from geoxai_app.service.library import Choices
 from geoxai_app.settings import MAX_REPEATED_SITES
-from geoxai_app.study.drafting import COLUMN_ROLES, Draft
+from geoxai_app.study.drafting import COLUMN_ROLES, SECOND_ROLES, Draft
 
 OPTIONAL_ANALYSES = {
     "cross_validation": "Random and spatial cross-validation, with intervals and the area of applicability",
@@ -23,6 +24,24 @@ FURTHER_METHODS = {
     "selection": "Which predictors matter: RFE and Sobol indices",
     "repeated": f"Boruta and SHAP in repeated cross-validation (up to {MAX_REPEATED_SITES:,} rows)",
     "local": "Local models: geographical forests and GWR (slow beyond a few thousand places)",
+}
+# What is guessed afresh when a file or sheet changes. A CRS belongs to the file that places the rows.
+DEPENDING = {
+    "boundaries": (
+        "x",
+        "y",
+        "location",
+        "key",
+        "crs",
+        "boundary_key",
+        "boundary_sheet",
+        "boundary_name",
+        "boundary_encoding",
+    ),
+    "boundary_sheet": ("boundary_key", "boundary_name"),
+    "predict_at": ("predict_sheet", "predict_encoding", "predict_crs", *SECOND_ROLES),
+    "predict_sheet": ("predict_crs", *SECOND_ROLES),
+    "predict_encoding": SECOND_ROLES,
 }
 Form = MultiDict[str, str]
 
@@ -48,7 +67,10 @@ def apply_form(choices: Choices, form: Form, files: dict[str, str]) -> list[str]
         _set_predictors(choices, form, unusable)
         _set_target(choices, form)
         with noting(problems):
-            draft.data["crs"] = _crs(form.get("crs", ""), draft.data.get("crs"))
+            draft.data["crs"] = _crs(form.get("crs_choice") or form.get("crs", ""), draft.data.get("crs"))
+        with noting(problems):
+            draft.data["predict_crs"] = _crs(form.get("predict_crs", ""), draft.data.get("predict_crs"))
+        choices.country = form.get("country", choices.country)
         with noting(problems):
             if (codes := _codes(form.get("missing", ""))) != (draft.data.get("missing") or []):
                 draft.data["missing"] = codes or None
@@ -57,7 +79,10 @@ def apply_form(choices: Choices, form: Form, files: dict[str, str]) -> list[str]
             with noting(problems):
                 _follow_reasons(choices, unusable)
     with noting(problems):
-        _set_sheet(choices, form.get("sheet", ""))
+        if "file" in files:
+            _replace_table(draft, files["file"])
+        else:
+            _set_layout(choices, form)
     return problems
 
 
@@ -73,7 +98,7 @@ def drop_absent_columns(draft: Draft) -> list[str]:
 
     for role in COLUMN_ROLES:
         if draft.data.get(role) and not exists(draft.data[role]):
-            for key in ("x", "y", "crs") if role in ("x", "y") else (role,):
+            for key in ("x", "y", "location", "crs") if role in ("x", "y", "location") else (role,):
                 draft.data.pop(key, None)
     for role in {"targets", "predictors"} & set(draft.study):
         draft.study[role] = [e for e in draft.study[role] if exists(e if isinstance(e, str) else e["column"])]
@@ -86,14 +111,36 @@ def _unusable(draft: Draft) -> set[str | None]:
     return {draft.target}
 
 
-def _set_sheet(choices: Choices, sheet: str) -> None:
-    """Choices carry over where the new sheet has their columns. The rest is guessed afresh."""
+def _replace_table(draft: Draft, file: str) -> None:
+    """Every choice stays but those that say how the old file was written."""
+    data = draft.data
+    data["file"], sheets = file, sheets_of(draft.folder / file)
+    stale = ["header_row", "encoding"]
+    if data.get("sheet") not in sheets:
+        stale.append("sheet")
+    if not data.get("predict_at") and data.get("predict_sheet") not in sheets:
+        stale += DEPENDING["predict_at"]
+    if not any(data.get(role) for role in ("x", "y", "location")):  # the old file was a layer, and this may not be
+        stale += ["x", "y", "location"]
+    for key in stale:
+        data.pop(key, None)
+
+
+def _set_layout(choices: Choices, form: Form) -> None:
+    """Another sheet, header or encoding gives other columns. Choices carry over where it has theirs."""
     draft, data = choices.draft, choices.draft.data
-    if not sheet or sheet == (data.get("sheet") or next(iter(sheets_of(draft.files[data["file"]])), sheet)):
+    data["decimal"] = form.get("decimal", data.get("decimal", ""))
+    sheet, row = form.get("sheet"), form.get("header_row", "")
+    layout: dict[str, Any] = {"header_row": int(row) if row.isdecimal() else "", "encoding": form.get("encoding")}
+    layout = {key: value for key, value in layout.items() if key in form and value != (data.get(key) or "")}
+    if sheet and sheet != (data.get("sheet") or next(iter(sheets_of(draft.files[data["file"]])), sheet)):
+        layout = {"sheet": sheet, "header_row": "", "encoding": ""}
+    if not layout:
         return
-    data["sheet"] = sheet
+    data |= layout
     if not data.get("predict_at") and data.get("predict_sheet") == sheet:
-        del data["predict_sheet"]
+        for key in DEPENDING["predict_at"]:
+            data.pop(key, None)
     choices.set_aside |= {entry["column"]: entry for entry in draft.study.pop("predictors", [])}
     for role in COLUMN_ROLES:
         if not data.get(role):
@@ -104,12 +151,29 @@ def _set_sheet(choices: Choices, sheet: str) -> None:
 
 
 def _set_roles(data: dict[str, Any], form: Form, files: dict[str, str]) -> None:
-    data |= {role: form[role] for role in (*COLUMN_ROLES, "boundary_key", "predict_sheet") if role in form}
-    # A CRS belongs to the file that places the rows.
-    depending = {"boundaries": ("x", "y", "key", "boundary_key", "crs"), "predict_at": ("predict_sheet",)}
-    for role, keys in depending.items():
-        if role in files or role in form.getlist("remove"):
+    roles = (
+        *COLUMN_ROLES,
+        *SECOND_ROLES,
+        "boundary_key",
+        "boundary_name",
+        "boundary_sheet",
+        "predict_sheet",
+        "predict_encoding",
+    )
+    changed = {role: form[role] for role in roles if role in form and form[role] != (data.get(role) or "")}
+    data |= {role: form[role] for role in roles if role in form}
+    if "x_first" in form:
+        data["x_first"] = {"yes": True, "no": False}.get(form["x_first"])
+    for prefix in ("", "predict_"):  # two columns or one, whichever was chosen last
+        if changed.get(f"{prefix}location"):
+            data |= {f"{prefix}x": "", f"{prefix}y": ""}
+        elif changed.get(f"{prefix}x") or changed.get(f"{prefix}y"):
+            data[f"{prefix}location"] = ""
+    for role, keys in DEPENDING.items():
+        attached = role in ("boundaries", "predict_at") and (role in files or role in form.getlist("remove"))
+        if attached:
             data[role] = files.get(role, "")
+        if attached or role in changed:
             for key in keys:
                 data.pop(key, None)
 
@@ -123,6 +187,9 @@ def _set_target(choices: Choices, form: Form) -> None:
     else:  # a name and a unit stay with their column
         former = choices.predictor(first["column"]) | {"label": typed["label"], "unit": typed["unit"]}
         choices.set_aside[first["column"]] = _filled(former)
+        # It is likely another outcome, which would not be known at an unmeasured place.
+        choices.declined = sorted({*choices.declined, first["column"]})
+        choices.former_targets = sorted({*choices.former_targets, first["column"]})
         names = {key: form.get(f"{key}:{column}", "").strip() for key in ("label", "unit")}
         listed = next((target for target in others if target["column"] == column), {"years": first.get("years", "")})
         first = listed | (typed if "run" in form else _filled(names))
@@ -156,7 +223,7 @@ def _set_predictors(choices: Choices, form: Form, unusable: set[str | None]) -> 
     turned_down = [name for name in entries if name in before or name not in unusable]
     choices.declined = sorted({*choices.declined, *turned_down} - set(ticked))
     # Their order is part of the model, so a study file's own order stays.
-    order = before if set(ticked) <= set(before) else list(entries)
+    order = before if set(ticked) <= set(before) else sorted(entries, key=alphabetical)
     draft.study["predictors"] = [entries[name] for name in order if name in ticked and name in entries]
 
 
@@ -169,7 +236,7 @@ def _follow_reasons(choices: Choices, before: set[str | None]) -> None:
     choices.set_aside |= used
     wanted = (set(used) - (after - before)) | (before - after - set(choices.declined))
     if wanted != set(used):
-        draft.study["predictors"] = [choices.predictor(name) for name in draft.profile.columns if name in wanted]
+        draft.study["predictors"] = [choices.predictor(name) for name in sorted(filter(None, wanted), key=alphabetical)]
 
 
 def _filled(keys: dict[str, Any]) -> dict[str, Any]:

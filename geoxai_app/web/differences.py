@@ -8,6 +8,12 @@ FIELDS = {
     "title": "Study title",
     "targets": "Target",
     "sheet": "Sheet or layer",
+    "file": "Table",
+    "location": "Column of places",
+    "x_first": "Longitude first",
+    "decimal": "Decimal mark",
+    "boundary_sheet": "Layer of the boundaries",
+    "boundary_name": "Names from the boundaries",
     "x": "Longitude or x",
     "y": "Latitude or y",
     "crs": "CRS",
@@ -32,7 +38,7 @@ def in_words(change: Change) -> tuple[str, str, str]:
         case (method,) if method in METHODS and None in (before, after):
             return f"The {method} analysis", *(("on", "off") if after is None else ("off", "on"))
         case ("data", key) | (key,):
-            what = FIELDS.get(key, key.replace("_", " ").capitalize())
+            what = FIELDS.get(key, key.replace("predict_", "unmeasured places' ").replace("_", " ").capitalize())
         case _:
             what = ".".join(change.key)
     return what, _text(before), _text(after)

@@ -7,15 +7,22 @@ from flask import render_template, request
 from markupsafe import Markup
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.figures.static_maps import preview_map
-from geoxai_app.figures.wording import data_notices
+from geoxai_app.figures.notices import data_notices, data_warnings
+from geoxai_app.figures.preview_map import preview_map
+from geoxai_app.inputs.encodings import ENCODINGS
+from geoxai_app.inputs.numbers import UNSURE
 from geoxai_app.inputs.tables import sheets_of
 from geoxai_app.service.library import Choices, Library
 from geoxai_app.service.merging import Change, changes, merged
+from geoxai_app.study.crs_choices import country_shapes
+from geoxai_app.study.locations import CrsNeeded
+from geoxai_app.study.previewing import preview
 from geoxai_app.web.choices import FURTHER_METHODS, OPTIONAL_ANALYSES, apply_form, drop_absent_columns, noting
 from geoxai_app.web.differences import in_words
 
 PREVIEW_ROWS = 6
+LAYOUT = ("sheet", "header_row", "encoding")
+FORMER_TARGET = "It was the target. Tick it only if it is known where you predict"
 DERIVING = ("mortality", "mobile", "buffers")
 
 
@@ -74,7 +81,9 @@ class EditorForm:
         self._complete()
         library.keep(self._name, self._choices)
 
-        other_table = bool(uploads) or draft.data.get("sheet") != shown.draft.data.get("sheet")
+        other_table = bool(uploads) or any(
+            (draft.data.get(key) or "") != (shown.draft.data.get(key) or "") for key in LAYOUT
+        )
         ticked = {entry["column"] for entry in draft.study.get("predictors", [])}
         self._redraw = other_table or bool(self._elsewhere or self._replaced)
         if "run" in form and not self._redraw and not self._problems:
@@ -87,7 +96,7 @@ class EditorForm:
     def _uploads(self) -> dict[str, str]:
         """The saved files, by role."""
         files = {}
-        for role in ("boundaries", "predict_at"):
+        for role in ("file", "boundaries", "predict_at"):
             with noting(self._problems):
                 if (upload := request.files.get(role)) and upload.filename:
                     files[role] = self._library.add_file(self._name, upload.filename, upload.stream)
@@ -105,20 +114,7 @@ class EditorForm:
         """As much of the form as the choices so far allow."""
         choices, draft, problems = self._choices, self._choices.draft, self._problems
         keeps_typing = problems and not ({"remove", "discard"} & set(request.form) or any(request.files.values()))
-        shown: dict[str, Any] = {"reasons": {}}
-        with noting(problems):
-            shown["sheets"] = sheets_of(draft.files[draft.data["file"]])
-            columns = draft.profile.columns
-            shown["entries"] = {column: choices.predictor(column) for column in columns}
-            shown["profile"] = draft.profile
-            shown["rows"] = zip(*(column.text[:PREVIEW_ROWS] for column in columns.values()), strict=True)
-            shown["other_sheets"] = sheets_of(draft.files[draft.data.get("predict_at") or draft.data["file"]])
-            shown["boundaries"], shown["reasons"] = draft.boundaries, draft.left_out()
-        with noting(problems):
-            drawn, shown["where"], notices = draft.preview()
-            shown["map"], shown["notices"] = Markup(preview_map(*drawn)), data_notices(notices, most=200)
-        with noting(problems):
-            draft.check_target()
+        shown = self._table() | self._preview()
         return render_template(
             "editor.html",
             title=draft.study.get("title"),
@@ -134,8 +130,48 @@ class EditorForm:
             target=(draft.study.get("targets") or [{}])[0],
             used=[entry["column"] for entry in draft.study.get("predictors", [])],
             analyses=OPTIONAL_ANALYSES,
+            encodings=ENCODINGS,
             methods=FURTHER_METHODS,
             problems=dict.fromkeys(problems),
             typed=request.form if keeps_typing else {},
             **shown,
         )
+
+    def _table(self) -> dict[str, Any]:
+        """What the fields offer."""
+        choices, draft, data = self._choices, self._choices.draft, self._choices.draft.data
+        shown: dict[str, Any] = {"reasons": {}, "read": {}}
+        with noting(self._problems):
+            shown["sheets"] = sheets_of(draft.files[data["file"]])
+            profile, columns = draft.profile, draft.profile.columns
+            shown["entries"] = {column: choices.predictor(column) for column in columns}
+            shown["profile"], shown["read"] = profile, profile.table.attrs
+            shown["rows"] = zip(*(column.text[:PREVIEW_ROWS] for column in columns.values()), strict=True)
+            shown["asks_decimal"] = UNSURE in profile.table.attrs["other_decimals"].values()
+            shown["other_sheets"] = sheets_of(draft.files[data.get("predict_at") or data["file"]])
+            shown["layers"] = sheets_of(draft.files[data["boundaries"]]) if data.get("boundaries") else []
+            shown["boundaries"], shown["second"] = draft.boundaries, draft.second
+            used = {entry["column"] for entry in draft.study.get("predictors", [])}
+            shown["reasons"] = draft.left_out() | dict.fromkeys(set(choices.former_targets) - used, FORMER_TARGET)
+            if shown["second"] and UNSURE in shown["second"].table.attrs["other_decimals"].values():
+                shown["asks_decimal"] = True
+        return shown
+
+    def _preview(self) -> dict[str, Any]:
+        draft, country, shown = self._choices.draft, self._choices.country, dict[str, Any]()
+        with noting(self._problems):
+            try:
+                drawn = preview(draft, self._problems)
+            except CrsNeeded:
+                shown["countries"] = list(country_shapes())
+                raise
+            warnings = data_warnings(drawn.notices)
+            notices = data_notices(drawn.notices, most=200)[len(warnings) :]
+            shown |= {"preview": drawn, "map": Markup(preview_map(drawn)), "warnings": warnings, "notices": notices}
+        if country:
+            with noting(self._problems):
+                shown["countries"], shown["country"] = list(country_shapes()), country
+                shown["crs_choices"] = draft.crs_choices(country)
+                if not shown["crs_choices"]:  # the rows no longer need one
+                    del shown["countries"]
+        return shown

@@ -58,6 +58,7 @@ def test_a_csv_joined_to_boundaries_survives_a_restart_and_is_edited_downloaded_
         expect(page.locator("select[name=x]")).to_have_value("Longitud")
         expect(page.locator(".predictors tr:has([value=ID])")).to_contain_text("identifier")
         select(page, "target", "PctBach")
+        refreshed(page, page.get_by_role("checkbox", name="PctBlack", exact=True).check)  # the guessed target
         boundaries = shared("samples/georgia/G_utm.zip")
         refreshed(page, lambda: page.get_by_label("Boundaries to join").set_input_files(boundaries))
         answer_crs(page, "26916", "United States")
@@ -77,7 +78,7 @@ def test_a_csv_joined_to_boundaries_survives_a_restart_and_is_edited_downloaded_
         with page.expect_download() as download:
             page.get_by_role("link", name="Download the study file").click()
         study = tomllib.loads(download.value.path().read_text())
-        assert [p["column"] for p in study["predictors"]] == ["TotPop90", "PctRural", "PctFB", "PctPov", "PctBlack"]
+        assert [p["column"] for p in study["predictors"]] == ["PctBlack", "PctFB", "PctPov", "PctRural", "TotPop90"]
         assert (study["data"]["key"], study["skip"]) == ("AreaKey", ["cross_validation"])
         page.once("dialog", lambda dialog: dialog.accept())
         page.get_by_role("button", name="Delete").click()

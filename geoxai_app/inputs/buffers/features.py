@@ -1,5 +1,6 @@
 """A vector layer's shapes and values, ready to be measured."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from pyproj import CRS
 from geoxai_app.errors import GeoXAIError, listed
 from geoxai_app.inputs.joining import comparable
 from geoxai_app.inputs.keys import BufferLayer
-from geoxai_app.inputs.numbers import holds_words, missing_codes, to_numbers, to_text
+from geoxai_app.inputs.measurements import parse_measurements
+from geoxai_app.inputs.numbers import codes_in, to_numbers, to_text
 from geoxai_app.inputs.tables import read_table, sheets_of
 
 
@@ -25,9 +27,9 @@ class Features:
     classes: np.ndarray | None
 
 
-def read_features(path: Path, layer: BufferLayer, crs: CRS) -> Features:
+def read_features(path: Path, layer: BufferLayer, crs: CRS, on_note: Callable[[str], None]) -> Features:
     table = _chosen_rows(path, layer)
-    values, classes = _values(table, layer)
+    values, classes = _values(table, layer, on_note)
     valid = table.geometry.to_crs(crs).make_valid(method="structure", keep_collapsed=False).to_numpy()
     shapes, rows = shapely.get_parts(valid, return_index=True)
     kept = ~np.isnan(values[rows]) & ~shapely.is_empty(shapes) & np.isfinite(shapely.bounds(shapes)).all(axis=1)
@@ -58,13 +60,15 @@ def _chosen_rows(path: Path, layer: BufferLayer) -> geopandas.GeoDataFrame:
     for column, wanted in layer.where.items():
         chosen = comparable(table[column]).isin(comparable(pd.Series(wanted, dtype=str)))
         if not chosen.any():
-            found = listed(to_text(table[column]).unique())
-            raise GeoXAIError(f"No “{column}” in {path.name} is {' or '.join(wanted)}. It has: {found}.")
+            present = listed(to_text(table[column]).unique())
+            raise GeoXAIError(f"No “{column}” in {path.name} is {' or '.join(wanted)}. It has: {present}.")
         table = table[chosen]
     return table
 
 
-def _values(table: pd.DataFrame, layer: BufferLayer) -> tuple[np.ndarray, np.ndarray | None]:
+def _values(
+    table: pd.DataFrame, layer: BufferLayer, on_note: Callable[[str], None]
+) -> tuple[np.ndarray, np.ndarray | None]:
     if not layer.field:
         if layer.is_classes:
             raise GeoXAIError(f"Which column of {layer.file} holds the classes? Give it as field.")
@@ -73,8 +77,10 @@ def _values(table: pd.DataFrame, layer: BufferLayer) -> tuple[np.ndarray, np.nda
         text = to_text(table[layer.field])
         positions, distinct = pd.factorize(text.mask(text == ""), sort=True)
         return np.where(positions < 0, np.nan, positions), np.array(distinct, object)
-    if holds_words(table[layer.field]):
+    if parse_measurements(table[layer.field]).holds_words:
         raise GeoXAIError(f'“{layer.field}” in {layer.file} holds classes. Give statistics = ["cat_max"].')
     numbers = to_numbers(table[layer.field])
-    codes = missing_codes(numbers) if layer.missing is None else layer.missing
+    codes = codes_in(numbers, layer.missing)
+    for code in codes[len(layer.missing or ()) :]:
+        on_note(f"{code:g} in “{layer.field}” of {Path(layer.file).name} is read as no value.")
     return numbers.mask(numbers.isin(codes)).to_numpy(), None

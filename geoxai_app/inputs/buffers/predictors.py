@@ -1,5 +1,6 @@
 """A study's buffer predictors, from all of its layers."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import geopandas
@@ -10,8 +11,8 @@ import shapely
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.buffers.rasters import grid_of, is_raster, raster_statistics
 from geoxai_app.inputs.buffers.vectors import vector_statistics
-from geoxai_app.inputs.grids import folded
 from geoxai_app.inputs.keys import BufferLayer, Buffers, buffer_column
+from geoxai_app.inputs.names import folded
 from geoxai_app.threads import OnProgress, ignore, portion
 
 
@@ -22,6 +23,7 @@ def buffer_predictors(
     outline: geopandas.GeoSeries | None = None,
     on_progress: OnProgress = ignore,
     need_data: bool = True,
+    on_note: Callable[[str], None] = lambda _: None,
 ) -> pd.DataFrame:
     """A row for each of `points`, whose CRS is in metres. Circles are drawn in that CRS."""
     places, place_of_row = np.unique(shapely.get_coordinates(points.to_numpy()), axis=0, return_inverse=True)
@@ -38,27 +40,27 @@ def buffer_predictors(
         )
         if is_raster(path):
             paired = [(files[layer.file], layer) for layer in layers]
-            statistics = raster_statistics(paired, places, points.crs, radii, outline, progress)
+            statistics = raster_statistics(paired, places, points.crs, radii, outline, progress, on_note)
         else:
-            statistics = [vector_statistics(path, layers[0], places, points.crs, radii, progress)]
-        for layer, found in zip(layers, statistics, strict=True):
-            if need_data and all(pd.isna(values).all() for values in found.values()):
+            statistics = [vector_statistics(path, layers[0], places, points.crs, radii, progress, on_note)]
+        for layer, summaries in zip(layers, statistics, strict=True):
+            if need_data and all(pd.isna(values).all() for values in summaries.values()):
                 raise GeoXAIError(
                     f"{layer.file} has no data within {radii[-1]:,} m of any site. Check its CRS and extent."
                 )
-            for (statistic, radius), values in found.items():
+            for (statistic, radius), values in summaries.items():
                 columns[buffer_column(layer, statistic, radius)] = _finished(layer, statistic, values)[place_of_row]
     return pd.DataFrame(columns)
 
 
-def gap_notes(buffers: Buffers, table: pd.DataFrame) -> list[str]:
+def gap_notes(buffers: Buffers, table: pd.DataFrame, noun: str) -> list[str]:
     notes = []
     for layer in buffers.layers:
         radius = buffers.radii_of(layer)[0]
         values = table[buffer_column(layer, layer.statistics[0], radius)]
         if count := int((values.isna() | (values == "")).sum()):
             notes.append(
-                f"“{layer.name}” has no value within {radius:,} m of {count:,} of {len(table):,} sites. "
+                f"“{layer.name}” has no value within {radius:,} m of {count:,} of {len(table):,} {noun}. "
                 "That counts as missing, unless the layer has a fill."
             )
     return notes

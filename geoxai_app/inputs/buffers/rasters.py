@@ -1,7 +1,8 @@
 """Statistics of GeoTIFFs within circles. Layers on one grid share the work of laying the circles over it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,6 @@ from rasterio.features import geometry_mask
 from rasterio.windows import Window
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs.buffers.zonal import zonal_statistics
 from geoxai_app.inputs.keys import BufferLayer
 from geoxai_app.inputs.numbers import MISSING_CODES, missing_codes
 from geoxai_app.settings import MAX_RASTER_CELLS
@@ -39,7 +39,7 @@ def _opened(path: Path) -> Iterator[Any]:
                 raise GeoXAIError(f"{path.name} does not say where it is. Save it as a GeoTIFF with its CRS.")
             yield raster
     except rasterio.errors.RasterioError as error:
-        raise GeoXAIError(f"{path.name} could not be read as a GeoTIFF: {error}") from error
+        raise GeoXAIError(f"{path.name} could not be read as a GeoTIFF. Save it again.") from error
 
 
 def grid_of(path: Path) -> str:
@@ -54,8 +54,16 @@ def raster_statistics(
     radii: list[int],
     outline: geopandas.GeoSeries | None,
     on_progress: OnProgress,
+    on_note: Callable[[str], None],
 ) -> list[dict[tuple[str, int], np.ndarray]]:
     """For each of these layers of one grid, its values by statistic and radius."""
+    if not find_spec("exactextract"):
+        raise GeoXAIError(
+            "Raster layers need exactextract, which must be compiled on this machine. Install a C++ compiler and "
+            "GEOS (g++ and libgeos-dev), then run: pip install exactextract"
+        )
+    from geoxai_app.inputs.buffers.zonal import zonal_statistics
+
     with _opened(layers[0][0]) as raster:
         origins, axes = _in_cells(raster, centres, crs)
         reach = radii[-1] * np.abs(axes).sum(axis=1) + 1
@@ -64,7 +72,7 @@ def raster_statistics(
     bands = []
     for path, layer in layers:
         with _opened(path) as raster:
-            bands.append(_read(raster, Window(*low, *(high - low)), layer, outline))
+            bands.append(_read(raster, Window(*low, *(high - low)), layer, outline, on_note))
 
     wanted = [(band, name) for band, (_, layer) in enumerate(layers) for name in layer.statistics]
     tasks = [(k, part) for k in reversed(range(len(radii))) for part in chunks(len(centres), CIRCLES_AT_ONCE)]
@@ -72,13 +80,13 @@ def raster_statistics(
     outputs = Parallel(workers, backend="loky", return_as="generator", idle_worker_timeout=10)(
         delayed(zonal_statistics)(bands, wanted, origins[part] - low, axes[part], radii[k]) for k, part in tasks
     )
-    found = np.empty((len(radii), len(centres), len(wanted)))
+    summaries = np.empty((len(radii), len(centres), len(wanted)))
     for done, (output, (k, part)) in enumerate(zip(outputs, tasks, strict=True), 1):
-        found[k, part] = output
+        summaries[k, part] = output
         on_progress(done / len(tasks))
     return [
         {
-            (name, radius): found[k, :, wanted.index((band, name))]
+            (name, radius): summaries[k, :, wanted.index((band, name))]
             for name in layer.statistics
             for k, radius in enumerate(radii)
         }
@@ -109,7 +117,9 @@ def _undeclared(cells: np.ndarray) -> list[float]:
     return [*far, *(end for end in suspects if end in INTEGER_ENDS)]
 
 
-def _read(raster: Any, window: Window, layer: BufferLayer, outline: geopandas.GeoSeries | None) -> np.ndarray:
+def _read(
+    raster: Any, window: Window, layer: BufferLayer, outline: geopandas.GeoSeries | None, on_note: Callable[[str], None]
+) -> np.ndarray:
     """The band where the circles are, with NaN for no data."""
     name = Path(raster.name).name
     if window.width * window.height > MAX_RASTER_CELLS:
@@ -121,8 +131,13 @@ def _read(raster: Any, window: Window, layer: BufferLayer, outline: geopandas.Ge
     band = raster.read(number, window=window, masked=True)
     cells = band.astype(np.promote_types(band.dtype, np.float32)).filled(np.nan)
     cells[np.abs(cells) > 1e30] = np.nan  # the ends of a float's range stand for no data too
-    codes = _undeclared(cells) if layer.missing is None else layer.missing
-    cells[np.isin(cells, np.array(codes, cells.dtype))] = np.nan
+    cells[np.isin(cells, np.array(layer.missing or (), cells.dtype))] = np.nan
+    for code in () if layer.missing == () else dict.fromkeys(_undeclared(cells)):
+        if raster.nodatavals[number - 1] is None:
+            cells[cells == cells.dtype.type(code)] = np.nan
+            on_note(f"{code:g} in {name} is read as no value. If it is a real value, give the layer missing = [].")
+        else:  # a file that declares its code is believed
+            on_note(f"{code:g} in {name} is read as a value. If it means none, list it under the layer's missing.")
     cells = cells * raster.scales[number - 1] + raster.offsets[number - 1]
     if isinstance(layer.fill, float):
         gaps = np.isnan(cells)

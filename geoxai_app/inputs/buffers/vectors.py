@@ -19,9 +19,15 @@ Measure = Callable[[np.ndarray, np.ndarray, list[int]], list[np.ndarray]]
 
 
 def vector_statistics(
-    path: Path, layer: BufferLayer, centres: np.ndarray, crs: CRS, radii: list[int], on_progress: OnProgress
+    path: Path,
+    layer: BufferLayer,
+    centres: np.ndarray,
+    crs: CRS,
+    radii: list[int],
+    on_progress: OnProgress,
+    on_note: Callable[[str], None],
 ) -> dict[tuple[str, int], np.ndarray]:
-    features = read_features(path, layer, crs)
+    features = read_features(path, layer, crs, on_note)
     dimension, classes = features.dimension, features.classes
     pieces, shape_of_piece, measure = (_points, _segments, _areas)[dimension](features.shapes)
     values, densities = features.values[shape_of_piece], features.densities[shape_of_piece]
@@ -33,7 +39,7 @@ def vector_statistics(
         ground = len(classes) - 1
 
     def summarise(part: slice) -> dict[tuple[str, int], np.ndarray]:
-        here, found = centres[part], dict[tuple[str, int], np.ndarray]()
+        here, summaries = centres[part], dict[tuple[str, int], np.ndarray]()
         circles, near = tree.query(shapely.box(*(here - 1.01 * radii[-1]).T, *(here + 1.01 * radii[-1]).T))
         for radius, sizes in zip(radii, measure(here[circles], near, radii), strict=True):
             inside = sizes > SLIVER
@@ -42,16 +48,16 @@ def vector_statistics(
                 overlaps = _with_ground(*overlaps, len(here), np.pi * radius**2, float(ground))
             totalled = circles[inside], densities[near[inside]], sizes[inside]
             for name in layer.statistics:
-                found[name, radius] = _statistic(name, *(totalled if name == "sum" else overlaps), len(here))
-        return found
+                summaries[name, radius] = _statistic(name, *(totalled if name == "sum" else overlaps), len(here))
+        return summaries
 
     parts = map_threads(summarise, chunks(len(centres), CIRCLES_AT_ONCE), on_progress)
-    found = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+    summaries = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
     if classes is None:
-        return found
+        return summaries
     return {
         key: np.array([*classes, None], object)[np.nan_to_num(codes, nan=-1).astype(int)]
-        for key, codes in found.items()
+        for key, codes in summaries.items()
     }
 
 
@@ -100,13 +106,13 @@ def _with_ground(
 
 def _statistic(name: str, circles: np.ndarray, values: np.ndarray, sizes: np.ndarray, count: int) -> np.ndarray:
     """NaN for a circle that holds nothing. Of equally common classes, the first wins."""
-    found, totals = np.full(count, np.nan), np.bincount(circles, sizes, count)
+    summaries, totals = np.full(count, np.nan), np.bincount(circles, sizes, count)
     if name in ("min", "max"):
-        (np.fmin if name == "min" else np.fmax).at(found, circles, values)
-        return found
+        (np.fmin if name == "min" else np.fmax).at(summaries, circles, values)
+        return summaries
     if name in ("sum", "mean"):
         return np.divide(
-            np.bincount(circles, sizes * values, count), 1 if name == "sum" else totals, out=found, where=totals > 0
+            np.bincount(circles, sizes * values, count), 1 if name == "sum" else totals, out=summaries, where=totals > 0
         )
     width = int(values.max(initial=0)) + 1
     by_class = np.bincount(circles * width + values.astype(int), sizes, count * width).reshape(count, width).round(6)

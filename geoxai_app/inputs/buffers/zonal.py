@@ -54,9 +54,11 @@ def zonal_statistics(
     rings = origins[:, None] + corners(np.zeros((1, 2)), radius) @ axes
     rings[..., 1] = len(bands[0]) - rings[..., 1]  # rows count down, and y up
     sources = [NumPyRasterSource(band, name=f"band{k}") for k, band in enumerate(bands)]
-    asked = [*wanted, *((band, "count") for band in range(len(bands)))]
-    operations = [Operation(OPERATIONS.get(name, name), f"f{k}", sources[band]) for k, (band, name) in enumerate(asked)]
+    needed = [*wanted, *((band, "count") for band in range(len(bands)))]
+    operations = [
+        Operation(OPERATIONS.get(name, name), f"f{k}", sources[band]) for k, (band, name) in enumerate(needed)
+    ]
     features = exact_extract(sources, _Circles(rings), operations)
-    found = np.array([[feature["properties"][f"f{k}"] for k in range(len(asked))] for feature in features], float)
-    covered = found[:, [len(wanted) + band for band, _ in wanted]] > 0
-    return np.where(covered, found[:, : len(wanted)], np.nan)
+    values = np.array([[feature["properties"][f"f{k}"] for k in range(len(needed))] for feature in features], float)
+    covered = values[:, [len(wanted) + band for band, _ in wanted]] > 0
+    return np.where(covered, values[:, : len(wanted)], np.nan)

@@ -19,7 +19,7 @@ def seconds_of(columns: pd.DataFrame) -> pd.Series:
     if len(texts) == 2:  # a spreadsheet's date comes with a midnight
         texts[0] = texts[0].str.removesuffix(" 00:00:00")
     text = texts[0].str.cat(texts[1:] or [""] * len(columns), sep=" ").str.strip()
-    text = text[np.all([found != "" for found in texts], axis=0)]
+    text = text[np.all([part != "" for part in texts], axis=0)]
     if text.empty:
         raise GeoXAIError(f"No reading has a time in {name}.")
     numeric = text.str.fullmatch(r"\d+([.,]\d+)?").all() and not text.str.fullmatch(r"(19|20)\d{12}").all()
@@ -53,7 +53,7 @@ def _from_text(text: pd.Series, name: str) -> pd.Series:
         warnings.simplefilter("ignore")  # about the formats that it infers
         spellings: list[dict[str, object]] = [{"format": "ISO8601"}, {"dayfirst": True}, {"dayfirst": False}]
         parsed = [pd.to_datetime(plain, errors="coerce", utc=True, **spelling) for spelling in spellings]
-    times = min(parsed, key=lambda found: (found.isna().sum(), found.max() - found.min()))
+    times = min(parsed, key=lambda read: (read.isna().sum(), read.max() - read.min()))
     if times.isna().any():
         row = times.isna().idxmax()
         raise GeoXAIError(f"Row {row} of {name} is “{text[row]}”. {EXAMPLE}.")

@@ -9,11 +9,11 @@ import pandas as pd
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.keys import Mortality
-from geoxai_app.inputs.numbers import SPACES, missing_codes, to_numbers, to_text
+from geoxai_app.inputs.numbers import DASHES, SPACES, codes_in, narrow_text, to_numbers
 
 SUPPRESSED = r"(?i)[<≤]=?\s*\d+|\d\s*[-–]\s*\d|\*+|\.{2,3}|…|:|x|\[?[cxz]\]?|suppressed|not (applicable|available)"
 GROUPED = rf"[1-9]\d{{0,2}}(([.,]|{SPACES})\d{{3}})+"
-Codes = Sequence[float] | None  # for no value; None looks for the customary ones
+Codes = Sequence[float] | None  # for no value; beside the customary ones
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,9 @@ class Counts:
 def read_counts(cells: pd.Series, codes: Codes) -> pd.Series:
     """NaN where a count is suppressed. Among whole numbers, 1.317 and 1,317 are both 1317."""
     if not pd.api.types.is_numeric_dtype(cells):
-        text = to_text(cells)
+        text = narrow_text(cells)
         text = text.mask(text.str.fullmatch(SUPPRESSED), "")
-        if (dashes := text.isin(["-", "–", "—"])).any() and not (text == "0").any():
+        if (dashes := text.str.fullmatch(f"[{DASHES}]+")).any() and not (text == "0").any():
             raise GeoXAIError(
                 f"Row {dashes.idxmax()} of “{cells.name}” is a dash, which can mean none or not known. "
                 "Write 0, or leave the cell empty."
@@ -42,7 +42,7 @@ def read_counts(cells: pd.Series, codes: Codes) -> pd.Series:
         text.attrs = cells.attrs
         cells = text
     numbers = to_numbers(cells)
-    return _not_negative(numbers.mask(numbers.isin(missing_codes(numbers) if codes is None else codes)))
+    return _not_negative(numbers.mask(numbers.isin(codes_in(numbers, codes))))
 
 
 def read_rates(table: pd.DataFrame, column: str | float) -> pd.Series:

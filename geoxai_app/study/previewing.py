@@ -1,0 +1,91 @@
+"""What a draft's choices make of its files so far, quickly enough to follow a form."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import geopandas
+import numpy as np
+
+from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.numbers import codes_in, decimal_question
+from geoxai_app.sphere import degrees
+from geoxai_app.study.assembling import Part
+from geoxai_app.study.censoring import Censoring, mostly_censored
+from geoxai_app.study.columns import observed_values
+from geoxai_app.study.drafting import Draft
+from geoxai_app.study.loading import validated
+from geoxai_app.study.locations import centres, drawn_shapes
+from geoxai_app.study.places import second_part
+from geoxai_app.study.preparing import merged_notices
+from geoxai_app.study.schema import Target
+from geoxai_app.study.sites import sample_of
+from geoxai_app.study.splits import read_splits
+from geoxai_app.towns import near
+
+DRAWN = 3000
+
+
+@dataclass
+class Preview:
+    points: np.ndarray
+    shapes: list[dict[str, Any]] | None
+    sentence: str
+    notices: dict[str, list[Any]]
+    second_points: np.ndarray | None = None
+    second_sentence: str = ""
+
+
+def preview(draft: Draft, problems: list[str]) -> Preview:
+    """Raises if the rows cannot be placed. Any other fault is added to `problems`, as the map can still be drawn."""
+    part = draft.places()
+    shown = _sample(part)
+    points = centres(shown)[["lon", "lat"]].to_numpy()
+    sentence = f"{len(part.geometry):,} rows have a place, {_where(points)} ({shown.crs.name})."
+    drawn = Preview(points, drawn_shapes(shown), sentence, part.notices())
+    for step in (_add_columns, _add_second_file):
+        try:
+            step(drawn, draft, part)
+        except GeoXAIError as error:
+            problems.append(str(error))
+    return drawn
+
+
+def _sample(part: Part) -> geopandas.GeoSeries:
+    return part.geometry.iloc[sample_of(np.arange(len(part.geometry)), DRAWN)]
+
+
+def _where(points: np.ndarray) -> str:
+    lon, lat = np.median(points, axis=0)
+    return ", ".join(filter(None, [f"around {degrees(lon, lat)}", near(lon, lat)[0]]))
+
+
+def _add_columns(drawn: Preview, draft: Draft, part: Part) -> None:
+    if not draft.target:
+        return
+    data, columns, censoring = draft.checked_data(), draft.profile.columns, Censoring()
+    target = validated(Target, draft.study["targets"][0], "The target needs")
+    codes = codes_in(columns[target.column].measurements.numbers, data.missing)
+    observed = observed_values(part.table[target.column], target, codes)
+    numeric = [entry["column"] for entry in draft.study.get("predictors", []) if entry.get("kind") != "category"]
+    for name in (target.column, *numeric):
+        if question := decimal_question(columns[name].cells):
+            raise GeoXAIError(question)
+        if columns[name].numbers is not None:
+            censoring.add(name, columns[name].measurements, part.table.index)
+    drawn.notices |= {
+        "censored": censoring.counts(),
+        "mostly_censored": mostly_censored(censoring, observed, target.column),
+    }
+    if data.split:
+        drawn.notices |= read_splits(part.table, data, observed, centres(part.geometry)["place"], seed=0)[1]
+
+
+def _add_second_file(drawn: Preview, draft: Draft, main: Part) -> None:
+    if second := draft.second:
+        part = second_part(draft.checked_data(), draft.files, second.table, main.geometry.crs, set(main.ids))
+        drawn.second_points = centres(_sample(part))[["lon", "lat"]].to_numpy()
+        first = " ".join(filter(None, [part.ids.iloc[0], part.names(None).iloc[0]]))
+        drawn.second_sentence = (
+            f"{len(part.ids):,} unmeasured places lie {_where(drawn.second_points)}. The first is {first}."
+        )
+        drawn.notices = merged_notices(drawn.notices, {key: part.notices()[key] for key in ("dropped", "notes")})
