@@ -56,6 +56,10 @@ def test_leaving_a_place_out_is_kriging_all_the_other_rows():
         weights = model.site_weights(X[row], coordinates[row], places[row])
         np.testing.assert_allclose(weights[rest], expected, atol=1e-9)
         assert model.predict(X[[row]], coordinates[[row]], places[[row]]) == pytest.approx(expected @ y[rest])
+    # A new row at a known place shares that place's own part, but not any row's noise.
+    system = np.block([[covariance, terms], [terms.T, np.zeros((3, 3))]])
+    expected = np.linalg.solve(system, np.append(covariance[59] - 0.25 * np.eye(60)[59], terms[0]))[:-3]
+    assert model.predict(X[:1], coordinates[59:], new(1)) == pytest.approx(expected @ y)
 
 
 def test_the_variogram_recovers_the_field():

@@ -55,7 +55,7 @@ def sobol_indices(model: Any, X: Any, n: int = 2048, seed: int = 0, categories: 
         raise GeoXAIError(f"model must be a fitted regressor or a function, not {type(model).__name__}.")
     X, names = model_inputs(model, X)
     trees = _checked_trees(model, X)
-    data = _numbers(X) if trees is None else tree_inputs(trees, X)
+    data = tree_inputs(trees, X) if trees and is_booster(model) else _numbers(X)
     if n * data.shape[1] > MAX_CELLS:
         raise GeoXAIError(f"n times the number of predictors is past the limit of {MAX_CELLS:,}.")
     index, owners = pd.Index(names or range(data.shape[1]), name="predictor"), np.arange(data.shape[1])
@@ -75,7 +75,8 @@ def sobol_indices(model: Any, X: Any, n: int = 2048, seed: int = 0, categories: 
     if trees is None:
         indices = function_indices(predict, A, B)
     else:
-        indices = forest_indices(trees.forest, trees.columns(A), trees.columns(B), trees.sources, trees.output)
+        inverse_link = None if trees.link == "identity" else trees.output
+        indices = forest_indices(trees.forest, trees.columns(A), trees.columns(B), trees.sources, inverse_link)
     table = pd.DataFrame(dict(zip(("first", "total"), indices.values, strict=True)), index)
     for order, margin in zip(("first", "total"), indices.margins, strict=True):
         table[f"{order}_low"], table[f"{order}_high"] = table[order] - margin, table[order] + margin
@@ -93,7 +94,6 @@ def _checked_trees(model: Any, X: Any) -> Converted | None:
     except NotConvertible:
         return None
     if not is_booster(model):
-        _numbers(X)  # names a column of text
         return trees
     ours = trees.predict(tree_inputs(trees, X))
     return trees if adds_up(ours, raw_predictions(model, as_fitted(model, X)), ours) else None

@@ -27,9 +27,9 @@ class LeafIndex:
 
     @classmethod
     def build(cls, forest: Forest, training_leaves: np.ndarray) -> "LeafIndex":
-        nodes = training_leaves.ravel()
-        starts = np.concatenate([[0], np.cumsum(np.bincount(nodes, minlength=len(forest.value)))])
-        return cls(starts, (np.argsort(nodes, kind="stable") // forest.n_trees).astype(np.int32))
+        starts, members = np.zeros(len(forest.value) + 1, np.int64), np.empty(training_leaves.size, np.int32)
+        _sort_by_leaf(training_leaves, starts, members)
+        return cls(starts, members)
 
     def mates(
         self,
@@ -58,6 +58,19 @@ class LeafIndex:
             chunks(len(leaves), 1024),
         )  # fmt: skip
         return mates
+
+
+@njit(nogil=True, cache=True)
+def _sort_by_leaf(leaves: np.ndarray, starts: np.ndarray, members: np.ndarray) -> None:
+    """A counting sort. Each leaf fills from its end, so that `starts` finishes at its start."""
+    for leaf in leaves.flat:
+        starts[leaf] += 1
+    for node in range(1, len(starts)):
+        starts[node] += starts[node - 1]
+    for tree in range(leaves.shape[1]):
+        for row in range(len(leaves) - 1, -1, -1):
+            starts[leaves[row, tree]] -= 1
+            members[starts[leaves[row, tree]]] = row
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
