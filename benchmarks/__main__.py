@@ -2,7 +2,7 @@ import os
 import sys
 import tempfile
 
-from benchmarks import boosters, explaining, hosting, kriging, large, local, page, selecting, shapes
+from benchmarks import boosters, explaining, honesty, hosting, kriging, large, local, page, selecting, shapes
 
 BENCHMARKS = {
     "forest": explaining.forest,
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "network_shap": explaining.network_shap,
     "hybrid": kriging.accuracy,
     "hybrid_large": kriging.large,
+    "designs": honesty.designs,
     "local": local.forests,
     "buffers": selecting.buffers,
     "sobol": selecting.sobol,

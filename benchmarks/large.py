@@ -47,7 +47,7 @@ def measured(label, *arguments):
 
 def tables():
     expect.set_options(timeout=300_000)
-    geoxai("run", "georgia", "--only", "cases")  # compiles the kernels
+    geoxai("run", "georgia", "--only", "click")  # compiles the kernels
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1440, "height": 900})
@@ -63,7 +63,7 @@ def tables():
         synthetic(table := Path(folder) / "large.csv")
         study = table.with_suffix(".toml")
         measured("geoxai new, 100,000 × 30", "new", table, "--target", "y", "-o", study)
-        measured("Clickable, 100,000 × 30", "run", study, "--only", "cases")
+        measured("Clickable, 100,000 × 30", "run", study, "--only", "click")
         measured("The remaining analyses, 100,000 × 30", "run", study)
         with serving(study) as address:
             click_around(page, address, study)

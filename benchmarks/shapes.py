@@ -67,7 +67,7 @@ def _watched(label, home, finished):
     report(f"Complete, {label}", time.perf_counter() - start, note=f"(largest process {peak / 1e6:.0f} MB)")
     steps = zip(arrived, np.diff([0, *arrived.values()]), strict=True)
     print("   ", ", ".join(f"{name} {seconds:.1f}" for name, seconds in steps if seconds >= 0.1), flush=True)
-    return arrived["cases"]
+    return arrived["network_neighbours"]
 
 
 def _memory(process):

@@ -17,6 +17,8 @@ import pandas as pd
 import pytest
 import tomli_w
 
+from geoxai_app.service.explanation import explain_site
+
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 GEOXAI = [sys.executable, "-m", "geoxai_app"]
@@ -30,6 +32,19 @@ def shared(path):
     if not (SHARED / path).exists():
         unavailable(f"../shared/{path} is not here")
     return SHARED / path
+
+
+def of(results, step, model):
+    """A model's result, by the model's name."""
+    return results[step(results.model(model))]
+
+
+def predicted(results, model):
+    return results.predicted(results.model(model))
+
+
+def explained(results, where, model):
+    return explain_site(results, where, results.model(model))
 
 
 def synthetic_table(n=120, seed=0):

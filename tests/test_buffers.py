@@ -177,7 +177,10 @@ def test_a_grid_is_predicted_from_its_buffers(tmp_path):
     results.run(["forest"])
     cells = results.sites.rows("unmeasured")
     assert 36 <= len(cells) <= 64 and results.sites.ids[cells[0]] == "cell-1"
-    assert results.study.predictors[0].label == "Mean v, 20 m" and np.isfinite(results.predicted("forest")).all()
+    assert (
+        results.study.predictors[0].label == "Mean v, 20 m"
+        and np.isfinite(results.predicted(results.model("forest"))).all()
+    )
 
 
 @pytest.mark.parametrize(

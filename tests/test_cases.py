@@ -73,6 +73,5 @@ def test_each_predictor_spreads_by_its_share_of_importance():
     ],
 )
 def test_case_rules(residual, others, distance, case):
-    neighbours, distances = np.tile([1, 2], (3, 1)), np.full((3, 2), distance)
-    found = classify(np.array([residual, *others]), neighbours, distances, np.ones(3), tolerance=5, distance_factor=1.5)
-    assert found["case"][0] == case
+    labels = classify(np.array([residual]), np.array([np.mean(others)]), np.array([distance > 1.5]), tolerance=5)
+    assert labels[0] == case

@@ -18,7 +18,7 @@ def test_run_prints_json_on_stdout_and_progress_on_stderr(tmp_path, empty_home):
     done = geoxai("run", write_study(tmp_path), "--json", "--effort", "quick")
     found = json.loads(done.stdout)
     assert set(found["intervals"]["forest"]) >= {"level", "coverage"}
-    assert "Growing the forest" in done.stderr
+    assert "Fitting the models" in done.stderr
     assert found["sites"] == sum(found["cases"]["network"].values()) == 120
     assert set(found["scores"]["forest"]["out_of_bag"]) == {"r2", "rmse", "mae"}
     importance = found["importance"]["forest"]

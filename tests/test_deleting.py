@@ -10,6 +10,7 @@ from geoxai_app.service.catalogue import Catalogue, open_results
 from geoxai_app.service.cleanup import prune
 from geoxai_app.service.jobs import Job, job_files
 from geoxai_app.service.queue import ticket
+from geoxai_app.service.runner import Runner
 from geoxai_app.service.store import results_folder
 from geoxai_app.settings import Settings
 from geoxai_app.web.factory import create_server
@@ -37,7 +38,7 @@ def test_delete_takes_every_edits_results_and_none_of_a_twins(empty_home):
     for keys in ({}, {"predictors": ["a"]}, {"targets": ["y", "b"], "predictors": ["a"]}):
         results = open_results(saved(empty_home, **keys))
         for target in results.study.targets:
-            results.for_target(target).run(["sites"])
+            Runner.of(results.for_target(target)).run(["sites"])
     assert worker()[1].post("/edit/mine/delete").status_code == 303
     assert list(empty_home.glob("results/*")) == [results_folder(empty_home, twin)]
     assert open_results(twin).has("sites")
@@ -46,7 +47,7 @@ def test_delete_takes_every_edits_results_and_none_of_a_twins(empty_home):
 def test_every_worker_lets_go_of_a_deleted_study(empty_home):
     saved(empty_home)
     (_, first), (catalogue, second) = worker(), worker()
-    catalogue.open("mine").run(["sites"])
+    Runner.of(catalogue.open("mine")).run(["sites"])
     assert second.get("/data/mine/geometry").status_code == 200
     results = weakref.ref(catalogue.open("mine"))
     first.post("/edit/mine/delete")
@@ -83,7 +84,7 @@ def test_a_waiting_job_ends_when_its_study_changes(empty_home, change):
 
 def test_a_running_job_outlives_a_new_title_but_not_a_new_predictor(empty_home):
     results = open_results(path := saved(empty_home))
-    with FileLock(results_folder(empty_home, path) / f"{results.keys['sites']}.lock"):
+    with FileLock(results_folder(empty_home, path) / f"{results.keys['observations']}.lock"):
         job = Job(results).start()
         until(lambda: job.state().analysis)
         with ticket(empty_home / "jobs" / "first") as next_in_line:

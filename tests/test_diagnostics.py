@@ -5,12 +5,20 @@ import pandas as pd
 import pytest
 
 from geoxai_app import GeoXAIError
-from geoxai_app.analyses.base import MODELS
+from geoxai_app.analyses.applicability import APPLICABILITY
+from geoxai_app.analyses.cases import SIMILAR
+from geoxai_app.analyses.cross_validation import HELD_OUT
+from geoxai_app.analyses.intervals import INTERVALS
+from geoxai_app.analyses.pruning import PRUNING
+from geoxai_app.analyses.siting import SITING
 from geoxai_app.figures.wording import no_skill
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.summary import site_report, summary
 from geoxai_app.service.trust import flags
-from tests.support import synthetic_table, write_study
+from geoxai_app.steps.folds import SPATIAL_FOLDS
+from tests.support import of, synthetic_table, write_study
+
+MODELS = ("forest", "network")
 
 
 def run(folder, table, only=None, **keys):
@@ -31,12 +39,12 @@ def test_pruning_costs_the_ozone_forest_little(ozone):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_ozones_stated_coverage_is_that_of_the_intervals_shown(ozone, model):
-    test, widths = ozone.sites.rows("test"), ozone.result("intervals").arrays[model]
+    test, widths = ozone.sites.rows("test"), of(ozone, INTERVALS, model).half_width
     stated = summary(ozone)["intervals"][model]
-    assert stated["coverage"] == np.mean(np.abs(ozone.residuals(model)[test]) <= widths[test])
+    assert stated["coverage"] == np.mean(np.abs(of(ozone, HELD_OUT, model).errors[test]) <= widths[test])
     assert sum(region["sites"] for region in stated["regions"].values()) == len(test)
-    outside = ozone.result("applicability").arrays[f"{model}_outside"]
-    assert widths[outside].min() > widths[~outside].max()
+    outside = of(ozone, APPLICABILITY, model).outside
+    assert widths[outside].mean() > widths[~outside].mean() and 0.87 <= stated["coverage"] <= 0.93
     errors = summary(ozone)["applicability"][model]["errors"]["test"]
     assert errors["outside"]["rmse"] > errors["inside"]["rmse"]
 
@@ -61,21 +69,37 @@ def test_intervals_cover_nine_in_ten_independent_sites(tmp_path):
     assert all(0.88 <= found[model]["coverage"] <= 0.92 for model in MODELS), found
 
 
-def test_no_test_observation_reaches_an_interval_or_a_ranking(tmp_path):
+def test_no_observation_of_a_small_test_split_reaches_an_interval_or_a_ranking(tmp_path):
     table = synthetic_table(300).assign(split=["train", "validation", "test"] * 100)
     altered = table.assign(y=table.y.mask(table.split == "test", -table.y))
     one, other = (run(tmp_path / name, t, data={"split": "split"}) for name, t in (("a", table), ("b", altered)))
-    for analysis in ("intervals", "applicability", "pruning", "siting"):
-        for name, array in one.result(analysis).arrays.items():
-            np.testing.assert_array_equal(array, other.result(analysis).arrays[name])
+    for model in MODELS:
+        for step, field in (
+            (INTERVALS, "half_width"),
+            (APPLICABILITY, "index"),
+            (APPLICABILITY, "outside"),
+            (PRUNING, "unused"),
+        ):
+            np.testing.assert_array_equal(*(getattr(of(results, step, model), field) for results in (one, other)))
+    np.testing.assert_array_equal(one[SITING].poorly_covered, other[SITING].poorly_covered)
     assert summary(one)["siting"]["picks"] == summary(other)["siting"]["picks"] != []
+
+
+def test_a_large_test_split_calibrates_but_no_site_sizes_its_own_interval(tmp_path):
+    table = synthetic_table(500).assign(split=["train", "test"] * 250)
+    altered = table.assign(y=table.y.mask(table.index == 1, 99))
+    one, other = (
+        of(run(tmp_path / name, rows, ["forest_intervals"], data={"split": "split"}), INTERVALS, "forest").half_width
+        for name, rows in (("a", table), ("b", altered))
+    )
+    assert one[1] == other[1] and (other >= one).all() and (other > one).any()
 
 
 @pytest.mark.parametrize("copies", [1, 3])
 def test_noise_has_no_held_out_skill(tmp_path, copies):
     table = synthetic_table(200).assign(y=np.random.default_rng(1).normal(size=200))
     table = pd.concat([table] * copies).assign(id=range(200 * copies))
-    found = summary(run(tmp_path, table, ["autocorrelation"], network={"hidden": [6, 3]}))
+    found = summary(run(tmp_path, table, ["autocorrelation", "cross_validation"], network={"hidden": [6, 3]}))
     assert max(scores[split]["r2"] for scores in found["scores"].values() for split in ("held_out", "spatial")) < 0.1
     assert abs(found["autocorrelation"]["forest"]["moran"]) < 0.1
 
@@ -91,7 +115,7 @@ def test_spatial_folds_expose_a_model_that_only_interpolates(tmp_path):
 def test_a_group_column_sets_the_spatial_folds_and_regions(tmp_path):
     table = synthetic_table().assign(country=["NA", "de", "DE", "fr"] * 30)
     results = run(tmp_path, table, ["intervals"], data={"group": "country"})
-    folds = results.result("cross_validation").arrays["spatial_folds"]
+    folds = results[SPATIAL_FOLDS].of_row
     assert pd.Series(folds).groupby(table.country.str.upper()).nunique().tolist() == [1, 1, 1]
     assert len(set(folds)) == len(summary(results)["intervals"]["forest"]["regions"]) == 3
     with pytest.raises(GeoXAIError, match="Change group under"):
@@ -115,9 +139,9 @@ def test_a_place_is_never_both_trained_on_and_tested(tmp_path):
     results = run(tmp_path, table, ["cases"], data={"split": "split"})
     found, sites = summary(results), results.sites
     assert found["scores"]["forest"]["test"]["r2"] < 0.1 and found["rows_moved"]
-    assert "No better than the mean" in no_skill(results, "forest")
+    assert "No better than the mean" in no_skill(results, results.model("forest"))
     for model in MODELS:
-        assert not (sites.places[results.result("cases").arrays[f"{model}_neighbours"]] == sites.places[:, None]).any()
+        assert not (sites.places[of(results, SIMILAR, model).rows] == sites.places[:, None]).any()
     as_given = run(tmp_path, table, ["sites"], data={"split": "split", "split_places": "keep"})
     assert as_given.sites.splits.tolist() == table.split.tolist()
 

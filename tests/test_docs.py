@@ -12,14 +12,14 @@ from click.testing import CliRunner
 from pydantic import BaseModel
 
 from geoxai_app import settings
-from geoxai_app.analyses import ANALYSES
-from geoxai_app.analyses.families import SELECTED
+from geoxai_app.analyses import MODEL_STEPS, STUDY_STEPS
 from geoxai_app.cli import main
 from geoxai_app.inputs.keys import BufferLayer
+from geoxai_app.models.base import REGISTRY
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.study import schema
 from geoxai_app.web.view import View
-from tests.support import ROOT, synthetic_table
+from tests.support import ROOT, predicted, synthetic_table
 
 
 def page(name):
@@ -47,7 +47,7 @@ def test_the_example_study_runs(tmp_path):
     (tmp_path / "soils.toml").write_text(examples("docs/study-file.md", "toml")[0])
     results = open_results(tmp_path / "soils.toml")
     results.run(["forest"])
-    assert results.target.model_unit == "log mg/kg"
+    assert results.task.unit == "log mg/kg"
 
 
 @pytest.mark.parametrize("study", examples("docs/raw-files.md", "toml"))
@@ -64,15 +64,14 @@ def test_the_examples_of_raw_files_run(tmp_path, study):
     geopandas.GeoDataFrame({"vehicles": range(20)}, geometry=roads, crs=4326).to_file(tmp_path / "roads.gpkg")
     (tmp_path / "example.toml").write_text(study)
     (results := open_results(tmp_path / "example.toml")).run(["forest"])
-    assert np.isfinite(results.predicted("forest")).all()
+    assert np.isfinite(predicted(results, "forest")).all()
 
 
 def test_every_key_and_analysis_is_documented():
     sections = [found for found in vars(schema).values() if isinstance(found, type) and issubclass(found, BaseModel)]
-    named_for_a_model = ("own", "remaining", *(f"{model}_shap" for model in SELECTED))
     for names, documents in [
         ([name for section in [*sections, BufferLayer] for name in section.model_fields], ["study-file", "raw-files"]),
-        ([name for name in ANALYSES if not name.startswith(named_for_a_model)], ["commands"]),
+        ([*REGISTRY, *(step.name for step in [*STUDY_STEPS, *MODEL_STEPS])], ["commands"]),
         ([field.name for field in fields(View) if field.name != "study"], ["dashboard"]),
     ]:
         text = "".join(page(f"docs/{document}.md") for document in documents)

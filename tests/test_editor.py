@@ -12,6 +12,7 @@ import pytest
 import tomli_w
 
 from geoxai_app.service.catalogue import Catalogue, open_results
+from geoxai_app.service.runner import Runner
 from geoxai_app.settings import Settings
 from geoxai_app.web.factory import create_server
 from tests.support import shared, synthetic_table, write_study
@@ -89,7 +90,7 @@ def test_a_public_dashboard_has_no_editor_and_hides_uploads(client):
     upload(client)
     client.post("/edit/mine", data=CHOICES)
     catalogue = Catalogue(["mine"], Settings.from_environment())
-    catalogue.open("mine").run()
+    Runner.of(catalogue.open("mine")).run()
     upload(client, "private.csv")
     client.post("/edit/private", data=CHOICES)
     public = create_server(Catalogue(["mine"], replace(catalogue.settings, public=True))).test_client()

@@ -1,6 +1,7 @@
 import csv
 import io
 import sqlite3
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import geopandas
@@ -9,15 +10,22 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from geoxai_app.analyses.contributions import SHAP
+from geoxai_app.analyses.similarity import SIMILARITY
 from geoxai_app.cli import main
 from geoxai_app.figures import drivers, selection
 from geoxai_app.figures.chart_numbers import chart_table
-from geoxai_app.figures.map_figure import MapFigure
+from geoxai_app.figures.links import links_of
+from geoxai_app.figures.map_figure import MapFigure, Overlay
 from geoxai_app.figures.map_layers import layers_of
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.summary import site_report, summary
 from geoxai_app.study import sites
-from tests.support import synthetic_table, write_study
+from geoxai_app.web.html_report import report_html
+from geoxai_app.web.site_views import map_overlay
+from geoxai_app.web.templating import templated_app
+from geoxai_app.web.view import View
+from tests.support import of, synthetic_table, write_study
 
 
 def export(study, path, *options):
@@ -26,13 +34,15 @@ def export(study, path, *options):
 
 
 def test_the_table_holds_what_the_inspector_shows(georgia, tmp_path):
-    table = pd.read_csv(export("georgia", tmp_path / "out.csv"), dtype={"id": str}).set_index("id")
-    for model in ("forest", "network"):
+    models = [model.name for model in georgia.models_with()]
+    path = export("georgia", tmp_path / "out.csv", *(f"--model={model}" for model in models))
+    table = pd.read_csv(path, dtype={"id": str}).set_index("id")
+    for model in models:
         found, row = site_report(georgia, "13121", model), table.loc["13121"]
         shown = [found["predicted"], found["trust"]["low"], found["trust"]["high"], found["contributions"]["PctFB"]]
         assert row[[model, f"{model}_low", f"{model}_high", f"{model}_shap_PctFB"]].tolist() == pytest.approx(shown)
         assert (row[f"{model}_case"], row[f"{model}_held_out"]) == (found["case"], found["held_out"])
-        np.testing.assert_allclose(table.filter(regex=f"{model}_(shap|base)").sum(axis=1), table[model])
+        np.testing.assert_allclose(table.filter(regex=f"^{model}_(shap|base)").sum(axis=1), table[model])
 
 
 def test_the_geopackage_has_the_full_shapes_in_their_own_crs(georgia, tmp_path):
@@ -62,7 +72,7 @@ def test_a_large_study_is_explained_at_every_site(tmp_path, empty_home, monkeypa
     monkeypatch.setattr(sites, "EXPLAINED_SAMPLE", 20)
     path = write_study(tmp_path, skip=["cross_validation"])
     table = pd.read_csv(export(path, tmp_path / "out.csv"))
-    assert np.isnan(open_results(path).result("forest_shap").arrays["base"]).sum() == 100
+    assert np.isnan(of(open_results(path), SHAP, "forest").base).sum() == 100
     np.testing.assert_allclose(table.filter(regex="forest_(shap|base)").sum(axis=1, skipna=False), table["forest"])
 
 
@@ -84,13 +94,20 @@ def test_a_mistake_writes_nothing(tmp_path, name, options, message):
 
 def test_a_charts_numbers_are_its_results(georgia):
     labels = {p.label: p.column for p in georgia.study.predictors}
-    bars = chart_table(drivers.importance(georgia), georgia.sites.ids).query("series == 'Forest'")
+    bars = chart_table(drivers.importance(georgia, [georgia.model()]), georgia.sites.ids).query("series == 'Forest'")
     shares = dict(zip(bars["Name"].map(labels), bars["Share of mean |SHAP| (%)"], strict=True))
     assert shares == pytest.approx(summary(georgia)["importance"]["forest"])
-    dots = chart_table(drivers.dependence(georgia, 0, "forest"), georgia.sites.ids).set_index("id")
+    dots = chart_table(drivers.dependence(georgia, 0, georgia.model(), [georgia.model()]), georgia.sites.ids).set_index(
+        "id"
+    )
     assert dots.loc["13121"].iloc[1] == site_report(georgia, "13121", "forest")["contributions"]["PctRural"]
     cells = chart_table(selection.frequency_map(georgia), georgia.sites.ids)
-    assert cells.shape == (5 * 4, 3) and set(cells.iloc[:, 1]) == {"RFE", "RFECV", "GSA", "Boruta"}
+    assert cells.shape == (5, 5) and [name.split()[0] for name in cells.columns[1:]] == [
+        "RFE",
+        "RFECV",
+        "GSA",
+        "Boruta",
+    ]
 
 
 def test_every_colouring_is_a_figure_with_its_legend_and_credit(income):
@@ -99,3 +116,27 @@ def test_every_colouring_is_a_figure_with_its_legend_and_credit(income):
         words = " ".join(ElementTree.fromstring(figure.svg([5, 45, 15, 55])).itertext()) if ":" not in colour else None
         assert words is None or (figure.colouring.title in words and "EuroGeographics" in words)
         assert len(figure.table()) == 271
+
+
+def test_the_links_table_keeps_the_correlations_sign(italy):
+    row = int(np.argmin(italy[SIMILARITY].correlation.min(axis=1)))
+    table = MapFigure.of(italy, "observed", "", overlay=Overlay(row, links=links_of(italy, row))).table()
+    links = table["correlation of link"].dropna()
+    assert links.min() < 0 and links.tolist() == italy[SIMILARITY].correlation[row, links.index].tolist()
+
+
+def test_the_report_shows_the_pages_bandwidth_and_what_if(georgia):
+    view = View(site="13121", versus="13001", model="grf", bandwidth="17", share="0.5", whatif='{"PctFB": 3.25}')
+    with templated_app(georgia.settings).app_context():
+        report = report_html(georgia, [view.site, view.versus], view)
+    selected, pinned = report.split("<article>")[1:]
+    assert "GRF, 17 counties, 50% local" in selected and "GRF, 17 counties, 50% local" in pinned.split("</article>")[0]
+    assert "= 3.25%" in selected and "= 3.25%" not in pinned.split("</article>")[0]
+
+
+def test_a_what_if_is_drawn_only_on_the_tab_that_says_so(georgia):
+    view = View(site="13121", whatif='{"PctFB": 0.1}')
+    changed, on_compare, plain = (
+        map_overlay(georgia, one).leaves.circles for one in (view, replace(view, tab="compare"), View(site="13121"))
+    )
+    assert changed != plain == on_compare

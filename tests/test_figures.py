@@ -4,6 +4,9 @@ import numpy as np
 import plotly.graph_objects as go
 import pytest
 
+from geoxai_app.analyses.contributions import SHAP
+from geoxai_app.analyses.cross_validation import HELD_OUT
+from geoxai_app.analyses.predictions import FIT
 from geoxai_app.figures import drivers, errors, theme
 from geoxai_app.figures.colouring import scale
 from geoxai_app.figures.formats import number
@@ -12,9 +15,10 @@ from geoxai_app.figures.map_layers import layers_of
 from geoxai_app.figures.network_diagram import network_diagram
 from geoxai_app.figures.scores import score_bars
 from geoxai_app.figures.waterfall import waterfall
-from geoxai_app.service.explanation import explain_site, influence, network_of
 from geoxai_app.service.search import search
+from geoxai_app.service.subject import subject_at
 from geoxai_app.service.summary import summary
+from tests.support import explained, of
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -22,7 +26,7 @@ SVG = "{http://www.w3.org/2000/svg}"
 @pytest.mark.parametrize("every_bar", [False, True])
 @pytest.mark.parametrize("model", ["forest", "network"])
 def test_the_waterfall_runs_from_base_value_to_prediction(built_in, model, every_bar):
-    explanation = explain_site(built_in, 7, model)
+    explanation = explained(built_in, 7, model)
     (bars,) = go.Figure(waterfall(built_in, explanation, every_bar)).select_traces({"type": "bar"})
     assert bars.base[0] == explanation.base_value
     np.testing.assert_allclose(np.add(bars.base, bars.x), [*bars.base[1:], explanation.predicted])
@@ -35,19 +39,25 @@ def test_the_waterfall_runs_from_base_value_to_prediction(built_in, model, every
 
 
 def test_driver_charts_are_valid_and_plot_the_sites_they_name(built_in):
-    forest, shares = go.Figure(drivers.importance(built_in)).data[0], summary(built_in)["importance"]["forest"]
+    forest, shares = (
+        go.Figure(drivers.importance(built_in, [built_in.model("forest")])).data[0],
+        summary(built_in)["importance"]["forest"],
+    )
     assert list(forest.x) == pytest.approx([shares[column] for column in forest.customdata])
-    values = built_in.result("network_shap").arrays["values"]
-    top = go.Figure(drivers.beeswarm(built_in, "network")).data[0]
-    np.testing.assert_array_equal(top.x, values[list(top.customdata), drivers.ranked(built_in, ["network"])[0]])
+    network = built_in.model("network")
+    values = of(built_in, SHAP, "network").values
+    top = go.Figure(drivers.beeswarm(built_in, network)).data[0]
+    np.testing.assert_array_equal(top.x, values[list(top.customdata), drivers.ranked(built_in, [network])[0]])
     for position in (0, values.shape[1] - 1):
-        (points,) = go.Figure(drivers.dependence(built_in, position, "network")).data
+        (points,) = go.Figure(drivers.dependence(built_in, position, network, [network])).data
         np.testing.assert_array_equal(points.y, values[list(points.customdata), position])
 
 
 def test_the_diagram_has_every_node_and_edge_with_its_value(ozone):
-    network = network_of(ozone)
-    activation, weights = (ElementTree.fromstring(network_diagram(ozone, 3, show)) for show in (False, True))
+    network = of(ozone, FIT, "network").network
+    activation, weights = (
+        ElementTree.fromstring(network_diagram(ozone, subject_at(ozone, 3), show)) for show in (False, True)
+    )
     for diagram in (activation, weights):
         assert (len(diagram.findall(f"{SVG}path")), len(diagram.findall(f"{SVG}g"))) == (725, 57)
     weight, standardised = network.weights[0][2, 0], network.scaling.apply(ozone.sites.X[3])[2]
@@ -56,15 +66,16 @@ def test_the_diagram_has_every_node_and_edge_with_its_value(ozone):
 
 
 def test_a_circles_area_is_its_weight(georgia):
-    mates, circles = influence(georgia, 5), leaf_map(georgia, influence(georgia, 5)).circles
+    explanation = explained(georgia, 5, "forest")
+    mates, circles = explanation.influence, leaf_map(georgia, explanation).circles
     areas = np.square(circles["radii"])
     np.testing.assert_allclose(areas / areas.sum(), mates.weights[mates.weights > 0], atol=1e-3)
-    assert len(leaf_map(georgia, influence(georgia, 5), by_count=True).circles["rows"]) == len(mates.rows)
+    assert len(leaf_map(georgia, explanation, by_count=True).circles["rows"]) == len(mates.rows)
 
 
 def test_every_colouring_styles_every_site(built_in):
     for layer in layers_of(built_in).values():
-        colouring = layer.colour(built_in, layer.models[-1] if layer.models else "")
+        colouring = layer.colour(built_in, (layer.models(built_in) or [built_in.model()])[-1])
         assert len(colouring.style_of_site) == len(built_in.sites)
         assert 0 <= colouring.style_of_site.min() <= colouring.style_of_site.max() < len(colouring.styles)
 
@@ -88,17 +99,17 @@ def test_search_ignores_case_and_accents_and_puts_an_exact_id_first(ozone):
     sites = ozone.sites
     assert set(sites.names[search(sites, "REUNION")]) == {"Réunion"}
     assert sites.ids[search(sites, "6952")[0]] == sites.ids[search(sites, "spain 6952")[0]] == "6952"
-    assert len(search(sites, "(")) == 0
+    assert len(search(sites, "[")) == 0
 
 
 @pytest.mark.parametrize("model", ["forest", "network"])
 def test_diagnostic_charts_are_valid_and_agree_with_the_summary(built_in, model):
-    found = summary(built_in)
+    found, shown = summary(built_in), built_in.model(model)
     counts = found["cases"][model]
-    assert [len(trace.x) for trace in go.Figure(errors.case_scatter(built_in, model)).data] == list(counts.values())
+    assert [len(trace.x) for trace in go.Figure(errors.case_scatter(built_in, shown)).data] == list(counts.values())
     misses = min(len(built_in.sites.assessed) - found["accurate"][model], errors.MOST_MISSES)
-    assert sum(len(trace.x) for trace in go.Figure(errors.neighbour_distances(built_in, model)).data) == 11 * misses
-    (pairs,) = go.Figure(errors.residual_pairs(built_in)).data
-    np.testing.assert_array_equal(pairs.x, built_in.residuals("forest")[built_in.sites.assessed])
-    assert len(go.Figure(errors.moran_scatter(built_in, model)).data) == 5
-    assert go.Figure(score_bars(found["scores"])).data[1].x[0] == found["scores"]["forest"]["spatial"]["r2"]
+    assert sum(len(trace.x) for trace in go.Figure(errors.neighbour_distances(built_in, shown)).data) == 11 * misses
+    (pairs,) = go.Figure(errors.residual_pairs(built_in, shown, built_in.model())).data
+    np.testing.assert_array_equal(pairs.x, of(built_in, HELD_OUT, model).errors[built_in.sites.assessed])
+    assert len(go.Figure(errors.moran_scatter(built_in, shown)).data) == 5
+    assert go.Figure(score_bars(built_in)).data[-1].x[0] == found["scores"]["forest"]["spatial"]["r2"]

@@ -10,15 +10,19 @@ import tomli_w
 from mgwr.gwr import GWR
 
 from geoxai_app import GeoXAIError
-from geoxai_app.analyses.base import LOCAL_FORESTS
+from geoxai_app.analyses.contributions import SHAP
+from geoxai_app.analyses.cross_validation import HELD_OUT
+from geoxai_app.analyses.local import LOCAL_STATISTICS, local_models
+from geoxai_app.analyses.predictions import FIT
 from geoxai_app.figures import bandwidths
 from geoxai_app.figures.waterfall import waterfall
 from geoxai_app.inputs.recipes import run_recipe
 from geoxai_app.service.catalogue import open_results
-from geoxai_app.service.local import explain_locally
+from geoxai_app.service.explanation import explain_site
 from geoxai_app.service.summary import site_report, summary
-from tests.support import shared, synthetic_table, write_study
+from tests.support import explained, of, predicted, shared, synthetic_table, write_study
 
+LOCAL_FORESTS = ("grf", "grf_weighted")
 PREDICTORS = ["unemployment", "tertiary", "kis_emp"]
 
 
@@ -55,42 +59,42 @@ def test_the_outermost_regions_get_finite_held_out_predictions(tmp_path, income)
     results = open_results(tmp_path / "income.toml")
     results.run(["gwr", *LOCAL_FORESTS])
     assert len(results.sites) == 278 and "FRY4" in results.sites.ids
-    assert all(np.isfinite(results.predicted(model)).all() for model in ("gwr", *LOCAL_FORESTS))
+    assert all(np.isfinite(predicted(results, model)).all() for model in ("gwr", *LOCAL_FORESTS))
 
 
 def test_gwr_agrees_with_mgwr(georgia):
-    sites, found = georgia.sites, georgia.result("gwr")
+    sites, found = georgia.sites, of(georgia, LOCAL_STATISTICS, "gwr")
     bandwidth = summary(georgia)["bandwidths"]["gwr"]
     theirs = GWR(sites.coordinates, sites.observed[:, None], sites.X, bandwidth, spherical=True, n_jobs=1).fit()
-    np.testing.assert_allclose(found.arrays["coefficients"], theirs.params[:, 1:], atol=1e-7)
-    assert found.tables["curve"]["aicc"].min() == pytest.approx(theirs.aicc)
+    np.testing.assert_allclose(found.slopes, theirs.params[:, 1:], atol=1e-7)
+    assert of(georgia, FIT, "gwr").curve.min() == pytest.approx(theirs.aicc)
     left_out = theirs.resid_response / (1 - theirs.influ.ravel())
-    np.testing.assert_allclose(georgia.residuals("gwr"), left_out, atol=1e-6)
+    np.testing.assert_allclose(of(georgia, HELD_OUT, "gwr").errors, left_out, atol=1e-6)
 
 
 @pytest.mark.parametrize("model", LOCAL_FORESTS)
 def test_a_regrown_forest_explains_the_stored_prediction(georgia, model):
     sites = georgia.sites
     for row in range(0, len(sites), 9):
-        assert explain_locally(georgia, row, model).attribution.predicted == pytest.approx(
-            georgia.predicted(model)[row]
-        )
+        fitted, place = of(georgia, FIT, model), explained(georgia, row, model).subject.place
+        assert fitted.predict(place)[0] == pytest.approx(predicted(georgia, model)[row])
         for bandwidth, share in ((None, None), (15, 0.4)):
-            local = explain_locally(georgia, row, model, bandwidth, share)
-            found, mates = local.attribution, local.influence
+            local = fitted.adjusted(bandwidth, share)
+            found = explain_site(georgia, row, georgia.model(model), local)
+            mates = found.influence
             assert abs(found.base_value + found.contributions.sum() - found.predicted) < 1e-8
             assert abs(mates.weights @ sites.observed[mates.rows] - found.predicted) < 1e-8
-            assert row not in mates.rows and len(local.members) == local.bandwidth
+            assert row not in mates.rows and len(local.neighbourhood(place).rows) == (bandwidth or fitted.bandwidth)
 
 
 def test_location_is_its_own_bar(georgia):
-    found = explain_locally(georgia, 3, "grf").attribution
+    found = explained(georgia, 3, "grf")
     figure = go.Figure(waterfall(georgia, found))
     (bars,) = figure.select_traces({"type": "bar"})
     assert figure.layout.yaxis.ticktext[1].startswith("Location")
-    assert bars.base[0] == georgia.result("forest_shap").arrays["base"][3]
+    assert bars.base[0] == pytest.approx(of(georgia, SHAP, "forest").base[3])
     assert (bars.base[1], bars.base[-1] + bars.x[-1]) == pytest.approx((found.base_value, found.predicted))
-    assert [len(go.Figure(draw(georgia)).data) for draw in (bandwidths.forest_curves, bandwidths.gwr_curve)] == [4, 2]
+    assert len(go.Figure(bandwidths.bandwidth_curves(georgia, local_models(georgia)[1:])).data) == 4
 
 
 def test_an_untidy_study_with_a_split_a_blend_and_a_fixed_bandwidth(tmp_path):
@@ -103,11 +107,10 @@ def test_an_untidy_study_with_a_split_a_blend_and_a_fixed_bandwidth(tmp_path):
     results.run(["local_comparison"])
     for model in ("linear", "gwr", *LOCAL_FORESTS):
         assert np.isfinite([summary(results)["scores"][model][split]["r2"] for split in ("test", "spatial")]).all()
-        results.run(["forest_shap"])
         for site in ("0", "2", "5"):
             report = site_report(results, site, model)
             assert report["base_value"] + sum(report["contributions"].values()) == pytest.approx(report["predicted"])
-            assert model == "linear" or report["predicted"] == pytest.approx(results.predicted(model)[int(site)])
+            assert report["predicted"] == pytest.approx(predicted(results, model)[int(site)])
 
 
 def test_a_bandwidth_in_a_study_file_that_cannot_work_says_what_can(tmp_path):

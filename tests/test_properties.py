@@ -19,7 +19,6 @@ from geoxai_app.inputs.numbers import to_numbers
 from geoxai_app.inputs.tables import read_table
 from geoxai_app.service.authoring import write_study as draft_study
 from geoxai_app.service.catalogue import open_results
-from geoxai_app.service.models import models_of
 from geoxai_app.service.summary import site_report, summary
 from geoxai_app.study.loading import built_in_studies
 from geoxai_app.web.export import export
@@ -137,7 +136,7 @@ def test_every_model_keeps_the_identities_and_finds_nothing_in_noise(tmp_path, s
     )
     export(results := open_results(path, effort="quick"), tmp_path / "report.html")
     assert 'class="problem"' not in (tmp_path / "report.html").read_text("utf-8")
-    for model in models_of(results):
+    for model in [model.name for model in results.models_with()]:
         for site in results.sites.ids[:5]:
             report = json.loads(json.dumps(site_report(results, site, model), allow_nan=False))
             assert report["base_value"] + sum(report["contributions"].values()) == pytest.approx(report["predicted"])

@@ -67,7 +67,7 @@ def test_results_are_frames_in_the_users_own_index(tmp_path):
     values = found.shap()
     assert isinstance(values, shap.Explanation)
     np.testing.assert_allclose(values.base_values + values.values.sum(axis=1), table["forest"])
-    assert open_results(found.save(tmp_path / "kept")).has("intervals")
+    assert open_results(found.save(tmp_path / "kept")).study == found._results.study
     assert b"GeoXAI" in urlopen(found.serve(browser=False, block=False)).read()
 
 
@@ -80,8 +80,8 @@ def test_the_users_model_is_explained_and_scored_only_where_it_is_held_out(name)
     assert values.feature_names == columns
     np.testing.assert_allclose(values.base_values + values.values.sum(axis=1), model.predict(FRAME[columns]), atol=1e-8)
     assert found.importance["own"].idxmax() == "a"
-    scores = found._summary("own")["scores"]["own"]
-    assert set(scores) == {"train", "test"}
+    scores = found.scores.loc["own"].to_dict("index")
+    assert set(scores) == {"train", "test", "held_out", "matched", "spatial"}
     assert scores["test"]["r2"] == pytest.approx(r2_score(test.y, model.predict(test[columns])))
 
     changes = {"a": 1.5} | ({"kind": "urban"} if "kind" in columns else {})
@@ -125,7 +125,7 @@ def test_native_boosters():
 def test_rows_that_the_model_may_have_seen_are_never_held_out():
     model = RandomForestRegressor(10, random_state=0).fit(FRAME[NUMBERS], FRAME.y)
     unsplit = explain(FRAME.assign(set=["train", "test"] * 75), "y", model=model)
-    assert list(unsplit._summary("own")["scores"]["own"]) == ["train"] and not unsplit.site("0001")["held_out"]
+    assert "test" not in unsplit.scores.loc["own"].index and not unsplit.site("0001")["held_out"]
     twice = pd.concat([FRAME, FRAME[:50]], ignore_index=True).drop(columns="id")
     found = explain(twice, "y", model=model, train=twice.index >= 100)
     assert [found.site(site)["held_out"] for site in (1, 60, 120, 160)] == [False, True, False, False]

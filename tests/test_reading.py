@@ -158,4 +158,4 @@ def test_a_format_1_study_in_the_library_opens_by_name(empty_home):
     write_study(empty_home / "studies" / "kept", name="kept").write_text(FORMAT_1)
     results = read("kept")
     np.testing.assert_allclose(results.sites.observed, np.log(synthetic_table().y))
-    assert results.offers("grf") and not results.offers("siting")
+    assert results.offers("grf_fit") and not results.offers("siting")

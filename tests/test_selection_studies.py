@@ -4,18 +4,22 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from geoxai_app.analyses import selection
-from geoxai_app.analyses.families import SELECTED
-from geoxai_app.analyses.fitting import training_on
-from geoxai_app.analyses.repeated import Design
+from geoxai_app.analyses.predictions import FIT
+from geoxai_app.analyses.selection import SELECTION
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.methods.validation.scores import score
-from geoxai_app.service import averaged
+from geoxai_app.models import selection
+from geoxai_app.models.data import Observations, Places
+from geoxai_app.models.forest import training_table
+from geoxai_app.models.repeats import REPEATS, Design
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.estimate import Estimate, time_left
 from geoxai_app.service.summary import site_report, summary
+from geoxai_app.steps.sites import SITES
 from geoxai_app.study.holdout import stratified_test
-from tests.support import shared, synthetic_table, write_study
+from tests.support import of, shared, synthetic_table, write_study
+
+SELECTED = ("rfe", "rfecv", "rfecv_parsimonious", "sobol", "sobol_forced")
 
 
 def test_berlin_has_the_expected_sites(berlin):
@@ -45,7 +49,13 @@ def test_buffers_agree_with_the_independent_table(berlin):
 
 
 def test_the_baseline_over_repeated_splits(berlin):
-    table, scores = training_on(berlin, np.append(berlin.sites.training, berlin.sites.rows("test"))), []
+    table, scores = (
+        training_table(
+            Observations.of(berlin.sites, np.append(berlin.sites.training, berlin.sites.rows("test"))),
+            berlin.study.forest,
+        ),
+        [],
+    )
     for seed in range(20):
         held = stratified_test(table.y, table.places, 0.3, seed)
         scores.append(score(table.y[held], table.rows(~held).grow(seed).predict(table.X[held]))["r2"])
@@ -85,14 +95,14 @@ def test_held_out_observations_have_no_say_in_the_selection(tmp_path):
     ):
         results = small_study(tmp_path / name, rows, data={"split": "split"}, selection={"runs": 2})
         results.run(["selection"])
-        found.append(results.result("selection").arrays)
+        found.append(vars(results[selection.SELECTION_RUNS].runs) | results[SELECTION].predicted)
     for name in found[0]:
         np.testing.assert_array_equal(found[0][name], found[1][name])
 
 
 def test_an_interrupted_run_resumes_and_gives_the_same(tmp_path, empty_home, monkeypatch):
-    def stop(name, done):
-        if name == "selection" and done > 0.4:
+    def stop(step, done):
+        if step.name == "selection_runs" and done > 0.4:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -116,7 +126,7 @@ def test_the_time_left_ignores_what_an_earlier_run_had_done(monkeypatch):
 def test_italys_ratios_are_the_expected_ones(italy):
     theirs = pd.read_csv(shared("expected/italy_smr_2017.csv"), index_col="Territorio")["ad_smr_approx"]
     ours = italy.sites.table.set_index("name")
-    assert len(ours) == len(italy.result("sites").facts["shapes"]) == 107 and ours["id"]["Napoli"] == "NA"
+    assert len(ours) == len(italy[SITES].shapes) == 107 and ours["id"]["Napoli"] == "NA"
     np.testing.assert_allclose(ours["observed"][theirs.index], theirs, atol=0.001)
     assert round(ours["deaths"].min()) == 8 and ours["few"][ours["deaths"].idxmin()]
 
@@ -148,9 +158,11 @@ def test_cross_validated_explanations_add_up_and_never_use_the_site(italy):
 
 def test_regrown_forests_give_the_stored_explanation(italy):
     row = int(np.argmax(italy.sites.gaps))
-    regrown = averaged._changed(italy, row, italy.sites.X[[row]].tobytes())
-    for name, stored in averaged.averaged(italy, averaged.Subject(row, [], italy.sites.X[[row]], [])).items():
-        np.testing.assert_allclose(regrown[name], stored, atol=1e-12)
+    fitted, place = of(italy, FIT, "repeated"), Places.of(italy.sites, [row])
+    regrown, stored = fitted.regrown_answers(place), italy[REPEATS].averaged
+    for name in ("predicted", "base", "values", "spread"):
+        np.testing.assert_allclose(getattr(regrown, name)[0], getattr(stored, name)[row], atol=1e-12)
+    np.testing.assert_allclose(regrown.weights, stored.weights[stored.starts[row] : stored.starts[row + 1]], atol=1e-12)
 
 
 def test_a_sites_own_observation_does_not_move_its_explanation(tmp_path):
@@ -158,9 +170,12 @@ def test_a_sites_own_observation_does_not_move_its_explanation(tmp_path):
     for name, rows in (("real", table), ("changed", table.assign(y=table.y + 50 * (table.index == 5)))):
         results = small_study(tmp_path / name, rows, repeated={"repeats": 2, "trees": 50, "boruta_trees": 50})
         results.run(["repeated"])
-        found.append(results.result("repeated").arrays["values"])
+        found.append(results[REPEATS].averaged.values)
     assert (found[0][5] == found[1][5]).all() and (found[0][6] != found[1][6]).any()
-    assert all(sum(5 in held for _, held, _ in Design.of(results).trials(repeat)) == 1 for repeat in range(2))
+    assert all(
+        sum(5 in trial.held for trial in Design.of(results).trials(repeat, Places.of(results.sites))) == 1
+        for repeat in range(2)
+    )
 
 
 def test_years_are_targets_and_share_their_results(tmp_path):

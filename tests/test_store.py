@@ -9,25 +9,80 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from geoxai_app.analyses.base import Result
 from geoxai_app.service import jobs
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.store import Store
-from geoxai_app.service.summary import summary
-from tests.support import GEOXAI, synthetic_table, write_study
+from geoxai_app.service.summary import site_report, summary
+from tests.support import GEOXAI, predicted, synthetic_table, write_study
 
 
-def steps_computed(path, only=("cases",)):
+def steps_computed(path, only=("forest_cases", "network_neighbours")):
     steps = []
-    open_results(path).run(only, lambda name, done: done == 0 and steps.append(name))
+    open_results(path).run(only, lambda step, done: done == 0 and steps.append(step.name))
     return steps
 
 
 def test_only_what_a_change_touches_is_recomputed(tmp_path, empty_home):
-    assert len(steps_computed(write_study(tmp_path))) == 6
+    assert len(steps_computed(write_study(tmp_path))) == 9
     assert steps_computed(write_study(tmp_path, title="New", targets=[{"column": "y", "unit": "ppb"}])) == []
-    assert steps_computed(write_study(tmp_path, forest={"trees": 60})) == ["forest", "forest_shap", "cases"]
-    assert len(steps_computed(write_study(tmp_path, synthetic_table(seed=1)))) == 6
+    assert steps_computed(write_study(tmp_path, forest={"trees": 60})) == [
+        "forest_fit",
+        "forest_predictions",
+        "forest_shap",
+        "forest_neighbours",
+    ]
+    assert len(steps_computed(write_study(tmp_path, synthetic_table(seed=1)))) == 9
+
+
+def test_other_places_to_predict_at_refit_nothing(tmp_path, empty_home):
+    methods = {"repeated": {"repeats": 1, "trees": 50, "boruta": False}, "selection": {"runs": 1, "methods": ["sobol"]}}
+    only = ["cases", "repeated_cases", "selected_shap", "forest_in_random_folds"]
+    for seed in (1, 2):
+        tmp_path.mkdir(exist_ok=True)
+        synthetic_table(9, seed).assign(kind="new level").to_csv(tmp_path / "places.csv", index=False)
+        steps = steps_computed(write_study(tmp_path, data={"predict_at": "places.csv"}, **methods), only)
+    assert "places" in steps and {"forest_predictions", "repeated_shap"} <= set(steps)
+    assert [step for step in steps if step.endswith(("fit", "folds", "observations", "repeats", "runs"))] == []
+    report = site_report(open_results(tmp_path / "synthetic.toml"), "new-3", "repeated")
+    assert sum(mate["weight"] * mate["observed"] for mate in report["influential"]) == pytest.approx(
+        report["predicted"]
+    )
+
+
+CHANGES = [
+    {"seed": 1},
+    {"forest": {"trees": 51}},
+    {"forest": {"min_node_size": 9}},
+    {"network": {"penalty": 2.0, "hidden": [6, 3]}},
+    {"cases": {"neighbours": 5}},
+    {"validation": {"folds": 3}},
+    {"validation": {"level": 0.8}},
+    {"validation": {"block_km": 77}},
+    {"siting": {"count": 2}},
+    {"targets": [{"column": "y", "log": True}]},
+    {"targets": [{"column": "y", "tolerance": 0.3}]},
+    {"targets": [{"column": "y", "minimum": 17}]},
+    {"targets": [{"column": "y", "unit": "%", "label": "Share"}]},
+    {"predictors": ["a", "b", "noise", {"column": "kind", "levels": ["urban", "rural", "coast"]}]},
+    {"predictors": ["a", "b", "noise", {"column": "kind", "levels": ["urban", "rural", "coast"], "ordered": False}]},
+    {"data": {"region": "kind"}},
+    {"data": {"test_share": 0.2}},
+]
+
+
+def test_no_change_of_a_setting_is_served_an_earlier_result(tmp_path, empty_home):
+    """One study file is edited again and again, and must give what a fresh one does."""
+    for k, keys in enumerate([{}, *CHANGES]):
+        edited, fresh = (
+            open_results(write_study(tmp_path / folder, synthetic_table(40), **keys), effort="quick")
+            for folder in ("edited", str(k))
+        )
+        for results in (edited, fresh):
+            results.run(["siting", "cases", "forest_intervals"])
+        expected, served = summary(fresh), summary(edited)
+        for key in ("cases", "tolerance", "importance", "siting"):
+            assert served[key] == expected[key], keys
+        assert served["intervals"]["forest"] == expected["intervals"]["forest"], keys
 
 
 def test_entries_hold_no_pickles(georgia):
@@ -43,11 +98,11 @@ def test_entries_hold_no_pickles(georgia):
 def test_a_damaged_entry_is_recomputed(tmp_path, empty_home, damage):
     path = write_study(tmp_path)
     steps_computed(path)
-    (entry,) = (empty_home / "results").glob("*/forest-*.zip")
-    sound = open_results(path).predicted("forest")
+    (entry,) = (empty_home / "results").glob("*/forest_fit-*.zip")
+    sound = predicted(open_results(path), "forest")
     entry.write_bytes(damage(entry.read_bytes()))
-    assert steps_computed(path) == ["forest"]
-    np.testing.assert_array_equal(open_results(path).predicted("forest"), sound)
+    assert steps_computed(path) == ["forest_fit"]
+    np.testing.assert_array_equal(predicted(open_results(path), "forest"), sound)
 
 
 def test_of_many_who_ask_at_once_one_computes(tmp_path):
@@ -55,24 +110,24 @@ def test_of_many_who_ask_at_once_one_computes(tmp_path):
 
     def compute():
         calls.append(time.sleep(0.2))
-        return Result(facts={"answer": 1})
+        return {"answer": 1}
 
     with ThreadPoolExecutor(6) as pool:
-        found = list(pool.map(lambda _: Store(tmp_path).read_or_compute("key", compute).facts, range(6)))
+        found = list(pool.map(lambda _: Store(tmp_path).read_or_compute("key", dict, compute), range(6)))
     assert (len(calls), found) == (1, [{"answer": 1}] * 6)
 
 
 def test_a_kill_in_mid_write_publishes_nothing(tmp_path):
     script = """
-import os, sys, pathlib, numpy
-from geoxai_app.service.store import Result, Store
-class Fatal:
+import os, sys, pathlib, numpy, pandas
+from geoxai_app.service.store import Store
+class Fatal(pandas.DataFrame):
     def to_parquet(self): os._exit(9)
-Store(pathlib.Path(sys.argv[1])).read_or_compute("key", lambda: Result({"a": numpy.ones(10**5)}, {"t": Fatal()}))
+Store(pathlib.Path(sys.argv[1])).read_or_compute("key", dict, lambda: {"a": numpy.ones(10**5), "t": Fatal()})
 """
     assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == 9
     assert (tmp_path / "key.part").exists() and not Store(tmp_path).has("key")
-    assert Store(tmp_path).read_or_compute("key", lambda: Result(facts={"whole": True})).facts == {"whole": True}
+    assert Store(tmp_path).read_or_compute("key", dict, lambda: {"whole": True}) == {"whole": True}
     assert not (tmp_path / "key.part").exists()
 
 

@@ -5,23 +5,26 @@ import csv
 import numpy as np
 import pytest
 
-from geoxai_app.service.explanation import activations, explain_site, influence
+from geoxai_app.analyses.cases import SIMILAR
+from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.service.summary import computed_figures, site_report, summary
 from geoxai_app.study.loading import built_in_studies, load_study
-from tests.support import ROOT, shared
+from tests.support import ROOT, explained, of, predicted, shared
 
 
-@pytest.mark.parametrize("model", ["forest", "network"])
-def test_contributions_add_up_at_every_site(built_in, model):
-    shap = built_in.result(f"{model}_shap").arrays
-    np.testing.assert_allclose(shap["base"] + shap["values"].sum(axis=1), built_in.predicted(model), atol=1e-8, rtol=0)
+def test_every_models_contributions_add_up_at_every_site(built_in):
+    for model in built_in.models_with():
+        shap = built_in[SHAP(model)]
+        np.testing.assert_allclose(
+            shap.base + shap.values.sum(axis=1), built_in.predicted(model), atol=1e-8, rtol=1e-12
+        )
 
 
 def test_weights_times_observations_give_every_prediction(built_in):
-    sites, predicted = built_in.sites, built_in.predicted("forest")
+    sites, predictions = built_in.sites, predicted(built_in, "forest")
     for row in range(len(sites)):
-        mates = influence(built_in, row)
-        assert abs(mates.weights @ sites.observed[mates.rows] - predicted[row]) < 1e-8
+        mates = explained(built_in, row, "forest").influence
+        assert abs(mates.weights @ sites.observed[mates.rows] - predictions[row]) < 1e-8
         assert abs(mates.weights.sum() - 1) < 1e-12
         assert row not in mates.rows
         if sites.splits[row] == "train":
@@ -30,7 +33,7 @@ def test_weights_times_observations_give_every_prediction(built_in):
 
 @pytest.mark.parametrize("model", ["forest", "network"])
 def test_every_site_has_eleven_other_training_sites_as_neighbours(built_in, model):
-    neighbours = built_in.result("cases").arrays[f"{model}_neighbours"]
+    neighbours = of(built_in, SIMILAR, model).rows
     assert (built_in.sites.splits[neighbours] == "train").all()
     assert all(len(set(found) - {row}) == 11 for row, found in enumerate(neighbours))
 
@@ -38,7 +41,7 @@ def test_every_site_has_eleven_other_training_sites_as_neighbours(built_in, mode
 def test_ozone_has_the_papers_table(ozone):
     sites = ozone.sites
     assert [len(sites.rows(split)) for split in ("train", "validation", "test")] == [3348, 1114, 1115]
-    assert [len(layer) for layer in activations(ozone, 0)] == [31, 20, 5, 1]
+    assert [len(layer) for layer in site_report(ozone, "6952", "network")["activations"]] == [31, 20, 5, 1]
     assert sites.predictors["lat"].min() >= 0 > sites.table["lat"].min()
     assert sites.X[:, -12:].sum(axis=1).tolist().count(0) == 12
 
@@ -54,9 +57,9 @@ def test_ozone_scores_and_drivers(ozone):
 
 @pytest.mark.parametrize("model", ["forest", "network"])
 def test_the_papers_two_stations(ozone, model):
-    spain, greece = (explain_site(ozone, ozone.row_of(site), model) for site in ("6952", "8756"))
-    assert abs(spain.residual) < 1.5 and spain.case == "III-A"
-    assert 9 < greece.residual < 14 and greece.case == "II-A"
+    spain, greece = (site_report(ozone, site, model) for site in ("6952", "8756"))
+    assert abs(spain["observed"] - spain["predicted"]) < 1.5 and spain["case"] == "III-A"
+    assert 9 < greece["observed"] - greece["predicted"] < 14 and greece["case"] == "II-A"
 
 
 def test_the_missed_station_leans_on_more_stations(ozone):
@@ -66,7 +69,7 @@ def test_the_missed_station_leans_on_more_stations(ozone):
 
 def test_only_the_network_admits_to_having_seen_a_training_site(ozone):
     training, test = ozone.sites.training[0], ozone.sites.rows("test")[0]
-    held_out = [explain_site(ozone, row, model).held_out for row in (training, test) for model in ("forest", "network")]
+    held_out = [explained(ozone, row, model).held_out for row in (training, test) for model in ("forest", "network")]
     assert held_out == [True, False, True, True]
 
 

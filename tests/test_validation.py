@@ -4,9 +4,11 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from mapie.regression import SplitConformalRegressor
 from pyproj import Geod
 from scipy.spatial.distance import cdist, pdist
 from sklearn import metrics
+from sklearn.dummy import DummyRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
@@ -18,7 +20,7 @@ from geoxai_app.methods.validation.autocorrelation import autocorrelation, local
 from geoxai_app.methods.validation.blocks import block_size, blocks
 from geoxai_app.methods.validation.coverage import best_additions, lowest, proximity
 from geoxai_app.methods.validation.folds import group_folds
-from geoxai_app.methods.validation.intervals import HeldOut, calibrate, half_width
+from geoxai_app.methods.validation.intervals import claimable_level, conformal_quantile, fit_error_model
 from geoxai_app.methods.validation.scores import score
 from geoxai_app.sphere import EARTH_KM, great_circle_km, unit_vectors
 
@@ -71,15 +73,23 @@ def test_dissimilarity_follows_its_definition(rng):
     assert threshold(np.r_[np.zeros(90), 1, 2, 3]) == 3
 
 
-def test_intervals_hold_both_near_and_far(rng):
-    def held_out(low, high):
-        index = rng.uniform(low, high, 20_000)
-        return HeldOut(np.abs(rng.normal(0, 1 + 2 * np.sqrt(index))), index)
+def test_the_calibration_is_mapies(rng):
+    X, y = rng.normal(size=(301, 1)), rng.standard_t(3, 301)
+    zero = DummyRegressor(strategy="constant", constant=0).fit(X, y)
+    for level in (0.5, 0.8, 0.9, 0.95):
+        _, theirs = SplitConformalRegressor(zero, confidence_level=level).conformalize(X, y).predict_interval(X[:1])
+        assert conformal_quantile(np.abs(y), level) == pytest.approx(theirs[0, 1, 0])
+    assert (claimable_level(0.99, 20), claimable_level(0.99, 99), claimable_level(0.9, 20)) == (0.95, 0.99, 0.9)
 
-    coefficients = calibrate(held_out(0, 1), held_out(1, 4), 0.9)
-    np.testing.assert_allclose(coefficients, 1.645 * np.array([1, 2]), rtol=0.06)
-    for new in (held_out(0, 0.2), held_out(3, 6)):
-        assert np.mean(new.errors <= half_width(coefficients, new.dissimilarity)) == pytest.approx(0.9, abs=0.015)
+
+def test_widths_follow_the_error_where_it_varies_and_only_there(rng):
+    X, new = rng.random((2000, 3)), rng.random((4000, 3))
+    for sd, ratio in ((lambda X: 1 + 3 * (X[:, 0] > 0.5), 4), (lambda X: np.ones(len(X)), 1)):
+        errors = np.abs(rng.normal(0, sd(X)))
+        model, scales = fit_error_model(X, errors, np.arange(2000), slice(None), 0.9, seed=0)
+        widths, high = model.scale(new) * conformal_quantile(errors / scales, 0.9), new[:, 0] > 0.5
+        assert widths[high].mean() / widths[~high].mean() == pytest.approx(ratio, rel=0.15)
+        assert np.mean(np.abs(rng.normal(0, sd(new))) <= widths) == pytest.approx(0.9, abs=0.02)
 
 
 def test_morans_i_follows_its_formula_and_finds_a_planted_cluster(rng):

@@ -4,28 +4,28 @@ import numpy as np
 import pytest
 
 from geoxai_app import GeoXAIError
+from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.service.catalogue import open_results
-from geoxai_app.service.models import explain_by, models_of
-from geoxai_app.service.subject import subject
+from geoxai_app.service.subject import subject_at
 from geoxai_app.service.summary import site_report, summary
 from geoxai_app.service.trust import trust_in
 from geoxai_app.study import sites as sampling
-from tests.support import synthetic_table, write_study
+from tests.support import explained, of, synthetic_table, write_study
 
 
 @pytest.mark.parametrize("model", ["forest", "network"])
 def test_a_test_site_given_anothers_values_is_explained_as_that_one(ozone, model):
     one, other = ozone.row_of("8756"), ozone.row_of("6952")
-    changed = subject(ozone, one, ozone.sites.predictors.iloc[other].to_dict())
-    (found, mates), (expected, their_mates) = explain_by(ozone, changed, model), explain_by(ozone, other, model)
+    changed = subject_at(ozone, one, ozone.sites.predictors.iloc[other].to_dict())
+    found, expected = explained(ozone, changed, model), explained(ozone, other, model)
     assert found.predicted == pytest.approx(expected.predicted)
     np.testing.assert_allclose(found.contributions, expected.contributions, atol=1e-4)
-    assert trust_in(ozone, found).high == pytest.approx(trust_in(ozone, expected).high)
-    assert model == "network" or mates.rows.tolist() == their_mates.rows.tolist()
+    assert trust_in(ozone, found).dissimilarity == pytest.approx(trust_in(ozone, expected).dissimilarity)
+    assert model == "network" or found.influence.rows.tolist() == expected.influence.rows.tolist()
 
 
 def test_every_model_follows_a_change_and_still_adds_up(georgia):
-    for model in models_of(georgia):
+    for model in [model.name for model in georgia.models_with()]:
         before, after = (
             site_report(georgia, "13001", model, changes) for changes in (None, {"PctFB": 99, "PctPov": None})
         )
@@ -41,7 +41,7 @@ def test_every_model_follows_a_change_and_still_adds_up(georgia):
 )
 def test_a_bad_change_is_named(ozone, changes, message):
     with pytest.raises(GeoXAIError, match=message):
-        subject(ozone, 0, changes)
+        subject_at(ozone, 0, changes)
 
 
 def test_a_large_study_samples_and_explains_the_rest_exactly_on_request(tmp_path, monkeypatch):
@@ -53,10 +53,10 @@ def test_a_large_study_samples_and_explains_the_rest_exactly_on_request(tmp_path
         monkeypatch.setattr(sampling, name, value)
     results = open_results(path)
     results.run()
-    assert summary(results)["explained"] == {"forest": 50, "network": 50} and len(results.sites.core) == 150
-    row = int(np.setdiff1d(np.arange(400), [*results.sites.explained, *results.sites.core])[0])
-    np.testing.assert_allclose(
-        explain_by(results, row, "forest")[0].contributions, whole.result("forest_shap").arrays["values"][row]
+    assert (
+        summary(results)["explained"] == {"forest": 50, "network": 50, "linear": 50} and len(results.sites.core) == 150
     )
-    network = explain_by(results, row, "network")[0]
+    row = int(np.setdiff1d(np.arange(400), [*results.sites.explained, *results.sites.core])[0])
+    np.testing.assert_allclose(explained(results, row, "forest").contributions, of(whole, SHAP, "forest").values[row])
+    network = explained(results, row, "network")
     assert network.held_out and network.base_value + network.contributions.sum() == pytest.approx(network.predicted)

@@ -1,73 +1,90 @@
 """Each site's dissimilarity from the training data, its verdict, and held-out error by verdict."""
 
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from geoxai_app.analyses.base import Analysis, Context, Result
-from geoxai_app.analyses.cross_validation import SCHEMES
-from geoxai_app.analyses.families import FAMILIES, Family
+from geoxai_app.analyses.contributions import SHAP
+from geoxai_app.analyses.cross_validation import CROSS_VALIDATION, HELD_OUT, IN_FOLDS
+from geoxai_app.analyses.model_step import ModelStep
+from geoxai_app.analyses.predictions import HELD_OUT_SPLITS
 from geoxai_app.methods.neighbours import nearest_elsewhere, weighting
 from geoxai_app.methods.scaling import Scaling
 from geoxai_app.methods.validation.applicability import distance_across_folds, mean_distance, threshold
+from geoxai_app.models.base import Model
+from geoxai_app.models.data import Observations, Places
+from geoxai_app.steps import Context, Result, Stage
+from geoxai_app.steps.folds import FOLDS, MATCHED_FOLDS
 from geoxai_app.threads import OnProgress
 
 
-def index_scaling(context: Context, model: str) -> Scaling:
-    """Puts predictors in units of the dissimilarity index. No test site has a say in it."""
-    sites = context.sites
-    importance = np.nanmean(np.abs(context.result(f"{model}_shap").arrays["values"][sites.training]), axis=0)
-    scaling = weighting(sites.X[sites.training], sites.owners, importance)
-    return replace(scaling, scale=scaling.scale * mean_distance(scaling.apply(sites.X[sites.core]), context.study.seed))
+@dataclass(frozen=True)
+class Applicability(Result):
+    importance: np.ndarray  # each predictor's weight
+    scaling: Scaling  # puts predictors in units of the dissimilarity index
+    index: np.ndarray
+    limit: float
+    outside: np.ndarray
+    index_in_folds: dict[str, np.ndarray]  # of the training sites, by kind of fold
+    errors: dict[str, Any]  # by split or kind of fold, then verdict
+
+    def summary(self) -> dict[str, Any]:
+        return {"applicability": {"threshold": self.limit, "outside": int(self.outside.sum()), "errors": self.errors}}
 
 
-def _by_verdict(residuals: np.ndarray, outside: np.ndarray) -> dict[str, dict[str, float | None]]:
-    parts = {"inside": residuals[~outside], "outside": residuals[outside]}
+def dissimilarity(scaling: Scaling, core: Observations, places: Places) -> np.ndarray:
+    return nearest_elsewhere(scaling.apply(core.X), scaling.apply(places.X), core.places, core.own_place(places))
+
+
+def _importance(model: Model, context: Context) -> np.ndarray:
+    """No test site has a say in it, unless only they were explained."""
+    training, shap = context.sites.training, context[SHAP(model)]
+    explained = training[shap.explained[training]]
+    return np.abs(shap.values[explained]).mean(axis=0) if len(explained) else shap.importance
+
+
+def _index_scaling(context: Context, importance: np.ndarray) -> Scaling:
+    observations = context.observations
+    scaling = weighting(observations.X, observations.owners, importance)
+    return replace(scaling, scale=scaling.scale * mean_distance(scaling.apply(observations.core.X), context.study.seed))
+
+
+def _by_verdict(errors: np.ndarray, outside: np.ndarray) -> dict[str, dict[str, float | None]]:
     return {
-        verdict: {"sites": len(found), "rmse": float(np.sqrt(np.mean(found**2))) if len(found) else None}
-        for verdict, found in parts.items()
+        verdict: {"sites": len(part), "rmse": float(np.sqrt(np.mean(part**2))) if len(part) else None}
+        for verdict, part in {"inside": errors[~outside], "outside": errors[outside]}.items()
     }
 
 
-def compute(family: Family, context: Context, on_progress: OnProgress) -> Result:
-    sites, training = context.sites, context.sites.training
-    validated = context.result(f"{family.prefix}cross_validation").arrays
-    arrays: dict[str, np.ndarray] = {}
-    summary = {}
-    for model in family.models(context):
-        space = index_scaling(context, model).apply(sites.X)
-        index = nearest_elsewhere(space[sites.core], space, sites.places[sites.core], sites.own_places)
-        across = {
-            scheme: distance_across_folds(space[training], validated[f"{scheme}_folds"], sites.in_core[training])
-            for scheme in SCHEMES
-        }
-        limit = threshold(across["spatial"])
-        outside = (index > limit) | (sites.gaps == len(sites.predictors.columns))
-        residuals = sites.observed - context.result(model).arrays["predicted"]
-        errors = {
-            split: _by_verdict(residuals[rows], outside[rows])
-            for split in ("test", "validation", "reference")
-            if len(rows := sites.rows(split))
-        }
-        for scheme, found in across.items():
-            errors[scheme] = _by_verdict(sites.observed[training] - validated[f"{scheme}_{model}"], found > limit)
-            arrays[f"{scheme}_{model}"] = found
-        arrays |= {model: index, f"{model}_outside": outside}
-        summary[model] = {"threshold": limit, "outside": int(outside.sum()), "errors": errors}
-        on_progress(len(summary) / len(family.models(context)))
-    return Result(arrays, facts={"summary": {"applicability": summary}})
+def _compute(model: Model, context: Context, _: OnProgress) -> Applicability:
+    sites, observations, importance = context.sites, context.observations, _importance(model, context)
+    scaling = _index_scaling(context, importance)
+    index, space = dissimilarity(scaling, observations.core, Places.of(sites)), scaling.apply(observations.X)
+    in_folds: dict[str, np.ndarray] = {}
+    for kind, folds in FOLDS.items():
+        is_repeat = folds is MATCHED_FOLDS and context[MATCHED_FOLDS].is_random
+        of_row = context[folds].of_row
+        in_folds[kind] = (
+            in_folds["held_out"] if is_repeat else distance_across_folds(space, of_row, observations.in_core)
+        )
+    limit = threshold(in_folds["matched"])
+    outside = (index > limit) | (sites.gaps == len(sites.predictors.columns))
+    held_out = context[HELD_OUT(model)].errors
+    errors = {
+        split: _by_verdict(held_out[rows], outside[rows]) for split in HELD_OUT_SPLITS if len(rows := sites.rows(split))
+    }
+    for kind, step in IN_FOLDS.items():
+        if not (refits := context[step(model)]).refusal:
+            errors[kind] = _by_verdict(context.task.errors(observations.y, refits.predicted), in_folds[kind] > limit)
+    return Applicability(importance, scaling, index, limit, outside, in_folds, errors)
 
 
-APPLICABILITY = [
-    Analysis(
-        f"{family.prefix}applicability",
-        "Finding where the models apply",
-        partial(compute, family),
-        needs=(f"{family.prefix}cross_validation", *family.needs),
-        uses=family.uses,
-        version=2,
-        stage=family.trust_stage,
-    )
-    for family in FAMILIES
-]
+APPLICABILITY = ModelStep(
+    "applicability",
+    "Finding where the models apply",
+    Applicability,
+    _compute,
+    needs=lambda model, _: [CROSS_VALIDATION(model), HELD_OUT(model), SHAP(model)],
+    stage=Stage.TRUST,
+)

@@ -1,84 +1,112 @@
-"""Each site's neighbours in both models' eyes, and its case."""
+"""Each site's neighbours in a model's eyes, and its case. Every error here is a held-out one."""
 
-from functools import partial
-from itertools import pairwise
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from geoxai_app.analyses.base import Analysis, Context, Result
-from geoxai_app.analyses.families import FAMILIES, REPEATED, Family
-from geoxai_app.analyses.forest import leaf_mates
+from geoxai_app.analyses.contributions import SHAP
+from geoxai_app.analyses.cross_validation import HELD_OUT
+from geoxai_app.analyses.model_step import ModelStep
+from geoxai_app.analyses.predictions import FIT
 from geoxai_app.methods.neighbours import fill_with_nearest, nearest, weighting
-from geoxai_app.methods.network import Network
-from geoxai_app.methods.trees.leaf_weights import LeafMates
-from geoxai_app.methods.validation.cases import CASES, classify, neighbour_distances
+from geoxai_app.methods.validation.cases import CASE_NAMES, classify, neighbour_distances
+from geoxai_app.models.base import Model, reference_model
+from geoxai_app.models.data import Neighbours, Places
+from geoxai_app.steps import Context, Result, Stage, Step
 from geoxai_app.threads import OnProgress
 
 
-def predictor_space(context: Context, model: str) -> np.ndarray:
-    sites = context.sites
-    return weighting(sites.X[sites.training], sites.owners, context.result(f"{model}_shap").arrays["importance"]).apply(
-        sites.X
-    )
+@dataclass(frozen=True)
+class Similar(Result):
+    """Sites × their closest training sites."""
+
+    rows: np.ndarray
+    closeness: np.ndarray  # by the model's own measure
+    distances: np.ndarray  # in weighted predictors
+    spread: np.ndarray  # their mean distance to each other
+    far: np.ndarray  # whether they are unlike the site
 
 
-def _averaged_mates(context: Context, count: int) -> LeafMates:
-    arrays, shape = context.result(REPEATED).arrays, (len(context.sites), count)
-    found = LeafMates(np.full(shape, -1), np.zeros(shape, int), np.zeros(shape))
-    for row, (start, stop) in enumerate(pairwise(arrays["starts"])):
-        best = start + np.lexsort((-arrays["weights"][start:stop], -arrays["shared"][start:stop]))[:count]
-        found.rows[row, : len(best)] = np.searchsorted(context.sites.training, arrays["mates"][best])
-        found.shared[row, : len(best)] = arrays["shared"][best]
-    return found
+@dataclass(frozen=True)
+class Tolerance(Result):
+    value: float
+
+    def summary(self) -> dict[str, Any]:
+        return {"tolerance": self.value}
 
 
-def neighbours_of(context: Context, model: str, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each site's closest training sites, with the leaves they share or their distance in activations."""
-    sites = context.sites
-    places = sites.places[sites.training]
-    count = min(count, len(places) - np.bincount(places).max())
-    if model != "network":
-        mates = _averaged_mates(context, count) if model == REPEATED else leaf_mates(context, model, slice(None), count)
-        space = predictor_space(context, model)
-        found = fill_with_nearest(mates.rows, space[sites.training], space, places, sites.own_places)
-        return sites.training[found], mates.shared
-    hidden = Network.from_arrays(context.result("network").arrays).hidden(sites.X)
-    found, distances = nearest(hidden[sites.core], hidden, count, sites.places[sites.core], sites.own_places)
-    return sites.core[found], distances
+@dataclass(frozen=True)
+class Cases(Result):
+    labels: np.ndarray  # empty where there is no held-out error
+    neighbour_errors: np.ndarray  # their mean
+    counts: dict[str, int]  # among the assessed sites
+
+    def summary(self) -> dict[str, Any]:
+        if not any(self.counts.values()):
+            return {}
+        return {"cases": self.counts, "accurate": self.counts["III-A"] + self.counts["III-B"]}
 
 
-def compute(family: Family, context: Context, on_progress: OnProgress) -> Result:
-    sites, settings = context.sites, context.study.cases
-    out_of_bag = context.result("forest").facts["summary"]["scores"]["forest"]["out_of_bag"]
-    # Never zero, or even a perfect prediction would miss.
-    tolerance = context.target.tolerance or max(out_of_bag["rmse"], 1e-12)
-    arrays: dict[str, np.ndarray] = {}
-    tables, counts, accurate = {}, {}, {}
-    for model in family.models(context):
-        neighbours, closeness = neighbours_of(context, model, settings.neighbours)
-        distances, spread = neighbour_distances(predictor_space(context, model), neighbours)
-        residuals = sites.observed - context.result(model).arrays["predicted"]
-        tables[model] = classify(
-            residuals, neighbours, distances, spread, tolerance=tolerance, distance_factor=settings.distance_factor
+def _similar(model: Model, context: Context, _: OnProgress) -> Similar:
+    sites, fitted, settings = context.sites, context[FIT(model)], context.study.cases
+    places, training = Places.of(sites), fitted.training
+    space = weighting(context.observations.X, sites.owners, context[SHAP(model)].importance).apply(sites.X)
+    count = min(settings.neighbours, len(training.core) - np.bincount(training.core.places).max())
+    if (neighbours := fitted.neighbours(places, count)) is None:
+        training = training.core
+        neighbours = Neighbours(
+            *nearest(space[training.rows], space, count, training.places, training.own_place(places))
         )
-        arrays |= {f"{model}_neighbours": neighbours, f"{model}_closeness": closeness, f"{model}_distances": distances}
-        assessed = tables[model]["case"].iloc[sites.assessed]
-        counts[model] = {case: int((assessed == case).sum()) for case in CASES}
-        accurate[model] = counts[model]["III-A"] + counts[model]["III-B"]
-        on_progress(len(tables) / len(family.models(context)))
-    summary = {"cases": counts, "accurate": accurate, "tolerance": tolerance}
-    return Result(arrays, tables, {"summary": summary})
+    own = training.own_place(places)
+    rows = training.rows[fill_with_nearest(neighbours.positions, space[training.rows], space, training.places, own)]
+    distances, spread = neighbour_distances(space, rows)
+    far = distances.mean(axis=1) > settings.distance_factor * spread
+    return Similar(rows, neighbours.closeness, distances, spread, far)
 
 
-CASE_LABELS = [
-    Analysis(
-        f"{family.prefix}cases",
-        "Finding similar sites",
-        partial(compute, family),
-        needs=("forest", *family.needs),
-        uses=family.uses,
-        settings=lambda context: [context.study.cases, context.target.tolerance],
-        stage=family.stage,
-    )
-    for family in FAMILIES
-]
+def _tolerance(context: Context, _: OnProgress) -> Tolerance:
+    errors = context[HELD_OUT(reference_model(context))].errors
+    return Tolerance(context.task.tolerance(errors[context.sites.training]))
+
+
+def _cases(model: Model, context: Context, _: OnProgress) -> Cases:
+    similar, errors = context[SIMILAR(model)], context[HELD_OUT(model)].errors
+    neighbour_errors = errors[similar.rows].mean(axis=1)
+    labels = classify(errors, neighbour_errors, similar.far, context[TOLERANCE].value)
+    assessed = labels[context.sites.assessed]
+    return Cases(labels, neighbour_errors, {case: int((assessed == case).sum()) for case in CASE_NAMES})
+
+
+class _Cases(ModelStep[Cases]):
+    def stage_for(self, model: Model) -> Stage:
+        """A model that needs folds for its cases can be clicked before it has them."""
+        return model.stage if model.holds_out else super().stage_for(model)
+
+
+SIMILAR = ModelStep(
+    "neighbours",
+    "Finding similar sites",
+    Similar,
+    _similar,
+    needs=lambda model, _: [SHAP(model)],
+    settings=lambda _, results: results.study.cases,
+)
+TOLERANCE = Step(
+    "tolerance",
+    "Finding similar sites",
+    Tolerance,
+    _tolerance,
+    needs=lambda results: [HELD_OUT(reference_model(results))],
+    settings=lambda results: results.target.tolerance,
+    stored=False,
+)
+CASES = _Cases(
+    "cases",
+    "Finding similar sites",
+    Cases,
+    _cases,
+    needs=lambda model, _: [SIMILAR(model), HELD_OUT(model), TOLERANCE],
+    stage=Stage.TRUST,
+    stored=False,
+)

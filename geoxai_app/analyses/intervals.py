@@ -1,75 +1,199 @@
 """Each site's prediction interval, and how often intervals hold observations that did not calibrate them."""
 
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from geoxai_app.analyses.base import Analysis, Context, Result
-from geoxai_app.analyses.cross_validation import SCHEMES
-from geoxai_app.analyses.families import FAMILIES, Family, step_of
-from geoxai_app.methods.validation.folds import splits
-from geoxai_app.methods.validation.intervals import HeldOut, calibrate, half_width
-from geoxai_app.sphere import quadrants
+from geoxai_app.analyses.applicability import APPLICABILITY
+from geoxai_app.analyses.cross_validation import HELD_OUT, IN_FOLDS
+from geoxai_app.analyses.model_step import ModelStep
+from geoxai_app.analyses.predictions import PREDICTIONS
+from geoxai_app.methods.neighbours import nearest_elsewhere
+from geoxai_app.methods.validation.folds import group_folds, splits
+from geoxai_app.methods.validation.intervals import ErrorModel, claimable_level, conformal_quantile, fit_error_model
+from geoxai_app.methods.validation.matched_folds import km_across_folds
+from geoxai_app.models.base import Model
+from geoxai_app.models.data import Places
+from geoxai_app.sphere import great_circle_km, quadrants, unit_vectors
+from geoxai_app.steps import Context, Result, Results, Stage
+from geoxai_app.steps.folds import FOLDS, MATCHED_FOLDS
+from geoxai_app.study.sites import sample_of
 from geoxai_app.threads import OnProgress
+
+MOST_CALIBRATING = 5000  # sites
+FEWEST_CALIBRATING = 10  # places
+FEWEST_TESTED = 200  # places
+MOST_PREDICTORS = 12  # the most important ones inform the error model
+CHECKING_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Coverage:
+    sites: int
+    coverage: float
+    half_width: float
+
+
+@dataclass(frozen=True)
+class Calibration:
+    level: float  # the study's, or the highest that so few places can support
+    error_model: ErrorModel
+    columns: np.ndarray  # the model inputs that it takes
+    overall: Coverage
+    regions: dict[str, Coverage]
+    fifths: list[Coverage]  # from the lowest predictions to the highest
+
+
+@dataclass(frozen=True)
+class Intervals(Result):
+    half_width: np.ndarray  # before the target's bounds; NaN without a calibration
+    region: np.ndarray
+    calibration: Calibration | None
+    refusal: str = ""
+
+    def summary(self) -> dict[str, Any]:
+        if not (calibration := self.calibration):
+            return {}
+        regions = {name: vars(coverage) for name, coverage in calibration.regions.items()}
+        parts = {"regions": regions, "fifths": [vars(fifth) for fifth in calibration.fifths]}
+        return {"intervals": {"level": calibration.level} | vars(calibration.overall) | parts}
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """Held-out predictions of some sites, and how far each then was from the training data."""
+
+    rows: np.ndarray
+    predicted: np.ndarray
+    index: np.ndarray
+    km: np.ndarray
+
+
+def error_features(
+    places: Places, columns: np.ndarray, predicted: np.ndarray, index: np.ndarray, km: np.ndarray
+) -> np.ndarray:
+    return np.column_stack([places.X[:, columns], predicted, index, km, places.coordinates])
+
+
+def km_to_training(results: Results, places: Places) -> np.ndarray:
+    training = results.observations
+    points, own = unit_vectors(*training.coordinates.T), training.own_place(places)
+    return great_circle_km(nearest_elsewhere(points, unit_vectors(*places.coordinates.T), training.places, own))
+
+
+def widening(index: np.ndarray, limit: float) -> np.ndarray:
+    """Beyond the area of applicability no held-out error says how large errors get, and a forest would level off."""
+    return np.sqrt(np.maximum(index / limit, 1)) if limit > 0 else np.ones(len(index))
+
+
+def _trials(model: Model, context: Context, km: np.ndarray) -> tuple[list[_Trial], np.ndarray]:
+    """First the trial that calibrates, then one that only informs the error model; and the groups held out whole."""
+    sites, applicability, held_out = context.sites, context[APPLICABILITY(model)], context[HELD_OUT(model)]
+    if held_out.refusal:  # the rows that the model did not see must do
+        rows = sample_of(np.flatnonzero(~np.isnan(held_out.errors)), MOST_CALIBRATING)
+        return [_Trial(rows, held_out.predicted[rows], applicability.index[rows], km[rows])], sites.places[rows]
+    training, matched = context.observations, context[MATCHED_FOLDS]
+    some, points = sample_of(np.arange(len(training)), MOST_CALIBRATING), unit_vectors(*training.coordinates.T)
+    trials = [
+        _Trial(
+            training.rows[some],
+            context[IN_FOLDS[kind](model)].predicted[some],
+            applicability.index_in_folds[kind][some],
+            km_across_folds(points, context[FOLDS[kind]].of_row, some),
+        )
+        for kind in (["matched"] if matched.is_random else ["matched", "held_out"])
+    ]
+    return trials, matched.clusters[some]
 
 
 def _regions(context: Context) -> np.ndarray:
     """Each site's region by the study's column, or else its quarter of the study."""
     table = context.sites.table
     if context.study.data.region or context.study.data.group:
-        return table["region"].to_numpy()
+        return table["region"].to_numpy(dtype=str)
     return quadrants(table["lon"].to_numpy(), table["lat"].to_numpy())
 
 
-def _one_model(context: Context, model: str) -> tuple[np.ndarray, dict[str, Any]]:
-    sites, training, level = context.sites, context.sites.training, context.study.validation.level
-    validated, index = (step_of(context, model, step).arrays for step in ("cross_validation", "applicability"))
-    near, far = (
-        HeldOut(np.abs(sites.observed[training] - validated[f"{scheme}_{model}"]), index[f"{scheme}_{model}"])
-        for scheme in SCHEMES
+def _coverage(
+    context: Context, rows: np.ndarray, predicted: np.ndarray, half_width: np.ndarray
+) -> tuple[Coverage, dict[str, Coverage], list[Coverage]]:
+    """Overall, by region, and by fifth of the prediction."""
+    observed, (low, high) = context.sites.observed[rows], context.task.interval(predicted, half_width)
+    checks = pd.DataFrame({"covered": (low <= observed) & (observed <= high), "half_width": (high - low) / 2})
+
+    def of(part: pd.DataFrame) -> Coverage:
+        return Coverage(len(part), part["covered"].mean(), part["half_width"].mean())
+
+    regions = sorted(checks.groupby(_regions(context)[rows]), key=lambda group: -len(group[1]))
+    fifths = np.array_split(np.argsort(predicted, kind="stable"), min(5, len(rows)))
+    return of(checks), {str(name): of(part) for name, part in regions}, [of(checks.iloc[fifth]) for fifth in fifths]
+
+
+def _test_split_calibrates(context: Context) -> bool:
+    """It is the headline, and does if no other places are named and it is large enough for a steady quantile."""
+    sites = context.sites
+    return context[MATCHED_FOLDS].domain == "test" and len(np.unique(sites.places[sites.assessed])) >= FEWEST_TESTED
+
+
+def _quantile_of_others(scores: np.ndarray, groups: np.ndarray, level: float, seed: int) -> np.ndarray:
+    """For each row, so that no observation sizes the interval that it is checked against."""
+    quantiles = np.empty(len(scores))
+    for others, part in splits(group_folds(groups, CHECKING_FOLDS, seed)):
+        quantiles[part] = conformal_quantile(scores[others], level)
+    return quantiles
+
+
+def _compute(model: Model, context: Context, _: OnProgress) -> Intervals:
+    sites, study, applicability = context.sites, context.study, context[APPLICABILITY(model)]
+    everywhere, predicted = Places.of(sites), context[PREDICTIONS(model)].predicted
+    km, refusal = km_to_training(context, everywhere), context[HELD_OUT(model)].refusal
+    trials, groups = _trials(model, context, km)
+    first, n_places = trials[0], len(np.unique(sites.places[trials[0].rows]))
+    if n_places < FEWEST_CALIBRATING:
+        reason = f"{refusal} With {FEWEST_CALIBRATING} or more test places, those would calibrate its intervals."
+        return Intervals(np.full(len(sites), np.nan), _regions(context), None, reason)
+
+    level, calibrating = claimable_level(study.validation.level, n_places), slice(len(first.rows))
+    columns = np.sort(np.argsort(-applicability.importance[sites.owners], kind="stable")[:MOST_PREDICTORS])
+    features = np.vstack(
+        [error_features(Places.of(sites, t.rows), columns, t.predicted, t.index, t.km) for t in trials]
     )
-    coefficients = calibrate(near, far, level)
-    widths = half_width(coefficients, index[model])
-
-    errors, checked = np.abs(sites.observed - context.result(model).arrays["predicted"]), widths.copy()
-    errors[training] = near.errors
-    for fit, held in splits(validated["held_out_folds"]):
-        checked[training[held]] = half_width(
-            calibrate(near.subset(fit), far.subset(fit), level), near.dissimilarity[held]
-        )
-    covered = pd.DataFrame({"region": _regions(context), "covered": errors <= checked, "width": checked})
-    covered = covered.iloc[sites.assessed]
-    by_region = covered.groupby("region").agg(
-        sites=("covered", "size"), coverage=("covered", "mean"), half_width=("width", "mean")
+    stretch = widening(np.concatenate([trial.index for trial in trials]), applicability.limit)
+    errors = (
+        np.abs(np.concatenate([context.task.errors(sites.observed[t.rows], t.predicted) for t in trials])) / stretch
     )
-    return widths, {
-        "level": level,
-        "coefficients": coefficients,
-        "coverage": covered["covered"].mean(),
-        "half_width": covered["width"].mean(),
-        "regions": by_region.sort_values("sites", ascending=False, kind="stable").to_dict("index"),
-    }
-
-
-def compute(family: Family, context: Context, _: OnProgress) -> Result:
-    found = {model: _one_model(context, model) for model in family.models(context)}
-    return Result(
-        arrays={model: widths for model, (widths, _) in found.items()},
-        tables={"regions": pd.DataFrame({"region": _regions(context)})},
-        facts={"summary": {"intervals": {model: facts for model, (_, facts) in found.items()}}},
+    error_model, own_scales = fit_error_model(
+        features, errors, np.tile(groups, len(trials)), calibrating, level, study.seed
     )
+    scores = errors[calibrating] / own_scales[calibrating]
+
+    scales = error_model.scale(error_features(everywhere, columns, predicted, applicability.index, km))
+    scales[first.rows] = own_scales[-len(first.rows) :]  # so that no site's own error sets its width
+    scales *= widening(applicability.index, applicability.limit)
+    assessed = sites.assessed
+    if _test_split_calibrates(context) and not refusal:
+        scores = np.abs(context[HELD_OUT(model)].errors[assessed]) / scales[assessed]
+        half_width = scales * conformal_quantile(scores, level)
+        half_width[assessed] = scales[assessed] * _quantile_of_others(scores, sites.places[assessed], level, study.seed)
+    else:
+        half_width = scales * conformal_quantile(scores, level)
+
+    if sites.has_split and not refusal:
+        checked = _coverage(context, assessed, predicted[assessed], half_width[assessed])
+    else:
+        widths = (own_scales * stretch)[calibrating] * _quantile_of_others(scores, groups, level, study.seed)
+        checked = _coverage(context, first.rows, first.predicted, widths)
+    return Intervals(half_width, _regions(context), Calibration(level, error_model, columns, *checked))
 
 
-INTERVALS = [
-    Analysis(
-        f"{family.prefix}intervals",
-        "Calibrating intervals",
-        partial(compute, family),
-        needs=(f"{family.prefix}applicability",),
-        settings=lambda context: context.study.validation.level,
-        stage=family.trust_stage,
-    )
-    for family in FAMILIES
-]
+INTERVALS = ModelStep(
+    "intervals",
+    "Calibrating intervals",
+    Intervals,
+    _compute,
+    needs=lambda model, _: [APPLICABILITY(model)],
+    settings=lambda _, results: [results.study.validation.level, results.target.bounding],
+    stage=Stage.TRUST,
+)

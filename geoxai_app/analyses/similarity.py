@@ -1,21 +1,44 @@
 """The network of similar sites, and repeated cross-validation with its centralities as four more predictors."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from geoxai_app.analyses.base import Analysis, Context, Result, Stage
-from geoxai_app.analyses.families import REPEATED
-from geoxai_app.analyses.fitting import stacked
-from geoxai_app.analyses.repeated import Design, over_repeats, repeated_settings
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.methods.selection.pipeline import filled, linear_predictions
 from geoxai_app.methods.selection.similarity_network import CENTRALITIES, links, similarity_network
+from geoxai_app.models.repeats import REPEATS, Design, Setup, pipeline_of, repeated_settings
 from geoxai_app.settings import MAX_LINKED_SITES
+from geoxai_app.steps import Arrays, Context, Result, Results, Stage, Step, stacked
+from geoxai_app.steps.sites import SITES
 from geoxai_app.threads import OnProgress
 
 FEWEST_NUMBERS = 5
+
+
+@dataclass(frozen=True)
+class Similarity(Result):
+    correlation: np.ndarray
+    entropy: np.ndarray  # at each threshold
+    threshold: float
+    centralities: np.ndarray
+
+    @property
+    def n_links(self) -> int:
+        return int(links(self.correlation, self.threshold).sum()) // 2
+
+    def summary(self) -> dict[str, Any]:
+        return {"similarity": {"threshold": self.threshold, "links": self.n_links}}
+
+
+@dataclass(frozen=True)
+class WithCentralities(Result):
+    setup: Setup
+
+    def summary(self) -> dict[str, Any]:
+        return {"repeated": {"centralities": self.setup.scores}}
 
 
 def _numbers(context: Context) -> np.ndarray:
@@ -23,62 +46,58 @@ def _numbers(context: Context) -> np.ndarray:
     return context.sites.X[:, ~context.sites.is_category[context.sites.owners]]
 
 
-def _linking(context: Context) -> tuple[bool, float | None]:
-    settings = repeated_settings(context)
+def _linking(results: Results) -> tuple[bool, float | None]:
+    settings = repeated_settings(results.study)
     return settings.similarity == "standardised", settings.link_from
 
 
-def _network(context: Context, _: OnProgress) -> Result:
+def _network(context: Context, _: OnProgress) -> Similarity:
     sites, X = context.sites, _numbers(context)
     if len(sites) > MAX_LINKED_SITES or X.shape[1] < FEWEST_NUMBERS:
         raise GeoXAIError(
             f"similarity under [repeated] needs at least {FEWEST_NUMBERS} numeric predictors and at most "
             f"{MAX_LINKED_SITES:,} sites. This study has {X.shape[1]} and {len(sites):,}."
         )
-    found = similarity_network(X, sites.training, *_linking(context))
-    summary = {"threshold": found.threshold, "links": int(links(found.correlation, found.threshold).sum()) // 2}
-    arrays = {"correlation": found.correlation, "curve": found.curve, "centralities": found.centralities}
-    return Result(arrays, facts={"summary": {"similarity": summary}})
+    network = similarity_network(X, sites.training, *_linking(context))
+    return Similarity(network.correlation, network.curve, network.threshold, network.centralities)
 
 
-def _one_repeat(
-    design: Design, numbers: np.ndarray, linking: tuple[bool, float | None], repeat: int
-) -> dict[str, np.ndarray]:
-    sites, by_fold = design.sites, []
-    found = {model: np.empty(len(sites.y)) for model in ("linear", "forest")}
-    owners = np.append(sites.owners, sites.n_predictors + np.arange(len(CENTRALITIES)))
-    for fit, held, seed in design.trials(repeat):
-        X = np.hstack([sites.X, similarity_network(numbers, fit, *linking).centralities])
-        training, asked = filled(replace(sites, X=X, owners=owners).rows(fit), X[held])
-        kept, _ = design.pipeline.select(training, seed)
-        forest = training.grow(seed, kept)
-        found["forest"][held], found["linear"][held] = forest.predict(asked), linear_predictions(training, kept, asked)
-        by_fold.append({"kept": kept, "impurity": training.importance(forest)})
-    return found | stacked(by_fold)
+def _one_repeat(design: Design, numbers: np.ndarray, linking: tuple[bool, float | None], repeat: int) -> Arrays:
+    table, rows, impurity = design.table, design.observations.rows, []
+    by_line, by_forest = np.empty((2, len(rows)))
+    owners = np.append(table.owners, table.n_predictors + np.arange(len(CENTRALITIES)))
+    for trial in design.trials(repeat, design.observations.as_places()):
+        X = np.hstack([table.X, similarity_network(numbers, rows[trial.fit], *linking).centralities[rows]])
+        training, X_held = filled(replace(table, X=X, owners=owners).rows(trial.fit), X[trial.held])
+        kept, _ = pipeline_of(design.settings).select(training, trial.seed)
+        forest = training.grow(trial.seed, kept)
+        by_forest[trial.held], by_line[trial.held] = forest.predict(X_held), linear_predictions(training, kept, X_held)
+        impurity.append(training.importance(forest))
+    return {"by_line": by_line, "by_forest": by_forest, "impurity": np.array(impurity)}
 
 
-def _with_centralities(context: Context, on_progress: OnProgress) -> Result:
-    sites, design = context.sites, Design.of(context)
+def _with_centralities(context: Context, on_progress: OnProgress) -> WithCentralities:
+    design = Design.of(context)
     work = partial(_one_repeat, design, _numbers(context), _linking(context))
     runs = stacked(context.repeat("repeat", work, design.repeats, on_progress))
-    observed = sites.observed[sites.training]
-    scores = {model: over_repeats(observed, runs[model][:, sites.training]) for model in ("linear", "forest")}
-    return Result(runs, facts={"summary": {"repeated": {"centralities": scores}}})
+    return WithCentralities(Setup.of(design.observations.y, runs["by_line"], runs["by_forest"], runs["impurity"]))
 
 
-SIMILARITY = Analysis(
+SIMILARITY = Step(
     "similarity",
     "Linking similar sites",
+    Similarity,
     _network,
-    needs=("sites",),
+    needs=lambda _: [SITES],
     settings=_linking,
-    applies=lambda context: bool(repeated_settings(context).similarity),
+    applies=lambda results: bool(repeated_settings(results.study).similarity),
     stage=Stage.TRUST,
 )
-WITH_CENTRALITIES = Analysis(
+WITH_CENTRALITIES = Step(
     "centralities",
     "Cross-validating with centralities",
+    WithCentralities,
     _with_centralities,
-    needs=("similarity", REPEATED),
+    needs=lambda _: [SIMILARITY, REPEATS],
     stage=Stage.METHODS,
 )

@@ -1,74 +1,96 @@
 """Where to measure next: the candidate places that would best cover poorly covered sites."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from geoxai_app.analyses.applicability import index_scaling
-from geoxai_app.analyses.base import MODELS, Analysis, Context, Result
-from geoxai_app.analyses.fitting import RANDOM_DRAWS, beside_chance, refit
+from geoxai_app.analyses.applicability import APPLICABILITY
+from geoxai_app.analyses.cases import SIMILAR
+from geoxai_app.analyses.chance import RANDOM_DRAWS, beside_chance
+from geoxai_app.analyses.predictions import FIT, PREDICTIONS
 from geoxai_app.methods.neighbours import nearest_elsewhere
 from geoxai_app.methods.validation.coverage import best_additions
-from geoxai_app.methods.validation.scores import score
+from geoxai_app.models.base import core_models
+from geoxai_app.models.data import Observations, Places
+from geoxai_app.steps import Context, Result, Step
 from geoxai_app.threads import OnProgress
 
 
-def _candidates(context: Context) -> str:
-    """The split to choose from, or "train" for another measurement at a place like an existing one."""
-    sites, named = context.sites, context.study.siting.candidates
-    options = ([named] if named else []) + ["unmeasured"] + ["validation"] * bool(len(sites.rows("test"))) + ["train"]
-    return next(split for split in options if len(sites.rows(split)))
+@dataclass(frozen=True)
+class Siting(Result):
+    candidates: str  # the split chosen from, or "train" for another measurement at a place like an existing one
+    poorly_covered: np.ndarray
+    picks: pd.DataFrame  # row, id, gap_closed and sites_helped
+    check: dict[str, Any] | None  # by the sites scored, then by model
+
+    def summary(self) -> dict[str, Any]:
+        ranking = {"candidates": self.candidates, "poorly_covered": len(self.poorly_covered)}
+        return {
+            "siting": ranking | {"picks": self.picks["id"].tolist()} | ({"check": self.check} if self.check else {})
+        }
+
+
+def _candidate_split(context: Context) -> str:
+    sites = context.sites
+    options = [
+        context.study.siting.candidates,
+        "unmeasured",
+        "validation" if len(sites.rows("test")) else None,
+        "train",
+    ]
+    return next(split for split in options if split and len(sites.rows(split)))
 
 
 def _check(
-    context: Context, picks: np.ndarray, candidates: np.ndarray, needy: np.ndarray, on_progress: OnProgress
-) -> Any:
+    context: Context, picks: np.ndarray, candidates: np.ndarray, poorly_covered: np.ndarray, on_progress: OnProgress
+) -> dict[str, Any]:
     """Test scores with the picks added to the training sites, beside as many random candidates."""
-    sites, test = context.sites, context.sites.rows("test")
-    rng, penalty = np.random.default_rng(context.study.seed), context.result("network").facts["penalty"]
-    additions = [
-        picks,
-        *(rng.choice(candidates, len(picks), replace=False) for _ in range(RANDOM_DRAWS[context.effort])),
-    ]
-    predicted = {model: [context.result(model).arrays["predicted"]] for model in MODELS}
-    for done, added in enumerate(additions, 1):
-        for model in MODELS:
-            predicted[model].append(refit(context, model, np.append(sites.training, added), penalty).predict(sites.X))
-        on_progress(done / len(additions))
-    checks: dict[str, Any] = {}
-    for scope, rows in {"test": test, "poorly_covered": np.intersect1d(needy, test)}.items():
-        for model in MODELS if len(rows) else ():
-            before, chosen, *random = (score(sites.observed[rows], found[rows]) for found in predicted[model])
-            checks.setdefault(scope, {})[model] = beside_chance(before, chosen, random)
+    sites, test, rng = context.sites, context.sites.rows("test"), np.random.default_rng(context.study.seed)
+    random = [rng.choice(candidates, len(picks), replace=False) for _ in range(RANDOM_DRAWS[context.effort])]
+    models, checks = core_models(context), dict[str, Any]()
+    for done, model in enumerate(models, 1):
+        tuned, predicted = replace(model, **context[FIT(model)].tuning), [context[PREDICTIONS(model)].predicted[test]]
+        for added in [picks, *random]:
+            fitted = tuned.refit(Observations.of(sites, np.union1d(sites.training, added)))
+            predicted.append(fitted.predict(Places.of(sites, test)))
+        for scope, among in {"test": np.ones(len(test), bool), "poorly_covered": np.isin(test, poorly_covered)}.items():
+            if among.any():
+                before, chosen, *others = (
+                    context.task.scores(sites.observed[test][among], p[among]) for p in predicted
+                )
+                checks.setdefault(scope, {})[model.name] = beside_chance(before, chosen, others)
+        on_progress(done / len(models))
     return checks
 
 
-def compute(context: Context, on_progress: OnProgress) -> Result:
-    sites, split = context.sites, _candidates(context)
+def _compute(context: Context, on_progress: OnProgress) -> Siting:
+    sites, split, core = context.sites, _candidate_split(context), context.observations.core
     # From predictors alone, so that no test observation steers the choice that the test split then judges.
-    poor = np.zeros(len(sites), bool)
-    for model in MODELS:
-        poor |= context.result("cases").tables[model]["far"].to_numpy()
-        poor |= context.result("applicability").arrays[f"{model}_outside"]
-    needy = np.union1d(sites.assessed, sites.rows("unmeasured") if split == "unmeasured" else sites.assessed)
-    needy = needy[poor[needy]]
-    candidates = needy if split == "train" else sites.rows(split)
+    is_poor = np.zeros(len(sites), bool)
+    for model in core_models(context):
+        is_poor |= context[SIMILAR(model)].far | context[APPLICABILITY(model)].outside
+    poor = np.union1d(sites.assessed, sites.rows("unmeasured")) if split == "unmeasured" else sites.assessed
+    poor = poor[is_poor[poor]]
+    candidates = poor if split == "train" else sites.rows(split)
 
-    space = np.hstack([index_scaling(context, model).apply(sites.X) for model in MODELS])
-    gaps = nearest_elsewhere(space[sites.core], space[needy], sites.places[sites.core], sites.own_places[needy])
-    chosen, gains, helped = best_additions(space[needy], gaps, space[candidates], context.study.siting.count)
-    picks = pd.DataFrame({"row": candidates[chosen], "gap_closed": gains / (gaps.sum() or 1), "sites_helped": helped})
-    summary = {"candidates": split, "poorly_covered": len(needy), "picks": sites.ids[picks["row"]].tolist()}
-    if split == "validation" and len(picks) and len(sites.rows("test")) and len(sites.core) == len(sites.training):
-        summary["check"] = _check(context, candidates[chosen], candidates, needy, on_progress)
-    return Result({"needy": needy}, {"picks": picks}, {"summary": {"siting": summary}})
+    space = np.hstack([context[APPLICABILITY(model)].scaling.apply(sites.X) for model in core_models(context)])
+    gaps = nearest_elsewhere(space[core.rows], space[poor], core.places, core.own_place(Places.of(sites, poor)))
+    chosen, gains, helped = best_additions(space[poor], gaps, space[candidates], context.study.siting.count)
+    rows = candidates[chosen]
+    picks = {"row": rows, "id": sites.ids[rows], "gap_closed": gains / (gaps.sum() or 1), "sites_helped": helped}
+    can_check = split == "validation" and len(rows) and len(sites.rows("test")) and len(core) == len(sites.training)
+    check = _check(context, rows, candidates, poor, on_progress) if can_check else None
+    return Siting(split, poor, pd.DataFrame(picks), check)
 
 
-SITING = Analysis(
+SITING = Step(
     "siting",
     "Ranking places to measure",
-    compute,
-    needs=("cases", "applicability"),
-    settings=lambda context: [context.study.siting, RANDOM_DRAWS[context.effort]],
+    Siting,
+    _compute,
+    needs=lambda results: [step(model) for model in core_models(results) for step in (SIMILAR, APPLICABILITY)],
+    settings=lambda results: [results.study.siting, RANDOM_DRAWS[results.effort]],
+    applies=lambda results: "siting" not in results.study.skip,
 )

@@ -1,43 +1,53 @@
 """Importance in each year of the target."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
-from geoxai_app.analyses.base import Analysis, Context, Result, Stage
-from geoxai_app.analyses.families import REPEATED
+from geoxai_app.analyses.contributions import SHAP
+from geoxai_app.models.base import Model, reference_model
+from geoxai_app.steps import Context, Result, Results, Stage, Step
 from geoxai_app.study.variables import Target
 from geoxai_app.threads import OnProgress, portion
 
 
-def _years(context: Context) -> list[Target]:
-    return [target for target in context.study.targets if target.column == context.target.column]
+@dataclass(frozen=True)
+class Years(Result):
+    years: list[str]
+    shares: np.ndarray  # years × predictors, in %
+    predictors: list[str]
+
+    def summary(self) -> dict[str, Any]:
+        by_year = [dict(zip(self.predictors, shares, strict=True)) for shares in self.shares.tolist()]
+        return {"importance_by_year": dict(zip(self.years, by_year, strict=True))}
 
 
-def _model(context: Context) -> str:
-    return REPEATED if context.study.repeated else "forest"
+def _targets(results: Results) -> list[Target]:
+    return [target for target in results.study.targets if target.column == results.target.column]
 
 
-def compute(context: Context, on_progress: OnProgress) -> Result:
+def yearly_model(results: Results) -> Model:
+    """The leading model that the study switches on, if it has one."""
+    return [reference_model(results), *(model for model in results.models if model.leading and model.family)][-1]
+
+
+def _compute(context: Context, on_progress: OnProgress) -> Years:
     """Each year's results are stored as its own, so opening that year later repeats nothing."""
-    shares, name = [], f"{_model(context)}_shap"
-    for step, target in enumerate(_years(context)):
-        importance = context.computed_for(target, name, portion(on_progress, step, len(_years(context)))).arrays[
-            "importance"
-        ]
-        shares.append(100 * importance / (importance.sum() or 1))
-    years = [target.year for target in _years(context)]
-    by_year = {
-        year: dict(zip(context.sites.predictors.columns, found, strict=True))
-        for year, found in zip(years, shares, strict=True)
-    }
-    return Result({"shares": np.array(shares)}, facts={"years": years, "summary": {"importance_by_year": by_year}})
+    targets, step = _targets(context), SHAP(yearly_model(context))
+    shares = [
+        context.computed_for(t, step, portion(on_progress, k, len(targets))).shares for k, t in enumerate(targets)
+    ]
+    return Years([target.year for target in targets], np.array(shares), context[step].predictors)
 
 
-YEARS = Analysis(
+YEARS = Step(
     "years",
     "Comparing the years",
-    compute,
-    needs=("forest_shap",),
-    settings=lambda c: [_years(c), c.study.repeated, c.study.validation.folds, c.effort],
-    applies=lambda context: len(_years(context)) > 1,
+    Years,
+    _compute,
+    needs=lambda results: [SHAP(yearly_model(results))],
+    settings=lambda results: [target.key for target in _targets(results)],
+    applies=lambda results: len(_targets(results)) > 1,
     stage=Stage.LAST,
 )

@@ -6,24 +6,36 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from warnings import warn
 
 import pandas as pd
 
-from geoxai_app.analyses.families import step_name
+from geoxai_app.analyses.cases import CASES
+from geoxai_app.analyses.contributions import REMAINING_SHAP, SHAP
+from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
+from geoxai_app.analyses.data_warnings import DATA_WARNINGS
+from geoxai_app.analyses.intervals import INTERVALS
+from geoxai_app.analyses.model_step import ModelStep
+from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.methods.shap.fitted_model import FittedModel
+from geoxai_app.models.base import Model
 from geoxai_app.service import exporting
 from geoxai_app.service.catalogue import Catalogue
-from geoxai_app.service.exporting import exportable
-from geoxai_app.service.models import global_models, needs_of
+from geoxai_app.service.runner import Runner
 from geoxai_app.service.summary import site_report, summary
+from geoxai_app.service.warnings import data_warnings
 from geoxai_app.settings import Settings
+from geoxai_app.steps import Result
+from geoxai_app.steps.sites import SITES
 
 if TYPE_CHECKING:
     from shap import Explanation
 
 
 class Explained:
+    """The results of `explain`."""
+
     def __init__(
         self, study_file: Path, index: pd.Index, left_out: dict[str, str], own: FittedModel | None, effort: str | None
     ) -> None:
@@ -34,8 +46,10 @@ class Explained:
             replace(settings, effort=effort or settings.effort, public=False, password="", prefix="/"),
             own,
         )
-        self._results = self._catalogue.open(study_file.stem)
-        self._results.run(["sites", *["own"] * bool(own)])
+        self._results = Runner.of(self._catalogue.open(study_file.stem))
+        self._results.run([SITES, DATA_WARNINGS])
+        for sentence in data_warnings(self._results):
+            warn(sentence, stacklevel=3)
         self._frame_index, self._index = index, index[self._results.sites.table["row"].to_numpy() - 1]
         used = self._results.sites.predictors.columns
         self.left_out = pd.Series(
@@ -50,19 +64,33 @@ class Explained:
             f"<Explained {self._results.target.column}: {len(sites):,} sites, {sites.predictors.shape[1]} predictors>"
         )
 
-    def _summary(self, *needs: str) -> dict[str, Any]:
-        self._results.run(needs)
+    def _computed(self, models: Sequence[Model], *steps: ModelStep[Result]) -> dict[str, Any]:
+        """The summary, once these models have these steps."""
+        self._results.run(filter(self._results.offers, (step(model) for model in models for step in steps)))
         return summary(self._results)
 
     @property
     def summary(self) -> dict[str, Any]:
         """What `geoxai run --json` prints. It runs every analysis."""
-        return self._summary(*self._results.keys)
+        self._results.run()
+        return summary(self._results)
+
+    @property
+    def headline(self) -> dict[str, Any] | None:
+        """The score to quote: its `model` and `split`, with `r2`, `rmse` and `mae`."""
+        return self._computed(self._results.models, PREDICTIONS, CROSS_VALIDATION)["headline"]
+
+    @property
+    def warnings(self) -> list[str]:
+        """What to know before trusting the headline's model. Clean data give none."""
+        headline = self.headline
+        model = self._results.model(headline["model"] if headline else None)
+        return self._computed([model], INTERVALS)["warnings"][model.name]
 
     @property
     def dropped(self) -> pd.Series:
         """The reason why each left-out row was left out."""
-        rows = self._summary("sites")["dropped"]
+        rows = self._results[SITES].notices["dropped"]
         return pd.Series(
             [row["reason"] for row in rows], self._frame_index[[row["row"] - 1 for row in rows]], str, "reason"
         )
@@ -70,60 +98,117 @@ class Explained:
     @property
     def scores(self) -> pd.DataFrame:
         """R², RMSE and MAE by model and split. `train` is in-sample."""
-        scoring = [name for name in self._results.keys if name.endswith(("cross_validation", "local_comparison"))]
-        found = self._summary(*scoring)["scores"]
-        rows = {(model, split): scores for model, splits in found.items() for split, scores in splits.items()}
+        by_model = self._computed(self._results.models, PREDICTIONS, CROSS_VALIDATION)["scores"]
+        rows = {(model, split): scores for model, splits in by_model.items() for split, scores in splits.items()}
         return pd.DataFrame.from_dict(rows, orient="index", dtype=float).rename_axis(["model", "split"])
 
     @property
     def importance(self) -> pd.DataFrame:
         """Each predictor's share of mean |SHAP|, in %, by model."""
-        return pd.DataFrame(self._summary(*(f"{model}_shap" for model in exportable(self._results)))["importance"])
+        return pd.DataFrame(self._computed(self._results.models_with(), SHAP)["importance"])
 
     @property
     def predictions(self) -> pd.DataFrame:
-        """A row per site, indexed as the frame is."""
-        results, models = self._results, exportable(self._results)
-        results.run(step_name(model, step) for model in models for step in ("cases", "intervals"))
-        about = results.sites.table[["id", "lon", "lat", "split", "observed"]]
-        return about.join(exporting.predictions(results, models)).set_axis(self._index)
+        """Each model's prediction, interval, case and applicability: a row for each site, indexed as the frame is."""
+        results, models = self._results, self._results.models_with()
+        self._computed(models, CASES, INTERVALS)
+        parts = [exporting.observations(results), exporting.predictions(results, models)]
+        return results.sites.table[["id", "lon", "lat", "split"]].join(parts).set_axis(self._index)
 
     def shap(self, model: str | None = None) -> "Explanation":
-        """Every site's SHAP values, in the order of `predictions`. A category's `data` is its level's number."""
+        """Every site's SHAP values.
+
+        Parameters
+        ----------
+        model : str, optional
+            A model's name. By default your own, or else the forest.
+
+        Returns
+        -------
+        shap.Explanation
+            In the order of `predictions`. A category's `data` is its level's number.
+        """
         from shap import Explanation
 
-        results, sites, model = self._results, self._results.sites, model or global_models(self._results)[0]
-        if model not in exportable(results):
-            raise GeoXAIError(f"model must be one of {', '.join(exportable(results))}, not “{model}”.")
-        results.run(filter(results.offers, [f"{model}_shap", f"remaining_{model}_shap"]))
-        values, base = exporting.every_shap(results, model)
+        sites, chosen = self._results.sites, self._results.model(model)
+        self._results.run([REMAINING_SHAP(chosen)])
+        values, base = exporting.every_shap(self._results, chosen)
         coded = sites.predictors.assign(**{name: sites.predictors[name].rank(method="dense") for name in sites.levels})
         names = list(sites.predictors.columns)
         return Explanation(values, base, coded.to_numpy(float), sites.predictors.to_numpy(), feature_names=names)
 
     def site(self, site: Any, model: str | None = None, what_if: dict[str, Any] | None = None) -> dict[str, Any]:
-        """What `geoxai explain --json` prints for the site with this id, optionally with changed predictors."""
-        model = model or global_models(self._results)[0]
-        self._results.run(needs_of(self._results, model))
-        return site_report(self._results, str(site), model, what_if)
+        """Explains one site.
+
+        Parameters
+        ----------
+        site : str or int
+            The site's id.
+        model : str, optional
+            A model's name. By default your own, or else the forest.
+        what_if : dict, optional
+            Other values for some predictors, by column. None is a missing value.
+
+        Returns
+        -------
+        dict
+            What `geoxai explain --json` prints.
+        """
+        chosen = self._results.model(model)
+        self._results.run([CASES(chosen)])
+        return site_report(self._results, str(site), chosen.name, what_if)
 
     def save(self, folder: str | Path) -> Path:
-        """Copies the study file and its data to a new folder, for `geoxai serve`. Your own model is not saved."""
+        """Copies the study file and its data, but not your own model, for `geoxai serve`.
+
+        Parameters
+        ----------
+        folder : str or Path
+            A folder that does not exist yet.
+
+        Returns
+        -------
+        Path
+            The copy of the study file.
+        """
         if Path(folder).exists():
             raise GeoXAIError(f"{folder} exists. Name a new folder.")
         return Path(shutil.copytree(self.study_file.parent, folder)) / self.study_file.name
 
     def export(self, path: str | Path, sites: Sequence[Any] = (), models: Sequence[str] = ()) -> None:
-        """Writes what `geoxai export` does, by the suffix: .csv, .gpkg, or an .html report that explains `sites`."""
+        """Writes what `geoxai export` does.
+
+        Parameters
+        ----------
+        path : str or Path
+            Its suffix chooses the format: .csv, .gpkg or .html.
+        sites : sequence, optional
+            The ids of the sites that an .html report explains.
+        models : sequence of str, optional
+            The models to include. By default the leading ones.
+        """
         from geoxai_app.web.export import export
 
         export(self._results, Path(path), [str(site) for site in sites], models)
 
     def serve(self, port: int = 0, browser: bool = True, block: bool | None = None) -> str:
-        """Opens the dashboard and returns its address. A script waits here; a notebook or prompt carries on."""
+        """Opens the dashboard.
+
+        Parameters
+        ----------
+        port : int, default 0
+            0 picks a free one.
+        browser : bool, default True
+            Whether to open a browser.
+        block : bool, optional
+            Whether to wait here. By default a script does, and a notebook or prompt carries on.
+
+        Returns
+        -------
+        str
+            The dashboard's address.
+        """
         from geoxai_app.web.serving import serve
 
-        if self._results.own:
-            self._results.run(["own_shap"])  # the job's process does not have the model
         wait = not (hasattr(sys, "ps1") or "ipykernel" in sys.modules) if block is None else block
         return serve(self._catalogue, host="127.0.0.1", port=port, browser=browser, block=wait)

@@ -102,32 +102,30 @@ def run(
 @main.command()
 @click.argument("study")
 @click.argument("site")
-@click.option(
-    "--model",
-    default="forest",
-    show_default=True,
-    help="forest, network, linear, or another that the study has: gwr, grf, grf_weighted, repeated, rfe, sobol...",
-)
+@click.option("--model", help="One of the study's models, which a wrong name lists.  [default: forest]")
 @target_option
 @effort_option
 @json_option
-def explain(study: str, site: str, model: str, target: str | None, effort: str | None, as_json: bool) -> None:
+def explain(study: str, site: str, model: str | None, target: str | None, effort: str | None, as_json: bool) -> None:
     """Explain the prediction at the site whose id is SITE."""
+    from geoxai_app.analyses.cases import CASES
+    from geoxai_app.analyses.data_warnings import DATA_WARNINGS
     from geoxai_app.cli.printing import print_explanation, progress_bars
+    from geoxai_app.models.base import reference_model
     from geoxai_app.service.catalogue import open_results
-    from geoxai_app.service.models import needs_of
     from geoxai_app.service.summary import site_report
+    from geoxai_app.steps.sites import SITES
 
     results = open_results(study, target, effort)
-    needs = needs_of(results, model)
+    chosen = results.model(model) if model else reference_model(results)
     with progress_bars() as progress:
-        results.run(["sites"], progress)
+        results.run([SITES], progress)
         row = results.row_of(site)
-        results.run(needs, progress)
+        results.run([DATA_WARNINGS, CASES(chosen)], progress)
     if as_json:
-        click.echo(json.dumps(site_report(results, site, model), indent=2))
+        click.echo(json.dumps(site_report(results, site, chosen.name), indent=2))
     else:
-        print_explanation(results, row, model)
+        print_explanation(results, row, chosen)
 
 
 @main.command()

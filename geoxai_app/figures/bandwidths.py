@@ -2,21 +2,20 @@
 
 from typing import Any
 
-from geoxai_app.analyses.base import LOCAL_FORESTS
+from geoxai_app.analyses.local import local_fit
 from geoxai_app.figures import theme
 from geoxai_app.figures.theme import Figure
-from geoxai_app.figures.wording import MODEL_NAMES, bandwidth_unit
+from geoxai_app.figures.wording import bandwidth_unit
+from geoxai_app.models.local import LocalModel
 from geoxai_app.service.results import StudyResults
 
 
-def _curve(results: StudyResults, model: str, measure: str) -> list[dict[str, Any]]:
-    result, colour = results.result(model), theme.MODEL_COLOURS[model]
-    curve = result.tables["curve"]
-    used = curve[curve["bandwidth"] == result.facts["summary"]["bandwidths"][model]]
+def _curve(results: StudyResults, model: LocalModel) -> list[dict[str, Any]]:
+    fitted = local_fit(results, model)
     line = {
         "mode": "lines+markers",
-        "name": MODEL_NAMES[model],
-        "line": {"color": colour, "width": 2},
+        "name": model.label,
+        "line": {"color": model.colour, "width": 2},
         "marker": {"size": 5},
         "hovertemplate": "Bandwidth %{x}: %{y:.3f}",
     }
@@ -27,26 +26,18 @@ def _curve(results: StudyResults, model: str, measure: str) -> list[dict[str, An
         "hoverinfo": "skip",
     }
     return [
-        {"type": "scatter", "x": points["bandwidth"].tolist(), "y": points[measure].tolist()} | style
-        for points, style in ((curve, line), (used, ring))
+        {"type": "scatter", "x": fitted.bandwidths[points].tolist(), "y": fitted.curve[points].tolist()} | style
+        for points, style in ((slice(None), line), (fitted.bandwidths == fitted.bandwidth, ring))
     ]
 
 
-def forest_curves(results: StudyResults) -> Figure:
+def bandwidth_curves(results: StudyResults, models: list[LocalModel]) -> Figure:
+    """Of models that share a criterion."""
+    unit = bandwidth_unit(results, local_fit(results, models[0]))
     return theme.chart(
-        [trace for model in LOCAL_FORESTS for trace in _curve(results, model, "r2")],
+        [trace for model in models for trace in _curve(results, model)],
         250,
-        xaxis=theme.axis(f"Bandwidth ({bandwidth_unit(results)})", zeroline=False),
-        yaxis=theme.axis("Local held-out R²"),
-        showlegend=True,
-    )
-
-
-def gwr_curve(results: StudyResults) -> Figure:
-    return theme.chart(
-        _curve(results, "gwr", "aicc"),
-        250,
-        xaxis=theme.axis(f"Bandwidth ({results.study.sites_noun})", zeroline=False),
-        yaxis=theme.axis("AICc (lower is better)", tickformat=",~f"),
+        xaxis=theme.axis(f"Bandwidth ({unit})", zeroline=False),
+        yaxis=theme.axis(models[0].criterion, tickformat=",~f"),
         showlegend=True,
     )

@@ -30,7 +30,8 @@ def chart_table(figure: Figure, ids: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame([list(map(_text, row)) for row in rows], columns=headings).dropna(axis=1, how="all")
     axes = {key: layout.get(f"{key}axis", {}) for key in "xy"}
     titles = {key: _text(axis.get("title", {}).get("text")) or "Name" for key, axis in axes.items()}
-    titles["y"] += " (y)" * (titles["x"] == titles["y"])
+    if titles["x"] == titles["y"]:
+        titles["y"] += " (y)"
     parts = []
     for trace in (trace for trace in figure["data"] if trace.get("hoverinfo") != "skip"):
         columns = {titles[key]: _along(axes[key], trace[key]) for key in "xy"}

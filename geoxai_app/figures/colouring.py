@@ -1,19 +1,25 @@
 """How the map colours its sites."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from geoxai_app.analyses.base import LOCAL_FORESTS
-from geoxai_app.analyses.families import SELECTED, step_name, step_of
+from geoxai_app.analyses.applicability import APPLICABILITY
+from geoxai_app.analyses.cases import CASES
+from geoxai_app.analyses.contributions import SHAP
+from geoxai_app.analyses.cross_validation import HELD_OUT
+from geoxai_app.analyses.model_step import ModelStep
+from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import MISSING, Formats, first_cell, level_name, number, titled
-from geoxai_app.figures.wording import CASE_TITLES, MODEL_NAMES, SPLIT_NAMES, in_sentence
-from geoxai_app.service.models import further_forests, global_models, with_cases
+from geoxai_app.figures.wording import CASE_TITLES, SPLIT_NAMES
+from geoxai_app.models.base import Model
 from geoxai_app.service.results import StudyResults
+from geoxai_app.steps import Result, Step
+from geoxai_app.steps.sites import SITES
 
 
 @dataclass(frozen=True)
@@ -44,15 +50,15 @@ class Layer:
     """One entry of the map's colour list."""
 
     label: str
-    colour: Callable[[StudyResults, str], Colouring]
-    needs: tuple[str, ...] = ()
-    models: tuple[str, ...] = ()  # those that it can show, the default first
-    step: str = "{}"  # the analysis of the model shown that it needs; {} stands for the model's name
+    colour: Callable[[StudyResults, Model], Colouring]
+    step: ModelStep[Result] | None = None  # what it needs of the model shown; None if it shows no model
+    needs: Sequence[Step[Result]] = ()
+    among: Sequence[Model] | None = None  # the models that it can show, if not all that have the step
 
-    def needs_for(self, model: str) -> tuple[str, ...]:
-        if not self.models:
-            return self.needs
-        return (*self.needs, self.step.format(model) if "{" in self.step else step_name(model, self.step))
+    def models(self, results: StudyResults) -> Sequence[Model]:
+        if self.step is None:
+            return []
+        return results.models_with(self.step) if self.among is None else self.among
 
 
 def scale(
@@ -61,6 +67,7 @@ def scale(
     """From the 1st to the 99th percentile of `basis`, so that a few extremes do not wash out the rest."""
     known = values if basis is None else basis
     known = known[~np.isnan(known)]
+    known = known if len(known) else np.zeros(1)
     spread = np.abs(known) if centred else known
     low, high = np.quantile(spread, [0.01, 0.99])
     if low == high:
@@ -70,9 +77,9 @@ def scale(
     styles = [Style(colour) for colour in (theme.DIVERGING if centred else theme.SEQUENTIAL)]
     steps = np.where(np.isnan(values), len(styles), theme.steps_of(values, low, high))
     ticks = [
-        f"{'≤ ' * bool((values < low).any())}{number(low)}",
+        f"≤ {number(low)}" if (values < low).any() else number(low),
         number((low + high) / 2),
-        f"{'≥ ' * bool((values > high).any())}{number(high)}",
+        f"≥ {number(high)}" if (values > high).any() else number(high),
     ]
     return Colouring(title, [*styles, Style(theme.FAINT, "dot", "No value")], steps, values, ticks, note)
 
@@ -82,15 +89,15 @@ def classes(
 ) -> Colouring:
     """`other` names the sites whose label has no style."""
     codes, distinct = pd.factorize(labels, use_na_sentinel=False)
-    found = pd.Index(list(styles)).get_indexer(distinct)[codes]
+    positions = pd.Index(list(styles)).get_indexer(distinct)[codes]
     listed = [*styles.values(), Style(theme.FAINT, "dot", other)]
-    return Colouring(title, listed, np.where(found < 0, len(styles), found), note=note)
+    return Colouring(title, listed, np.where(positions < 0, len(styles), positions), note=note)
 
 
 def _target_scale(results: StudyResults, title: str, values: np.ndarray, note: str = "") -> Colouring:
     """Over the observed values' range. A mortality ratio diverges from 1, with half as far from it as double."""
     observed = results.sites.observed
-    if not results.sites.is_ratio or results.target.log:
+    if not results.sites.is_ratio or results.task.is_transformed:
         return scale(title, values, observed, note=note)
     reach = float(np.quantile(np.abs(np.log(observed[observed > 0])), 0.95)) or 1
     logs = np.log(np.maximum(values, 1e-9))
@@ -98,62 +105,53 @@ def _target_scale(results: StudyResults, title: str, values: np.ndarray, note: s
     return replace(scale(title, logs, np.array([reach]), True, note), values=values, ticks=ticks)
 
 
-def observed(results: StudyResults, _: str = "") -> Colouring:
+def observed(results: StudyResults, _: Model | None = None) -> Colouring:
     sites, settings = results.sites, results.study.mortality
     colouring = _target_scale(results, f"{Formats(results).target_title}, observed", sites.observed)
     if not settings or not sites.is_ratio:
         return colouring
-    few, ringed = sites.table["few"].eq(True).to_numpy(), not results.result("sites").facts["shapes"]
+    few, ringed = sites.table["few"].eq(True).to_numpy(), not results[SITES].shapes
     return replace(colouring, marked=few, mark=f"Fewer than {settings.few:g} deaths", ringed=ringed)
 
 
-def _outside_marked(results: StudyResults, model: str, colouring: Colouring) -> Colouring:
+def _outside_marked(results: StudyResults, model: Model, colouring: Colouring) -> Colouring:
     """Marks the grid's cells that the model does not apply to."""
     cells = np.arange(len(results.sites)) >= first_cell(results)
-    if not cells.any() or model not in with_cases(results) or not results.has(step_name(model, "applicability")):
+    if not cells.any() or not results.has(APPLICABILITY(model)):
         return colouring
-    outside = step_of(results, model, "applicability").arrays[f"{model}_outside"]
+    outside = results[APPLICABILITY(model)].outside
     return replace(colouring, marked=cells & outside, mark="Outside the area of applicability")
 
 
-def _observed_on_grid(results: StudyResults, model: str) -> Colouring:
+def _observed_on_grid(results: StudyResults, model: Model) -> Colouring:
     sites = results.sites
     values = np.where(np.arange(len(sites)) >= first_cell(results), results.predicted(model), sites.observed)
-    note = f"Dots: observed. Cells: {in_sentence(model)} prediction."
+    note = f"Dots: observed. Cells: {model.in_sentence} prediction."
     return _outside_marked(results, model, _target_scale(results, Formats(results).target_title, values, note))
 
 
-def _fitted_note(results: StudyResults, model: str) -> str:
-    if model in SELECTED:
-        return f"Training {results.study.sites_noun} helped to choose the predictors."
-    return f"Training {results.study.sites_noun} are {'in-sample' if model in ('network', 'own') else 'held out'}."
+def _predicted(results: StudyResults, model: Model) -> Colouring:
+    title = Formats(results).titled(f"{model.label} prediction")
+    note = f"Training {results.study.sites_noun} are {'held out' if model.holds_out else 'not held out'}."
+    return _outside_marked(results, model, _target_scale(results, title, results.predicted(model), note))
 
 
-def _predicted(results: StudyResults, model: str) -> Colouring:
-    title = Formats(results).titled(f"{MODEL_NAMES[model]} prediction")
-    colouring = _target_scale(results, title, results.predicted(model), _fitted_note(results, model))
-    return _outside_marked(results, model, colouring)
+def _residual(results: StudyResults, model: Model) -> Colouring:
+    title, held_out = Formats(results).titled(f"{model.label} residual"), results[HELD_OUT(model)]
+    return scale(title, held_out.errors, centred=True, note=f"Observed − predicted, held out. {held_out.refusal}")
 
 
-def _residual(results: StudyResults, model: str) -> Colouring:
-    title = Formats(results).titled(f"{MODEL_NAMES[model]} residual")
-    return scale(
-        title, results.residuals(model), centred=True, note=f"Observed − predicted. {_fitted_note(results, model)}"
-    )
-
-
-def _case(results: StudyResults, model: str) -> Colouring:
+def _case(results: StudyResults, model: Model) -> Colouring:
     styles = {case: Style(*theme.CASE_STYLES[case], f"{case} {title}") for case, title in CASE_TITLES.items()}
-    labels = step_of(results, model, "cases").tables[model]["case"]
-    return classes(f"{MODEL_NAMES[model]} case", labels, styles, "No observation", _fitted_note(results, model))
+    return classes(f"{model.label} case", results[CASES(model)].labels, styles, "No case", "By held-out predictions.")
 
 
-def _split(results: StudyResults, _: str) -> Colouring:
+def _split(results: StudyResults, _: Model) -> Colouring:
     styles = {split: Style(*theme.SPLIT_STYLES[split], name) for split, name in SPLIT_NAMES.items()}
     return classes("Split", results.sites.splits, styles)
 
 
-def _value(position: int, results: StudyResults, _: str) -> Colouring:
+def _value(position: int, results: StudyResults, _: Model) -> Colouring:
     predictor, values = results.study.predictors[position], results.sites.predictors.iloc[:, position]
     if predictor.column not in results.sites.levels:
         return scale(titled(predictor.label, predictor.unit), values.to_numpy())
@@ -163,36 +161,25 @@ def _value(position: int, results: StudyResults, _: str) -> Colouring:
     return classes(predictor.label, values.to_numpy(), styles, MISSING)
 
 
-def _shap(position: int, results: StudyResults, model: str) -> Colouring:
-    title = Formats(results).titled(f"{results.study.predictors[position].label}: {in_sentence(model)} SHAP")
-    values = results.result(f"{model}_shap").arrays["values"][:, position]
-    sample = " Only a sample is explained in advance." * bool(np.isnan(values).any())
+def _shap(position: int, results: StudyResults, model: Model) -> Colouring:
+    title = Formats(results).titled(f"{results.study.predictors[position].label}: {model.in_sentence} SHAP")
+    values = results[SHAP(model)].values[:, position]
+    sample = " Only a sample is explained in advance." if np.isnan(values).any() else ""
     return scale(title, values, centred=True, note=f"Red raises the prediction, blue lowers it.{sample}")
 
 
 def core_layers(results: StudyResults) -> dict[str, Layer]:
-    local = (model for model in (*LOCAL_FORESTS, "gwr") if model in results.keys)
-    models = (*global_models(results), *further_forests(results), *local)
-    on_grid = {"observed": Layer("Observed and grid", _observed_on_grid, models=models)}
+    on_grid = Layer("Observed and grid", _observed_on_grid, PREDICTIONS)
     return {
-        "observed": Layer("Observed", observed),
-        "predicted": Layer("Predicted", _predicted, models=models),
-        "residual": Layer("Residual", _residual, models=models),
-        "case": Layer("Case", _case, models=with_cases(results), step="cases"),
+        "observed": on_grid if results.study.grid else Layer("Observed", observed),
+        "predicted": Layer("Predicted", _predicted, PREDICTIONS),
+        "residual": Layer("Residual", _residual, HELD_OUT),
+        "case": Layer("Case", _case, CASES),
         "split": Layer("Split", _split),
-    } | (on_grid if results.study.grid else {})
+    }
 
 
 def predictor_layers(results: StudyResults) -> dict[str, Layer]:
     predictors = list(enumerate(results.study.predictors))
     values = {f"value:{p.column}": Layer(p.label, partial(_value, j)) for j, p in predictors}
-    shaps = {
-        f"shap:{p.column}": Layer(
-            f"SHAP: {p.label}",
-            partial(_shap, j),
-            models=(*global_models(results), *further_forests(results)),
-            step="{}_shap",
-        )
-        for j, p in predictors
-    }
-    return values | shaps
+    return values | {f"shap:{p.column}": Layer(f"SHAP: {p.label}", partial(_shap, j), SHAP) for j, p in predictors}

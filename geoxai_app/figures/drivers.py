@@ -5,12 +5,12 @@ from functools import reduce
 
 import numpy as np
 
-from geoxai_app.analyses.families import REPEATED
+from geoxai_app.analyses.contributions import SHAP
+from geoxai_app.analyses.years import YEARS
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import MISSING, Formats, level_name, shortened, titled
 from geoxai_app.figures.theme import Figure, plain
-from geoxai_app.figures.wording import MODEL_NAMES, in_sentence
-from geoxai_app.service.models import global_models
+from geoxai_app.models.base import Model
 from geoxai_app.service.results import StudyResults
 from geoxai_app.study.sites import sample_of
 
@@ -20,23 +20,20 @@ SWARM_SITES = 500
 DEPENDENCE_SITES = 3000
 
 
-def charted_models(results: StudyResults) -> tuple[str, ...]:
-    return (*global_models(results), *[REPEATED] * results.has("repeated_shap"))
+def charted_models(results: StudyResults, chosen: Model | None = None) -> list[Model]:
+    """The leading models that are ready, and the one that the reader has chosen."""
+    return [model for model in results.models if (model.leading or model is chosen) and results.has(SHAP(model))]
 
 
-def ranked(results: StudyResults, models: Sequence[str] = ()) -> np.ndarray:
+def ranked(results: StudyResults, models: Sequence[Model] = ()) -> np.ndarray:
     """Predictors' positions, most important first."""
-    return np.argsort(
-        -sum(results.result(f"{model}_shap").arrays["importance"] for model in models or charted_models(results)),
-        kind="stable",
-    )
+    importance = np.sum([results[SHAP(model)].importance for model in models or charted_models(results)], axis=0)
+    return np.argsort(-importance, kind="stable")
 
 
-def charted(results: StudyResults) -> np.ndarray:
+def charted(results: StudyResults, models: Sequence[Model] = ()) -> np.ndarray:
     """The assessed sites that every model has explained in advance."""
-    return reduce(
-        np.intersect1d, (results.result(f"{model}_shap").arrays["charted"] for model in charted_models(results))
-    )
+    return reduce(np.intersect1d, (results[SHAP(model)].charted for model in models or charted_models(results)))
 
 
 def labels_of(results: StudyResults, positions: np.ndarray) -> list[str]:
@@ -47,14 +44,13 @@ def chart_height(results: StudyResults) -> int:
     return max(300, 16 * min(len(results.study.predictors), MOST_BARS) + 60)
 
 
-def importance(results: StudyResults) -> Figure:
-    shown, formats = ranked(results)[:MOST_BARS], Formats(results)
+def importance(results: StudyResults, models: Sequence[Model]) -> Figure:
+    shown, formats = ranked(results, models)[:MOST_BARS], Formats(results)
     labels, bars = labels_of(results, shown), []
-    for model in charted_models(results):
-        mean = results.result(f"{model}_shap").arrays["importance"]
-        shares = 100 * mean / (mean.sum() or 1)
+    for model in models:
+        mean, shares = results[SHAP(model)].importance, results[SHAP(model)].shares
         hover = [
-            f"{label}, {in_sentence(model)}: {shares[j]:.1f}%<br>"
+            f"{label}, {model.in_sentence}: {shares[j]:.1f}%<br>"
             f"mean |SHAP| {formats.change(mean[j], False)} {plain(formats.unit)}"
             for label, j in zip(labels, shown, strict=True)
         ]
@@ -62,12 +58,12 @@ def importance(results: StudyResults) -> Figure:
             {
                 "type": "bar",
                 "orientation": "h",
-                "name": MODEL_NAMES[model],
+                "name": model.label,
                 "meta": "predictor",
                 "x": shares[shown].tolist(),
                 "y": list(range(len(shown))),
                 "customdata": [results.study.predictors[j].column for j in shown],
-                "marker": {"color": theme.MODEL_COLOURS[model]},
+                "marker": {"color": model.colour},
                 "hovertext": hover,
                 "hoverinfo": "text",
             }
@@ -82,10 +78,10 @@ def importance(results: StudyResults) -> Figure:
     )
 
 
-def beeswarm(results: StudyResults, model: str) -> Figure:
+def beeswarm(results: StudyResults, model: Model) -> Figure:
     sites, formats = results.sites, Formats(results)
-    shown, rows = ranked(results, [model])[:MOST_SWARMS], sample_of(charted(results), SWARM_SITES)
-    values = results.result(f"{model}_shap").arrays["values"][rows]
+    shown, rows = ranked(results, [model])[:MOST_SWARMS], sample_of(charted(results, [model]), SWARM_SITES)
+    values = results[SHAP(model)].values[rows]
     width = (np.ptp(values[:, shown]) or 1) / 60
     names = [formats.site(row) for row in rows]
     swarms = []
@@ -115,7 +111,7 @@ def beeswarm(results: StudyResults, model: str) -> Figure:
     return theme.chart(
         swarms,
         chart_height(results),
-        xaxis=theme.axis(formats.titled(f"{MODEL_NAMES[model]} SHAP value")),
+        xaxis=theme.axis(formats.titled(f"{model.label} SHAP value")),
         yaxis=theme.label_axis(labels_of(results, shown)),
         coloraxis={"colorscale": theme.plotly_scale(theme.SEQUENTIAL), "cmin": 0, "cmax": 1, "colorbar": colourbar},
     )
@@ -127,15 +123,13 @@ def groups_of(results: StudyResults) -> dict[str, np.ndarray]:
     return {str(name or "Other"): groups == name for name in dict.fromkeys(groups)} if len(set(groups)) > 1 else {}
 
 
-def by_group(results: StudyResults) -> Figure:
-    groups, shares = groups_of(results), {}
-    for model in charted_models(results):
-        mean = results.result(f"{model}_shap").arrays["importance"]
-        shares[model] = np.array([100 * mean[members].sum() / (mean.sum() or 1) for members in groups.values()])
-    order = np.argsort(-sum(shares.values()), kind="stable")[:MOST_BARS]
+def by_group(results: StudyResults, models: Sequence[Model]) -> Figure:
+    groups = groups_of(results)
+    shares = np.array([[results[SHAP(model)].shares[members].sum() for members in groups.values()] for model in models])
+    order = np.argsort(-shares.sum(axis=0), kind="stable")[:MOST_BARS]
     labels = [plain(f"{shortened(name, 26)} ({members.sum()})") for name, members in groups.items()]
     return theme.chart(
-        [theme.row_bars(MODEL_NAMES[m], found[order], theme.MODEL_COLOURS[m], "%") for m, found in shares.items()],
+        [theme.row_bars(m.label, own[order], m.colour, "%") for m, own in zip(models, shares, strict=True)],
         theme.rows_height(len(order), 30),
         xaxis=theme.axis("Share of mean |SHAP| (%)", fixedrange=True),
         yaxis=theme.label_axis([labels[k] for k in order]),
@@ -145,13 +139,13 @@ def by_group(results: StudyResults) -> Figure:
 
 
 def by_year(results: StudyResults, groups: bool = False) -> Figure:
-    found = results.result("years")
-    shares, shown = found.arrays["shares"].T, np.argsort(-found.arrays["shares"].sum(axis=0))[:MOST_SWARMS]
+    years = results[YEARS]
+    shares, shown = years.shares.T, np.argsort(-years.shares.sum(axis=0))[:MOST_SWARMS]
     values, labels = shares[shown], labels_of(results, shown)
     if groups:
         values = np.array([shares[members].sum(axis=0) for members in groups_of(results).values()])
         labels = [plain(shortened(name, 26)) for name in groups_of(results)]
-    return theme.heat_map(values, found.facts["years"], labels, "Share of mean |SHAP| (%)", "Year")
+    return theme.heat_map(values, years.years, labels, "Share of mean |SHAP| (%)", "Year")
 
 
 def _pile(values: np.ndarray, width: float) -> np.ndarray:
@@ -164,11 +158,11 @@ def _pile(values: np.ndarray, width: float) -> np.ndarray:
     return (0.4 * offsets / max(np.abs(offsets).max(), 6)).round(3)
 
 
-def dependence(results: StudyResults, position: int, model: str) -> Figure:
+def dependence(results: StudyResults, position: int, model: Model, beside: Sequence[Model]) -> Figure:
     """The models' plots share a SHAP axis, so that they can be compared."""
     sites, formats, predictor = results.sites, Formats(results), results.study.predictors[position]
-    rows = sample_of(charted(results), DEPENDENCE_SITES)
-    shaps = {name: results.result(f"{name}_shap").arrays["values"][rows, position] for name in charted_models(results)}
+    rows = sample_of(charted(results, beside), DEPENDENCE_SITES)
+    shaps = {other.name: results[SHAP(other)].values[rows, position] for other in beside}
     low, high = min(v.min() for v in shaps.values()), max(v.max() for v in shaps.values())
     room = (high - low or 1) * 0.06
     x = sites.values[position][rows]
@@ -180,12 +174,12 @@ def dependence(results: StudyResults, position: int, model: str) -> Figure:
         xaxis |= {"tickvals": list(range(len(levels))), "ticktext": ticks, "showgrid": False}
     hover = [
         theme.lines(formats.site(row), formats.predictor(position, row), f"SHAP {formats.change(value)}")
-        for row, value in zip(rows, shaps[model], strict=True)
+        for row, value in zip(rows, shaps[model.name], strict=True)
     ]
-    marker = {"size": 5 if len(rows) > 400 else 7, "color": theme.MODEL_COLOURS[model], "opacity": 0.55}
+    marker = {"size": 5 if len(rows) > 400 else 7, "color": model.colour, "opacity": 0.55}
     return theme.chart(
-        [theme.site_points(rows, x, shaps[model], hover, marker=marker)],
+        [theme.site_points(rows, x, shaps[model.name], hover, marker=marker)],
         280,
         xaxis=xaxis,
-        yaxis=theme.axis(formats.titled(f"{MODEL_NAMES[model]} SHAP value"), range=[low - room, high + room]),
+        yaxis=theme.axis(formats.titled(f"{model.label} SHAP value"), range=[low - room, high + room]),
     )

@@ -4,6 +4,7 @@ import math
 
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject
+from geoxai_app.steps.sites import SITES
 
 MISSING = "missing"
 
@@ -49,7 +50,7 @@ def shortened(text: str, length: int) -> str:
 
 def first_cell(results: StudyResults) -> int:
     """The row at which the prediction grid's cells begin; past the last row if there is no grid."""
-    return len(results.sites) - results.result("sites").facts["summary"].get("cells", {}).get("count", 0)
+    return len(results.sites) - (results[SITES].cells or {}).get("count", 0)
 
 
 class Formats:
@@ -57,8 +58,9 @@ class Formats:
 
     def __init__(self, results: StudyResults) -> None:
         self._study, self._sites, self._target = results.study, results.sites, results.target
-        self.unit = results.target.model_unit
-        self.target_title = titled(self._target.title, self.unit if self._target.unit else "log" * self._target.log)
+        self._task, self.unit = results.task, results.task.unit
+        is_bare_logarithm = self._task.is_transformed and not self._target.unit
+        self.target_title = titled(self._target.title, "log" if is_bare_logarithm else self.unit)
         self._first_cell = first_cell(results)
         self._decimals = 1 - math.floor(math.log10(self._sites.spread / 3))
 
@@ -70,11 +72,9 @@ class Formats:
 
     def as_measured(self, value: float) -> str:
         """A logged value on its original scale, or nothing."""
-        return (
-            with_unit(number(math.exp(min(value, 700))), self._target.unit)
-            if self._target.log and not math.isnan(value)
-            else ""
-        )
+        if not self._task.is_transformed or math.isnan(value):
+            return ""
+        return with_unit(number(self._task.decode(value)), self._target.unit)
 
     def in_full(self, value: float) -> str:
         return " = ".join(filter(None, [self.quantity(value), self.as_measured(value)]))
@@ -92,13 +92,16 @@ class Formats:
             return f"Grid {self._sites.ids[row].replace('-', ' ')}"
         return f"{capital(self._study.site_noun)} {self._sites.ids[row]}{f', {name}' if name else ''}"
 
-    def changes(self, asked: Subject) -> str:
+    def changes(self, subject: Subject) -> str:
         predictors = self._study.predictors
-        return "; ".join(f"{predictors[j].label} = {self.predictor_value(j, asked.values[j])}" for j in asked.changed)
+        return "; ".join(
+            f"{predictors[j].label} = {self.predictor_value(j, subject.values[j])}" for j in subject.changed
+        )
 
-    def subject(self, asked: Subject, model_name: str) -> str:
+    def subject(self, subject: Subject, model_name: str) -> str:
         """What a saved figure shows."""
-        return f"{self.site(asked.row)}. {model_name}." + f" What if: {self.changes(asked)}." * bool(asked.changed)
+        what_if = f" What if: {self.changes(subject)}." if subject.changed else ""
+        return f"{self.site(subject.row)}. {model_name}.{what_if}"
 
     def predictor(self, position: int, row: int) -> str:
         return self.predictor_value(position, self._sites.values[position][row])

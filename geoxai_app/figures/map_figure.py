@@ -11,9 +11,8 @@ from geoxai_app.figures import theme
 from geoxai_app.figures.colouring import Colouring, Style
 from geoxai_app.figures.formats import Formats, shortened
 from geoxai_app.figures.leaf_map import LeafMap
-from geoxai_app.figures.map_layers import colouring_of, shown_sites
+from geoxai_app.figures.map_layers import shown_layer, shown_sites
 from geoxai_app.figures.sheet import HALO, HATCH, Sheet, marker, text
-from geoxai_app.service.models import first_model
 from geoxai_app.service.results import StudyResults
 from geoxai_app.sphere import unwrapped
 
@@ -52,22 +51,23 @@ class MapFigure:
         cases: str = "all",
         overlay: Overlay | None = None,
     ) -> "MapFigure":
-        colouring, _, _, notices = colouring_of(results, colour, model)
-        visible, filtered = shown_sites(results, split, cases, model or first_model(results))
-        return cls(results, colouring, visible, notices + filtered, overlay)
+        layer = shown_layer(results, colour, model)
+        visible, filtered = shown_sites(results, split, cases, model)
+        return cls(results, layer.colouring, visible, layer.notices + filtered, overlay)
 
     def table(self) -> pd.DataFrame:
         colouring, overlay, table = self.colouring, self.overlay, self.results.sites.table[["id", "name", "lon", "lat"]]
         labels = np.array([f"{style.group} {style.label}".strip() for style in colouring.styles])
         extra = {colouring.title: labels[colouring.style_of_site] if colouring.values is None else colouring.values}
         extra |= {colouring.mark: colouring.marked} if colouring.marked is not None else {}
-        if overlay and overlay.leaves:
-            mates = overlay.leaves.mates
+        if overlay and overlay.leaves and (mates := overlay.leaves.mates):
             extra |= {"leaf weight": np.bincount(mates.rows, mates.weights, len(table))}
             extra |= {"shared leaves": np.bincount(mates.rows, mates.shared, len(table)).astype(int)}
         if overlay and overlay.links:
-            extra["link strength"] = np.bincount(overlay.links["rows"], overlay.links["strengths"], len(table))
-        return pd.concat([table, pd.DataFrame(extra)], axis=1)[self.visible | (extra.get("leaf weight", 0) != 0)]
+            extra["correlation of link"] = pd.Series(overlay.links["correlations"], overlay.links["rows"], float)
+        return pd.concat([table, pd.DataFrame(extra, table.index)], axis=1)[
+            self.visible | (extra.get("leaf weight", 0) != 0)
+        ]
 
     def _sheet(self, bounds: Sequence[float]) -> Sheet:
         """Without usable bounds, it holds every site."""
@@ -117,7 +117,8 @@ class MapFigure:
             parts.append(
                 f'<path d="{outline}" fill="none" stroke="{theme.INK}" stroke-width="1.2" stroke-dasharray="5 3"/>'
             )
-        for row, strength, colour in zip(*(overlay.links or {}).values(), strict=True):
+        links = [overlay.links[key] for key in ("rows", "strengths", "colours")] if overlay.links else []
+        for row, strength, colour in zip(*links, strict=True):
             parts.append(
                 f'<path d="M{x} {y}L{sheet.pixels[row, 0]} {sheet.pixels[row, 1]}" stroke="{colour}" '
                 f'stroke-width="{0.6 + 5 * strength**2:.1f}" opacity="{min(1, 0.12 + 1.6 * strength**2):.2f}"/>'
@@ -138,9 +139,16 @@ class MapFigure:
                 parts.append(text(14 + 62 * k + radius, y + 13, label))
             parts.append(_ramp(leaves.scale, 140, y, 180))
             y += 44
-            notes.append(f"Circles: the training {self.results.study.sites_noun} behind its prediction.")
-            notes.append(f"Area is {'shared leaves' if leaves.by_count else 'weight'}; colour is the observed value.")
-        notes += ["Lines: similar (red) and opposite (blue) predictors."] * bool(overlay.links)
+            noun, area = self.results.study.sites_noun, "shared leaves" if leaves.by_count else "weight"
+            if leaves.mates:
+                notes += [
+                    f"Circles: the training {noun} behind its prediction.",
+                    f"Area is {area}; colour is the observed value.",
+                ]
+            else:
+                notes += [f"Circles: the model's closest training {noun}.", "Colour is the observed value."]
+        if overlay.links:
+            notes.append("Lines: similar (red) and opposite (blue) predictors.")
         notes += [f"Dashed: {ring.get('label', 'the local neighbourhood')}." for ring in _rings(overlay, sheet)]
         parts += [text(0, y + 14 * k, note, more=MUTED) for k, note in enumerate(notes)]
         return "".join(parts), y + 14 * len(notes)
@@ -182,7 +190,9 @@ def _legend(colouring: Colouring, visible: np.ndarray, top: int, width: int) -> 
         parts.append(_ramp(colouring, 6, y - 8, min(width, 280)))
         y += 30
     styles = [colouring.styles[k] for k in np.unique(colouring.style_of_site[visible]) if colouring.styles[k].label]
-    for style in [*styles, *[Style("url(#hatch)", "square", colouring.mark)] * bool(colouring.mark)]:
+    if colouring.mark:
+        styles.append(Style("url(#hatch)", "square", colouring.mark))
+    for style in styles:
         label = shortened(f"{style.group} {style.label}".strip(), 48)
         if x > 6 and x + 24 + 5.4 * len(label) > width:
             x, y = 6, y + LINE
@@ -192,4 +202,4 @@ def _legend(colouring: Colouring, visible: np.ndarray, top: int, width: int) -> 
             parts += [HATCH, marker(x + 5, y - 4, 4.5, Style(theme.SEQUENTIAL[20], "square"))]
         parts += [marker(x + 5, y - 4, 4.5, style), text(x + 14, y, label)]
         x += 24 + round(5.4 * len(label))
-    return "".join(parts), y + LINE * (x > 6)
+    return "".join(parts), y + LINE if x > 6 else y

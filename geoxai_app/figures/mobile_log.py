@@ -4,10 +4,11 @@ from geoxai_app.figures import theme
 from geoxai_app.figures.formats import titled
 from geoxai_app.figures.theme import Figure
 from geoxai_app.service.results import StudyResults
+from geoxai_app.steps.sites import SITES
 
 
 def before_and_after(results: StudyResults, name: str) -> Figure:
-    log = results.result("sites").tables["log"]
+    log = results[SITES].derivation["log"]
     log = log[log["round"] == name]
     lines = [
         {
@@ -21,7 +22,7 @@ def before_and_after(results: StudyResults, name: str) -> Figure:
         }
         for column, label, colour, width in (
             ("raw", "As logged", theme.FAINT, 1),
-            ("local", "Processed", theme.MODEL_COLOURS["forest"], 1.6),
+            ("local", "Processed", theme.ACCENT, 1.6),
         )
     ]
     low, high = min(log["local"].min(), log["raw"].min(), 0), log["raw"].quantile(0.99)

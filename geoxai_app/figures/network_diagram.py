@@ -6,12 +6,14 @@ from html import escape
 import numpy as np
 import pandas as pd
 
+from geoxai_app.analyses.contributions import SHAP
+from geoxai_app.analyses.predictions import FIT
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import Formats, fixed, level_name, shortened
 from geoxai_app.methods.network import Network
-from geoxai_app.service.explanation import activations, network_of
+from geoxai_app.models.base import Model, core_models
 from geoxai_app.service.results import StudyResults
-from geoxai_app.service.subject import Subject, subject
+from geoxai_app.service.subject import Subject
 from geoxai_app.study.sites import sample_of
 
 WIDTH, LABEL_WIDTH, RIGHT_MARGIN, TOP, KEY_HEIGHT = 390, 150, 30, 24, 34
@@ -27,13 +29,22 @@ class Layer:
     shades: np.ndarray  # from -1 to 1
 
 
-def network_diagram(results: StudyResults, where: int | Subject, show_weights: bool = False) -> str:
-    network, asked = network_of(results), subject(results, where)
+def drawn_network(results: StudyResults) -> tuple[Model, Network]:
+    """Of the core model that has activations."""
+    return next((model, network) for model in core_models(results) if (network := results[FIT(model)].activations))
+
+
+def _activations(network: Network, subject: Subject) -> list[np.ndarray]:
+    return [layer[0] for layer in network.activations(subject.place.X)]
+
+
+def network_diagram(results: StudyResults, subject: Subject, show_weights: bool = False) -> str:
+    model, network = drawn_network(results)
     names = _node_names(results, network)
-    layers, edges, limits = _parameters(network, names) if show_weights else _signals(results, network, names, asked)
+    layers, edges, limits = _parameters(network, names) if show_weights else _signals(results, network, names, subject)
     # The same inputs in the same order at every site, so that two patterns can be compared.
-    importance = results.result("network_shap").arrays["importance"][results.sites.owners]
-    is_level = [level is not None for _, level in results.sites.columns]
+    importance = results[SHAP(model)].importance[results.sites.owners]
+    is_level = [level is not None for _, level in results.sites.encoder.inputs]
     inputs = np.lexsort((-importance, is_level))[:MOST_INPUTS]
     shown = [inputs, *(np.arange(len(layer.names)) for layer in layers[1:])]
 
@@ -63,21 +74,21 @@ def network_diagram(results: StudyResults, where: int | Subject, show_weights: b
     parts.append(_note(xs[0] + 8, 12, headings[0], "end"))
     parts += [_note(x, 12, heading) for x, heading in zip(xs[1:], headings[1:], strict=True)]
     if not show_weights:
-        value = Formats(results).value(network.predict(asked.x)[0])
+        value = Formats(results).value(network.predict(subject.place.X)[0])
         parts.append(f'<text x="{xs[-1]}" y="{ys[-1][0] + 28}" text-anchor="middle" font-weight="700">{value}</text>')
     title = "The network's weights and biases" if show_weights else "The network's activations and signals"
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {TOP + HEIGHT + KEY_HEIGHT}" role="img" '
-        f'data-subject="{"" if show_weights else escape(Formats(results).subject(asked, "Network"))}" '
+        f'data-subject="{"" if show_weights else escape(Formats(results).subject(subject, model.label))}" '
         f'aria-label="{title}" font-family="{theme.FONT}" font-size="10.5" fill="{theme.INK}">'
         f"{''.join(parts)}{_key(kind)}</svg>"
     )
 
 
-def diagram_table(results: StudyResults, asked: Subject, show_weights: bool) -> pd.DataFrame:
+def diagram_table(results: StudyResults, subject: Subject, show_weights: bool) -> pd.DataFrame:
     """Every node and every line, drawn or not."""
-    network = network_of(results)
-    names, here = _node_names(results, network), activations(results, asked)
+    _, network = drawn_network(results)
+    names, here = _node_names(results, network), _activations(network, subject)
     nodes = zip(names[1:], network.biases, strict=True) if show_weights else zip(names, here, strict=True)
     kinds = ("bias", "weight") if show_weights else ("activation", "signal")
     rows = [(kinds[0], name, "", value) for layer in nodes for name, value in zip(*layer, strict=True)]
@@ -89,28 +100,34 @@ def diagram_table(results: StudyResults, asked: Subject, show_weights: bool) -> 
 
 def _node_names(results: StudyResults, network: Network) -> list[list[str]]:
     labels = [predictor.label for predictor in results.study.predictors]
-    inputs = [labels[j] if level is None else f"{labels[j]}: {level_name(level)}" for j, level in results.sites.columns]
+    inputs = [
+        labels[j] if level is None else f"{labels[j]}: {level_name(level)}" for j, level in results.sites.encoder.inputs
+    ]
     hidden = [[f"Node {k}.{j + 1}" for j in range(len(biases))] for k, biases in enumerate(network.biases[:-1], 1)]
     return [inputs, *hidden, ["Output"]]
 
 
 def _signals(
-    results: StudyResults, network: Network, names: list[list[str]], asked: Subject
+    results: StudyResults, network: Network, names: list[list[str]], subject: Subject
 ) -> tuple[list[Layer], list[np.ndarray], list[float]]:
     """Scaled by what is large across the study, so that a quiet pattern looks quiet."""
     sites, formats = results.sites, Formats(results)
-    here = activations(results, asked)
+    here = _activations(network, subject)
     usual = [np.quantile(np.abs(a), 0.95, axis=0) for a in network.activations(sites.X[sample_of(sites.training, 200)])]
     tips = [
         [f"{name}\nActivation {fixed(a, 3, True)}" for name, a in zip(n, layer, strict=True)]
         for n, layer in zip(names, here, strict=True)
     ]
-    for k, (owner, level) in enumerate(sites.columns):
+    for k, (owner, level) in enumerate(sites.encoder.inputs):
         value = (
-            formats.predictor_value(owner, asked.values[owner]) if level is None else "yes" if asked.x[0, k] else "no"
+            formats.predictor_value(owner, subject.values[owner])
+            if level is None
+            else "yes"
+            if subject.place.X[0, k]
+            else "no"
         )
         tips[0][k] = f"{names[0][k]} = {value}\n{fixed(here[0][k], 2, True)} standard deviations from the mean"
-    tips[-1][0] += f"\nPrediction {formats.quantity(network.predict(asked.x)[0])}"
+    tips[-1][0] += f"\nPrediction {formats.quantity(network.predict(subject.place.X)[0])}"
     layers = [Layer(n, t, a / (u.max() or 1)) for n, t, a, u in zip(names, tips, here, usual, strict=True)]
     edges = [a[:, None] * weights for a, weights in zip(here, network.weights, strict=False)]
     limits = [float(np.abs(u[:, None] * weights).max()) for u, weights in zip(usual, network.weights, strict=False)]

@@ -18,6 +18,6 @@ def preview_map(preview: Preview) -> str:
     caption = text(8, 16, " or ".join(names) or "At sea, or on a small island", 12, 'font-weight="600"')
     both = points if others is None else np.vstack([points, others])
     sheet = Sheet(both, preview.shapes, np.array([480, 400]), None if others is None else np.arange(len(both)))
-    styles = [Style(theme.MODEL_COLOURS["forest"]), Style(theme.LOCATION, "dot")]
+    styles = [Style(theme.ACCENT), Style(theme.LOCATION, "dot")]
     colouring = Colouring("", styles, (np.arange(len(both)) >= len(points)).astype(int))
     return sheet.svg("The rows' locations", sheet.sites(colouring, 2 if len(points) > 500 else 3.5) + caption)

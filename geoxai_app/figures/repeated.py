@@ -1,39 +1,44 @@
 """Repeated cross-validation, Boruta and the similarity network (Fania et al. 2024)."""
 
-from typing import Any
-
 import numpy as np
 
-from geoxai_app.analyses.families import REPEATED
+from geoxai_app.analyses.similarity import SIMILARITY, WITH_CENTRALITIES
 from geoxai_app.figures import theme
 from geoxai_app.figures.drivers import labels_of
 from geoxai_app.figures.formats import Formats, capital
 from geoxai_app.figures.theme import Figure
 from geoxai_app.methods.selection.similarity_network import CENTRALITIES, THRESHOLDS
+from geoxai_app.models.repeats import COMPARED, REPEATS, Setup
 from geoxai_app.service.results import StudyResults
 from geoxai_app.study.sites import sample_of
 
+CHOSEN, COMPARED_COLOURS = "#a8558a", (theme.FAINT, "#0b4f82")
 SETUP_NAMES = {"all": "All predictors", "boruta": "Chosen by Boruta", "centralities": "With centralities"}
-SETUP_COLOURS = {"all": "#8fb8d6", "boruta": theme.MODEL_COLOURS["boruta"], "centralities": "#e69f00"}
+SETUP_COLOURS = {"all": "#8fb8d6", "boruta": CHOSEN, "centralities": "#e69f00"}
+QUANTILES = [0, 0.25, 0.5, 0.75, 1]
 MOST_ROWS = 16
 MOST_IN_MATRIX = 150
 
 
-def score_bars(results: StudyResults, scores: dict[str, Any], measure: str) -> Figure:
+def setups_of(results: StudyResults) -> dict[str, Setup]:
+    """Those finished so far."""
+    with_centralities = {"centralities": results[WITH_CENTRALITIES].setup} if results.has(WITH_CENTRALITIES) else {}
+    return results[REPEATS].setups | with_centralities
+
+
+def score_bars(results: StudyResults, measure: str) -> Figure:
+    scores = {name: setup.scores for name, setup in setups_of(results).items()}
     bars = [
         {
             "type": "bar",
             "name": name,
             "x": [SETUP_NAMES[setup].replace(" ", "<br>", 1) for setup in scores],
-            "y": [found[model][measure] for found in scores.values()],
-            "error_y": theme.error_bars([found[model]["sd"][measure] for found in scores.values()]),
+            "y": [by_model[model][measure] for by_model in scores.values()],
+            "error_y": theme.error_bars([by_model[model]["sd"][measure] for by_model in scores.values()]),
             "marker": {"color": colour},
             "hovertemplate": "%{y:.3~r}",
         }
-        for model, name, colour in (
-            ("linear", "Linear", theme.FAINT),
-            ("forest", "Forest", theme.MODEL_COLOURS[REPEATED]),
-        )
+        for (model, name), colour in zip(COMPARED.items(), COMPARED_COLOURS, strict=True)
     ]
     title = "Correlation (higher is better)" if measure == "r" else f"{Formats(results).titled('MAE')}, lower is better"
     return theme.chart(
@@ -47,39 +52,41 @@ def score_bars(results: StudyResults, scores: dict[str, Any], measure: str) -> F
 
 
 def impurity_bars(results: StudyResults) -> Figure:
-    arrays, count = results.result(REPEATED).arrays, len(results.study.predictors)
-    runs = {"all": arrays["impurity_all"]} | ({"boruta": arrays["impurity"]} if "z" in arrays else {})
-    if results.has("centralities"):
-        runs["centralities"] = results.result("centralities").arrays["impurity"]
-    labels = labels_of(results, np.arange(count)) + [f"Network {name}" for name in CENTRALITIES]
-    means = {setup: np.append(100 * found.mean(axis=(0, 1)), [np.nan] * len(labels)) for setup, found in runs.items()}
-    shown = np.argsort(-np.nansum([found[: len(labels)] for found in means.values()], axis=0), kind="stable")
-    shown = shown[shown < count + len(CENTRALITIES) * ("centralities" in runs)][:MOST_ROWS]
+    setups = setups_of(results)
+    count = max(len(setup.impurity) for setup in setups.values())
+    labels = labels_of(results, np.arange(len(results.study.predictors))) + [f"Network {name}" for name in CENTRALITIES]
+    means = {name: np.append(setup.impurity, [np.nan] * count)[:count] for name, setup in setups.items()}
+    order = np.argsort(-np.nansum(list(means.values()), axis=0), kind="stable")
+    shown = order[:MOST_ROWS]
+    table = [[labels[j], *(shares[j].item() for shares in means.values())] for j in order]
     return theme.chart(
-        [theme.row_bars(SETUP_NAMES[setup], found[shown], SETUP_COLOURS[setup], "%") for setup, found in means.items()],
+        [theme.row_bars(SETUP_NAMES[name], shares[shown], SETUP_COLOURS[name], "%") for name, shares in means.items()],
         theme.rows_height(len(shown), 24),
         xaxis=theme.axis("Mean impurity importance (%)", fixedrange=True),
         yaxis=theme.label_axis([labels[j] for j in shown]),
         showlegend=True,
         bargap=0.25,
+        meta={"table": [["Predictor", *(f"{SETUP_NAMES[name]} (%)" for name in means)], *table]},
     )
 
 
 def boruta_boxes(results: StudyResults) -> Figure:
     """Each box spans the folds, and each fold gives its median Z-score."""
-    arrays = results.result(REPEATED).arrays
+    repeats = results[REPEATS]
+    assert repeats.z_scores is not None and repeats.shadows is not None
     scores, shadows, chosen = (
-        np.concatenate(arrays["z"]),
-        np.concatenate(arrays["shadows"]),
-        np.concatenate(arrays["kept"]).mean(0),
+        np.concatenate(repeats.z_scores),
+        np.concatenate(repeats.shadows),
+        repeats.kept.mean((0, 1)),
     )
-    shown = np.argsort(-np.median(scores, axis=0), kind="stable")[:MOST_ROWS]
+    ranking = np.argsort(-np.median(scores, axis=0), kind="stable")
+    shown, rest = ranking[:MOST_ROWS], ranking[MOST_ROWS:]
     names = [*labels_of(results, shown), "Worst shadow", "Mean shadow", "Best shadow"]
     values = np.hstack([scores[:, shown], shadows])
     kinds = np.array([*np.where(chosen[shown] >= 0.5, "Usually chosen", "Usually not"), *["Shadows"] * 3])
     order = np.argsort(-np.median(values, axis=0), kind="stable")
-    quantiles = np.quantile(values[:, order], [0, 0.25, 0.5, 0.75, 1], axis=0)
-    colours = {"Usually chosen": theme.MODEL_COLOURS["boruta"], "Usually not": theme.MUTED, "Shadows": theme.LOWERS}
+    quantiles = np.quantile(values[:, order], QUANTILES, axis=0)
+    colours = {"Usually chosen": CHOSEN, "Usually not": theme.MUTED, "Shadows": theme.LOWERS}
     boxes = [
         {"type": "box", "orientation": "h", "name": kind, "y": rows.tolist(), "width": 0.6, "hoverinfo": "x"}
         | dict(zip(("lowerfence", "q1", "median", "q3", "upperfence"), quantiles[:, rows].tolist(), strict=True))
@@ -90,6 +97,10 @@ def boruta_boxes(results: StudyResults) -> Figure:
     shares = [*(f"{share:.0%}" for share in chosen[shown]), "", "", ""]
     beside = {"type": "scatter", "x": [None], "y": [0], "yaxis": "y2", "hoverinfo": "skip", "showlegend": False}
     table = [[names[k], *quantiles[:, row].tolist(), shares[k]] for row, k in enumerate(order)]
+    table += [
+        [label, *np.quantile(scores[:, j], QUANTILES).tolist(), f"{chosen[j]:.0%}"]
+        for label, j in zip(labels_of(results, rest), rest, strict=True)
+    ]
     return theme.chart(
         [*boxes, beside],
         theme.rows_height(len(names)),
@@ -108,13 +119,13 @@ def boruta_boxes(results: StudyResults) -> Figure:
 
 
 def entropy_curve(results: StudyResults) -> Figure:
-    found = results.result("similarity")
+    similarity = results[SIMILARITY]
     curve = {
         "type": "scatter",
         "mode": "lines",
         "name": "Entropy",
         "x": THRESHOLDS.tolist(),
-        "y": found.arrays["curve"].tolist(),
+        "y": similarity.entropy.tolist(),
         "line": {"color": theme.LOWERS, "width": 2},
         "hovertemplate": "Threshold %{x}: %{y:.3f} bits<extra></extra>",
     }
@@ -123,7 +134,7 @@ def entropy_curve(results: StudyResults) -> Figure:
         300,
         xaxis=theme.axis("Least |Spearman correlation| of a link", range=[-0.02, 1], zeroline=False),
         yaxis=theme.axis("Entropy of betweenness (bits)"),
-        shapes=[theme.rule("x", found.facts["summary"]["similarity"]["threshold"])],
+        shapes=[theme.rule("x", similarity.threshold)],
     )
 
 
@@ -135,7 +146,7 @@ def correlation_matrix(results: StudyResults) -> Figure:
     cells = {
         "type": "heatmap",
         "name": "Spearman correlation",
-        "z": results.result("similarity").arrays["correlation"][np.ix_(rows, rows)].round(4).tolist(),
+        "z": results[SIMILARITY].correlation[np.ix_(rows, rows)].round(4).tolist(),
         "x": names,
         "y": names,
         "zmin": -1,

@@ -2,41 +2,45 @@
 
 import numpy as np
 
-from geoxai_app.analyses.families import selected_models, step_of
+from geoxai_app.analyses.cross_validation import IN_RANDOM_FOLDS
+from geoxai_app.analyses.predictions import HELD_OUT_SPLITS
+from geoxai_app.analyses.selection import SELECTION, selected_forests
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import Formats, shortened
 from geoxai_app.figures.theme import Figure, plain
-from geoxai_app.figures.wording import MODEL_NAMES
+from geoxai_app.models.base import Model, reference_model
 from geoxai_app.service.results import StudyResults
 
-NAMES = MODEL_NAMES | {"forest": "Baseline"}
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x")
 MOST_QUANTILES = 60
 MOST_STATIONS = 40
 
 
-def compared(results: StudyResults) -> tuple[str, ...]:
-    return ("forest", *selected_models(results))
+def compared(results: StudyResults) -> dict[str, Model]:
+    """By their names in these charts."""
+    return {"Baseline": reference_model(results)} | {model.label: model for model in selected_forests(results)}
 
 
 def scored_splits(results: StudyResults) -> list[str]:
     """The study's held-out splits. With no test or validation split, random folds stand in."""
-    splits = [split for split in ("test", "validation", "reference") if len(results.sites.rows(split))]
-    return ["held_out"] * (not results.sites.has_split and results.has("selected_cross_validation")) + splits
+    splits = [split for split in HELD_OUT_SPLITS if len(results.sites.rows(split))]
+    if not results.sites.has_split and results.has(*map(IN_RANDOM_FOLDS, compared(results).values())):
+        splits.insert(0, "held_out")
+    return splits
 
 
 def predictions(results: StudyResults, split: str) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """The sites scored, and by model runs × those sites."""
+    """The sites scored, and for each compared model runs × those sites."""
+    models = compared(results).items()
     if split == "held_out":
-        found = {m: step_of(results, m, "cross_validation").arrays[f"held_out_{m}"][None] for m in compared(results)}
-        return results.sites.training, found
-    arrays = results.result("selection").arrays
-    within = results.sites.splits[arrays["asked"]] == split
-    return arrays["asked"][within], {model: arrays[f"predicted_{model}"][:, within] for model in compared(results)}
+        return results.sites.training, {name: results[IN_RANDOM_FOLDS(model)].predicted[None] for name, model in models}
+    selection = results[SELECTION]
+    within = results.sites.splits[selection.scored] == split
+    return selection.scored[within], {name: selection.predicted[model.name][:, within] for name, model in models}
 
 
-def _marker(position: int, model: str, size: int) -> dict[str, object]:
-    return {"color": theme.MODEL_COLOURS[model], "symbol": SYMBOLS[position], "size": size, "opacity": 0.85}
+def _marker(position: int, model: Model, size: int) -> dict[str, object]:
+    return {"color": model.colour, "symbol": SYMBOLS[position], "size": size, "opacity": 0.85}
 
 
 def quantile_plot(results: StudyResults, split: str) -> Figure:
@@ -47,13 +51,13 @@ def quantile_plot(results: StudyResults, split: str) -> Figure:
         {
             "type": "scatter",
             "mode": "markers",
-            "name": NAMES[model],
+            "name": name,
             "x": observed,
             "y": np.quantile(runs.mean(axis=0), levels).tolist(),
-            "marker": _marker(position, model, 6),
+            "marker": _marker(position, compared(results)[name], 6),
             "hovertemplate": "Observed %{x:.3~r}, predicted %{y:.3~r}",
         }
-        for position, (model, runs) in enumerate(predicted.items())
+        for position, (name, runs) in enumerate(predicted.items())
     ]
     diagonal = {"x0": observed[0], "y0": observed[0], "x1": observed[-1], "y1": observed[-1], "yref": "y"}
     return theme.chart(
@@ -85,14 +89,14 @@ def station_errors(results: StudyResults) -> Figure:
             labels.append(f"<b>{plain(shortened(types[k], 22))}</b>")
         lines.append(len(labels))
         labels.append(plain(shortened(sites.names[row] or sites.ids[row], 22)))
-    for position, (model, runs) in enumerate(errors.items()):
+    for position, (name, runs) in enumerate(errors.items()):
         means = runs.mean(axis=0)[:MOST_STATIONS]
         hover = [
-            theme.lines(formats.site(row), f"{NAMES[model]}: residual {formats.value(mean, True)}")
+            theme.lines(formats.site(row), f"{name}: residual {formats.value(mean, True)}")
             for row, mean in zip(rows, means, strict=True)
         ]
-        marker = _marker(position, model, 7)
-        traces.append(theme.site_points(rows, means, lines, hover, marker=marker, name=NAMES[model]))
+        marker = _marker(position, compared(results)[name], 7)
+        traces.append(theme.site_points(rows, means, lines, hover, marker=marker, name=name))
     return theme.chart(
         traces,
         theme.rows_height(len(labels)) + 20,

@@ -13,6 +13,7 @@ from geoxai_app.figures.colouring import Colouring, Style
 from geoxai_app.service.results import StudyResults
 from geoxai_app.settings import bundled
 from geoxai_app.sphere import KM_PER_DEGREE, unwrapped
+from geoxai_app.steps.sites import SITES
 from geoxai_app.study.sites import sample_of
 
 WIDE, SQUARE = np.array([480, 270]), np.array([330, 300])
@@ -89,9 +90,9 @@ class Sheet:
 
     @classmethod
     def of(cls, results: StudyResults, size: np.ndarray = WIDE, **options: Any) -> "Sheet":
-        facts = results.result("sites").facts
-        own = {"outline": facts["outline"], "credit": results.study.map_credit, "cells": facts["summary"].get("cells")}
-        return cls(results.sites.coordinates, facts["shapes"], size, **own | options)
+        table = results[SITES]
+        own: dict[str, Any] = {"outline": table.outline, "credit": results.study.map_credit, "cells": table.cells}
+        return cls(results.sites.coordinates, table.shapes, size, **own | options)
 
     def _project(self, degrees: np.ndarray) -> np.ndarray:
         return ((degrees - self._centre) * self._zoom + self.size / 2).round(1)
@@ -136,16 +137,15 @@ class Sheet:
             if outline and not (row >= self._first_cell and style.shape == "dot"):
                 edge = style.colour if row >= self._first_cell else "#98a3af"
                 areas.append(f'<path d="{outline}" fill="{style.colour}" stroke="{edge}"{more}/>')
-                areas += [f'<path d="{outline}" fill="url(#hatch)" pointer-events="none"/>'] * int(marked[row])
-                marks += [marker(x, y, 3, style, ' stroke="white"' * ("open" not in style.shape))] * (
-                    self._detailed and colouring.values is None and row < self._first_cell
-                )
+                if marked[row]:
+                    areas.append(f'<path d="{outline}" fill="url(#hatch)" pointer-events="none"/>')
+                if self._detailed and colouring.values is None and row < self._first_cell:
+                    marks.append(marker(x, y, 3, style, "" if "open" in style.shape else ' stroke="white"'))
             elif outline is None and -radius < x < self.size[0] + radius and -radius < y < self.size[1] + radius:
-                halo = ' stroke="white" stroke-width=".8"' * bool(self._cells and "open" not in style.shape)
+                halo = ' stroke="white" stroke-width=".8"' if self._cells and "open" not in style.shape else ""
                 (dots if style.shape == "dot" else marks).append(marker(x, y, radius, style, halo + more))
-                marks += [f'<circle cx="{x}" cy="{y}" r="{radius + 2}" fill="none" stroke="{theme.INK}"/>'] * int(
-                    marked[row]
-                )
+                if marked[row]:
+                    marks.append(f'<circle cx="{x}" cy="{y}" r="{radius + 2}" fill="none" stroke="{theme.INK}"/>')
         return "".join([*areas, *dots, *marks])
 
     def ring(self, centre: np.ndarray, km: float) -> str:
@@ -178,7 +178,7 @@ class Sheet:
         width, height = self.size
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" {attributes} fill-rule="evenodd" '
-            f'stroke-width=".4" role="img" aria-label="{escape(label)}">{HATCH * ("#hatch" in content)}'
+            f'stroke-width=".4" role="img" aria-label="{escape(label)}">{HATCH if "#hatch" in content else ""}'
             f'<rect width="{width}" height="{height}" fill="#dfe9f1"/>'
             f'<path d="{self._land}" fill="#f8f8f5" stroke="{self._borders}"/>'
             f'<path d="{self._boundary}" fill="white" stroke="{theme.FAINT}"/>{content}'

@@ -10,21 +10,7 @@ Figure = dict[str, Any]
 
 INK, MUTED, GRID, FAINT = "#1b2430", "#596575", "#e9edf1", "#b4bdc8"
 RAISES, LOWERS = "#c8442f", "#2b72b0"
-MODEL_COLOURS = {
-    "forest": "#16806f",
-    "network": "#8355b8",
-    "repeated": "#0b4f82",
-    "rfe": "#56b4e9",
-    "rfecv": "#0072b2",
-    "rfecv_parsimonious": "#0b3a5e",
-    "sobol": "#e69f00",
-    "sobol_forced": "#b8500a",
-    "boruta": "#a8558a",
-    "grf": "#56b4e9",
-    "grf_weighted": "#0b4f82",
-    "gwr": "#b8730a",
-    "own": "#c2571a",
-}
+ACCENT = "#16806f"
 LOCATION = "#e69f00"
 FONT = "Inter, system-ui, sans-serif"
 # Placed in the container on one axis only, a key would take its whole width from the plot.

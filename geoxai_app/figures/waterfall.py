@@ -5,8 +5,8 @@ import numpy as np
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import Formats, shortened
 from geoxai_app.figures.theme import Figure, plain
-from geoxai_app.figures.wording import MODEL_NAMES
-from geoxai_app.service.explanation import Attribution
+from geoxai_app.figures.wording import model_title
+from geoxai_app.service.explanation import Explanation
 from geoxai_app.service.results import StudyResults
 
 BARS = 8
@@ -14,29 +14,33 @@ ROW_HEIGHT = 27
 LABEL_LENGTH = 24
 
 
-def _shown(found: Attribution, every_bar: bool) -> np.ndarray:
+def _shown(explanation: Explanation, every_bar: bool) -> np.ndarray:
     """The predictors with a bar of their own. One that the model never uses has none."""
-    order = np.argsort(-np.abs(found.contributions), kind="stable")
-    order = order[: max(np.count_nonzero(found.contributions), 1)] if len(order) > BARS else order
-    room = BARS - (found.global_base_value is not None)
+    order = np.argsort(-np.abs(explanation.contributions), kind="stable")
+    order = order[: max(np.count_nonzero(explanation.contributions), 1)] if len(order) > BARS else order
+    room = BARS if explanation.location is None else BARS - 1
     return order if every_bar or len(order) <= room else order[: room - 1]
 
 
 def waterfall_steps(
-    results: StudyResults, found: Attribution, every_bar: bool
+    results: StudyResults, explanation: Explanation, every_bar: bool
 ) -> tuple[float, list[tuple[str, str, float]]]:
     """The starting value, then each step's label, predictor value and size."""
-    formats, predictors, start = Formats(results), results.study.predictors, found.base_value
-    shown = _shown(found, every_bar)
+    formats, predictors, start = Formats(results), results.study.predictors, explanation.base_value
+    shown = _shown(explanation, every_bar)
     steps = [
-        (predictors[j].label, formats.predictor_value(j, found.subject.values[j]), float(found.contributions[j]))
+        (
+            predictors[j].label,
+            formats.predictor_value(j, explanation.subject.values[j]),
+            float(explanation.contributions[j]),
+        )
         for j in shown
     ]
-    if count := np.count_nonzero(rest := np.delete(found.contributions, shown)):
+    if count := np.count_nonzero(rest := np.delete(explanation.contributions, shown)):
         steps.append((f"{count} other predictors", "", float(rest.sum())))
-    if found.global_base_value is not None:
-        start = found.global_base_value
-        steps.insert(0, ("Location", "to the local base value", found.base_value - start))
+    if explanation.location is not None:
+        start -= explanation.location
+        steps.insert(0, ("Location", "", explanation.location))
     return start, steps
 
 
@@ -47,17 +51,17 @@ def on_one_scale(figures: list[Figure]) -> list[Figure]:
     return figures
 
 
-def waterfall(results: StudyResults, explanation: Attribution, every_bar: bool = False) -> Figure:
-    formats, (start, found) = Formats(results), waterfall_steps(results, explanation, every_bar)
-    named, steps = [(label, value) for label, value, _ in found], [step for *_, step in found]
+def waterfall(results: StudyResults, explanation: Explanation, every_bar: bool = False) -> Figure:
+    formats, (start, table) = Formats(results), waterfall_steps(results, explanation, every_bar)
+    named, steps = [(label, value) for label, value, _ in table], [step for *_, step in table]
     colours = [theme.RAISES if step > 0 else theme.LOWERS for step in steps]
-    if explanation.global_base_value is not None:
+    if explanation.location is not None:
         colours[0] = theme.LOCATION
     ends = (start + np.cumsum([0, *steps])).tolist()
     last = len(steps) + 1
     changes = [formats.change(step) for step in steps]
 
-    shown, first = _shown(explanation, every_bar), int(explanation.global_base_value is not None)
+    shown, first = _shown(explanation, every_bar), int(explanation.location is not None)
     columns, spread = [""] * len(steps), np.zeros(len(steps))
     columns[first : first + len(shown)] = [results.study.predictors[j].column for j in shown]
     if explanation.spread is not None:
@@ -95,7 +99,7 @@ def waterfall(results: StudyResults, explanation: Attribution, every_bar: bool =
         "x": [ends[0], ends[-1]],
         "y": [0, last],
         "marker": {
-            "color": [theme.MUTED, theme.MODEL_COLOURS.get(explanation.model, theme.INK)],
+            "color": [theme.MUTED, explanation.model.colour],
             "size": [7, 11],
             "symbol": "diamond",
             "opacity": 1,
@@ -125,11 +129,11 @@ def waterfall(results: StudyResults, explanation: Attribution, every_bar: bool =
         yaxis=theme.label_axis(labels, automargin=False),
         yaxis2=theme.label_axis(numbers, automargin=False, overlaying="y", side="right"),
         meta={
-            "subject": formats.subject(explanation.subject, MODEL_NAMES[explanation.model]),
+            "subject": formats.subject(explanation.subject, model_title(results, explanation)),
             "table": [
                 ["Step", "Predictor value", formats.titled("Contribution"), "SD over repeats"],
                 ["Base value", "", start, None],
-                *([*step, sd or None] for step, sd in zip(found, spread.tolist(), strict=True)),
+                *([*step, sd or None] for step, sd in zip(table, spread.tolist(), strict=True)),
                 [result, "", ends[-1], None],
             ],
         },

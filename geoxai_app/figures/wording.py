@@ -1,35 +1,18 @@
 """Results in plain words, shared by the pages and the terminal. Nothing here claims a cause."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from geoxai_app.analyses.families import REPEATED, SELECTED
-from geoxai_app.errors import listed
 from geoxai_app.figures.formats import Formats, fixed, number, with_unit
-from geoxai_app.service.explanation import Attribution, Explanation
-from geoxai_app.service.local import LocalExplanation
+from geoxai_app.models.base import Model
+from geoxai_app.models.local import AdjustableFit, LocalFit
+from geoxai_app.service.explanation import Case, Explanation
+from geoxai_app.service.headline import headline_of, scores_of
 from geoxai_app.service.results import StudyResults
-from geoxai_app.service.summary import scores_of
 from geoxai_app.service.trust import Trust
+from geoxai_app.service.warnings import lacks_skill
 
-MODEL_NAMES = {
-    "own": "Your model",
-    "forest": "Forest",
-    "network": "Network",
-    "repeated": "Cross-validated forest",
-    "rfe": "RFE",
-    "rfecv": "RFECV",
-    "rfecv_parsimonious": "RFECV parsimonious",
-    "sobol": "GSA parsimonious",
-    "sobol_forced": "GSA with extras",
-    "gwr": "GWR",
-    "grf": "GRF",
-    "grf_weighted": "GRF-W",
-    "linear": "Linear",
-    "mean": "Mean",
-}
 SPLIT_NAMES = {
     "train": "Training",
     "validation": "Validation",
@@ -39,11 +22,12 @@ SPLIT_NAMES = {
 }
 SCORED_ON = {
     "test": "Test split",
+    "matched": "Matched folds",
     "validation": "Validation split",
     "reference": "Reference sites",
     "held_out": "Random folds",
     "spatial": "Spatial folds",
-    "out_of_bag": "Training, out-of-bag",
+    "out_of_bag": "Training, each left out",
     "train": "Training, in-sample",
 }
 CASE_TITLES = {
@@ -81,46 +65,39 @@ CLUSTER_NAMES = {
 class Verdict:
     title: str
     meaning: str
-    basis: str
     evidence: list[str]
 
 
-def basis(results: StudyResults, found: Attribution) -> str:
+def basis(results: StudyResults, explanation: Explanation) -> str:
     """How the site relates to the data that made its prediction."""
-    if results.sites.splits[found.row] == "unmeasured":
+    split, place = results.sites.splits[explanation.row], explanation.subject.place
+    if split == "unmeasured":
         return "never seen"
-    if found.model == REPEATED:
-        return f"held out in {results.result(REPEATED).facts['summary']['repeats']['repeats']} repeats"
-    if found.model in SELECTED and not found.held_out:
-        return "out-of-bag, but helped to choose the predictors"
-    if not found.held_out:
-        return f"fitted on this {results.study.site_noun}"
-    if found.model == "forest" and results.sites.splits[found.row] == "train":
-        return f"{results.result('forest').arrays['usable'][found.row].sum()} out-of-bag trees"
-    return "held out"
+    if split == "train" and (special := explanation.fitted.basis(place)):
+        return special
+    return "held out" if explanation.held_out else f"fitted on this {results.study.site_noun}"
 
 
-def verdict(results: StudyResults, explanation: Explanation) -> Verdict:
-    formats, study, evidence = Formats(results), results.study, explanation.evidence
-    if evidence["spread"] > 0:
-        ratio = evidence["distance"] / evidence["spread"]
+def verdict(results: StudyResults, explanation: Explanation, case: Case) -> Verdict:
+    formats, study = Formats(results), results.study
+    if np.isnan(case.neighbour_errors).any():
+        return Verdict("No case", f"A case needs held-out errors at the training {study.sites_noun}.", [case.refusal])
+    if case.spread > 0:
+        ratio = case.distance / case.spread
         apart = f"{ratio:.2f}× as far from it as from each other (unlike is over {study.cases.distance_factor:g}×)"
     else:
-        apart = "identical, and differ from it" if evidence["far"] else "identical to it"
-    residuals = (
-        results.sites.observed[explanation.neighbours] - results.predicted(explanation.model)[explanation.neighbours]
-    )
+        apart = "identical, and differ from it" if case.far else "identical to it"
+    errors = case.neighbour_errors
     facts = [
-        f"Its {len(residuals)} neighbours' mean residual is {formats.value(evidence['neighbour_residual'], True)}; "
-        f"{np.sum(np.abs(residuals) >= evidence['tolerance'])} miss by {number(evidence['tolerance'])} or more.",
+        f"Its {len(errors)} neighbours' mean residual is {formats.value(errors.mean(), True)}; "
+        f"{np.sum(np.abs(errors) >= case.tolerance)} miss by {number(case.tolerance)} or more.",
         f"They are {apart}.",
     ]
-    if not explanation.case:
-        return Verdict(
-            "No observation", "A case needs a measured value to compare with.", basis(results, explanation), facts
-        )
-    meaning = CASE_MEANINGS[explanation.case].format(sites=study.sites_noun)
-    return Verdict(CASE_TITLES[explanation.case], meaning, basis(results, explanation), facts)
+    if not case.label:
+        return Verdict("No observation", "A case needs a measured value to compare with.", facts)
+    if not explanation.held_out:
+        facts.insert(0, f"The case is that of its held-out prediction, {formats.quantity(case.held_out_prediction)}.")
+    return Verdict(CASE_TITLES[case.label], CASE_MEANINGS[case.label].format(sites=study.sites_noun), facts)
 
 
 def assessed(results: StudyResults) -> str:
@@ -135,11 +112,17 @@ def drawn(results: StudyResults, most: int) -> str:
     return f"{sample}the {assessed(results)}"
 
 
+def top_rows_note(results: StudyResults, most: int) -> str:
+    count = len(results.study.predictors)
+    return f" The top {most} of {count} are drawn; the chart's CSV has them all." if count > most else ""
+
+
 def trust_lines(results: StudyResults, trust: Trust) -> tuple[str, str]:
     """The interval with its measured coverage, and the applicability verdict."""
     formats, sites = Formats(results), results.study.sites_noun
-    if results.target.log:
-        interval = with_unit(f"{number(np.exp(trust.low))} to {number(np.exp(trust.high))}", results.target.unit)
+    if results.task.is_transformed:
+        low, high = results.task.decode(np.array([trust.low, trust.high]))
+        interval = with_unit(f"{number(low)} to {number(high)}", results.target.unit)
         interval = interval if results.target.unit else f"for {results.target.label.lower()} {interval}"
     else:
         interval = f"{formats.value(trust.low)} to {formats.value(trust.high)}"
@@ -155,20 +138,13 @@ def trust_lines(results: StudyResults, trust: Trust) -> tuple[str, str]:
     return f"{trust.level:.0%} interval {interval} ({covers}).", applies
 
 
-def no_skill(results: StudyResults, model: str) -> str:
+def no_skill(results: StudyResults, model: Model) -> str:
     """A warning for a model that does no better than the mean, where no case or interval would show it."""
-    scores = scores_of(results, model)
-    split = next((split for split in SCORED_ON if split in scores and split not in ("train", "reference")), None)
-    r2 = scores[split]["r2"] if split else None
-    if split is None or r2 is None or r2 > 0:
+    headline = headline_of(results, model)
+    if not headline or not lacks_skill(results, model):
         return ""
-    return f"No better than the mean (R² {fixed(r2, 2)}, {SCORED_ON[split].lower()}). Do not rely on it."
-
-
-def in_sentence(model: str) -> str:
-    """A model's name in lower case, unless it starts with an abbreviation."""
-    name = MODEL_NAMES[model]
-    return name if name[:2].isupper() else name[0].lower() + name[1:]
+    r2, split = r2_text(headline.scores["r2"]), scored_on(results, headline.split).lower()
+    return f"No better than the mean (R² {r2}, {split}). Do not rely on it."
 
 
 def ratio_line(results: StudyResults, row: int) -> str:
@@ -176,50 +152,43 @@ def ratio_line(results: StudyResults, row: int) -> str:
     if not results.sites.is_ratio or np.isnan(results.sites.observed[row]):
         return ""
     deaths, expected, low, high = (results.sites.table[name].iat[row] for name in ("deaths", "expected", "low", "high"))
-    counts = f"{deaths:,.0f} death{'s' * bool(deaths != 1)}, {number(expected)} expected"
+    counts = f"{deaths:,.0f} {'death' if deaths == 1 else 'deaths'}, {number(expected)} expected"
     return f"{counts}; 95% interval {fixed(low, 2)} to {fixed(high, 2)}"
 
 
-def bandwidth_unit(results: StudyResults) -> str:
-    return "km" if results.study.local and results.study.local.fixed else results.study.sites_noun
+def bandwidth_unit(results: StudyResults, fitted: LocalFit) -> str:
+    return results.study.sites_noun if fitted.counts_places else "km"
 
 
-def local_model(results: StudyResults, found: LocalExplanation) -> str:
-    share = f", {found.local_weight:.0%} local" if found.local_weight < 1 else ""
-    return f"{MODEL_NAMES[found.attribution.model]}, {number(found.bandwidth)} {bandwidth_unit(results)}{share}"
+def model_title(results: StudyResults, explanation: Explanation) -> str:
+    """With the settings that a reader can change."""
+    fitted, label = explanation.fitted, explanation.model.label
+    if not isinstance(fitted, AdjustableFit):
+        return label
+    share = f", {fitted.local_weight:.0%} local" if fitted.local_weight < 1 else ""
+    return f"{label}, {number(fitted.bandwidth)} {bandwidth_unit(results, fitted)}{share}"
+
+
+def scored_on(results: StudyResults, split: str) -> str:
+    """A split whose rows stand where training rows do says nothing of new places."""
+    is_split = len(results.sites.rows(split)) and split != "train"
+    return SCORED_ON[split] + (", same places" if is_split and results.sites.shares_training_places(split) else "")
 
 
 def r2_text(r2: float | None) -> str:
     return "n/a" if r2 is None else "< −10" if r2 < -10 else fixed(r2, 3)
 
 
-def score_rows(scores: dict[str, Any], formats: Formats) -> list[list[str]]:
+def score_rows(results: StudyResults) -> list[list[str]]:
+    formats, by_model = Formats(results), [(model, scores_of(results, model)) for model in results.models]
     return [
         [
-            MODEL_NAMES[model],
-            label,
-            r2_text(found[split]["r2"]),
-            formats.change(found[split]["rmse"], signed=False),
-            formats.change(found[split]["mae"], signed=False),
+            model.label,
+            scored_on(results, split),
+            r2_text(scores[split]["r2"]),
+            *(formats.change(scores[split][name] or 0.0, signed=False) for name in ("rmse", "mae")),
         ]
-        for split, label in SCORED_ON.items()
-        for model, found in scores.items()
-        if split in found
+        for split in SCORED_ON
+        for model, scores in by_model
+        if split in scores
     ]
-
-
-def data_notices(found: dict[str, Any], most: int = 20) -> list[str]:
-    """What was done to the table, from the study's summary."""
-    by_reason: dict[str, list[int]] = {}
-    for dropped in found["dropped"]:
-        by_reason.setdefault(dropped["reason"], []).append(dropped["row"])
-    notices = [f"Left out row{'s' * (len(rows) > 1)} {listed(rows, most)}. {why}." for why, rows in by_reason.items()]
-    if len(notices) > most:
-        notices[most:] = [f"Rows were left out for {len(notices) - most:,} more reasons."]
-    texts = {
-        "boundaries_without_row": "Boundaries that no row has the key of",
-        "rows_moved": "Rows moved to their place's split, so that no place is both trained on and tested",
-        "missing_codes": "Read as no value",
-    }
-    notices += [f"{text}: {listed(found[key], most)}." for key, text in texts.items() if found.get(key)]
-    return notices + found.get("notes", [])

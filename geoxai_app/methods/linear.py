@@ -6,6 +6,8 @@ import numpy as np
 
 from geoxai_app.methods.scaling import Scaling
 
+RIDGE = 1e-7
+
 
 @dataclass(frozen=True)
 class Lines:
@@ -43,6 +45,30 @@ def least_squares(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np
     return level - (slopes * centre).sum(axis=1), slopes, leverages
 
 
-def global_line(X: np.ndarray, y: np.ndarray, asked: np.ndarray) -> Lines:
+def global_line(X: np.ndarray, y: np.ndarray, X_new: np.ndarray) -> Lines:
     scaling = Scaling.fit(X)
-    return Lines(*least_squares(scaling.apply(X)[None], y[None], np.ones((1, len(y))))[:2], scaling.apply(asked))
+    return Lines(*least_squares(scaling.apply(X)[None], y[None], np.ones((1, len(y))))[:2], scaling.apply(X_new))
+
+
+def slopes_without_each_place(inputs: np.ndarray, y: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Places × inputs: the least-squares slopes with that place's rows left out, by downdating one fit.
+
+    `inputs` are standardised and `places` numbered from 0. A slight ridge picks the shortest slopes where a place
+    alone decides one, or there are more inputs than rows.
+    """
+    design = np.column_stack([np.ones(len(y)), inputs])
+    gram = design.T @ design + np.diag(np.r_[0, np.full(inputs.shape[1], RIDGE * len(y))])
+    influence = np.linalg.solve(gram, design.T).T
+    coefficients = (y - y.mean()) @ influence
+    residuals = y - y.mean() - design @ coefficients
+    order, sizes = np.argsort(places, kind="stable"), np.bincount(places)
+    left_out = np.empty((len(sizes), design.shape[1]))
+    for size in np.unique(sizes):
+        rows = order[(np.cumsum(sizes) - sizes)[sizes == size, None] + np.arange(size)]
+        own, pull, errors = design[rows], influence[rows].transpose(0, 2, 1), residuals[rows, None]
+        if size <= design.shape[1]:  # whichever system is smaller
+            change = pull @ np.linalg.solve(np.eye(size) - own @ pull, errors)
+        else:
+            change = np.linalg.solve(np.eye(design.shape[1]) - pull @ own, pull @ errors)
+        left_out[sizes == size] = coefficients - change[:, :, 0]
+    return left_out[:, 1:]

@@ -10,16 +10,17 @@ from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.sources import SourceFiles
 from geoxai_app.methods.shap.fitted_model import FittedModel
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.runner import Runner
 from geoxai_app.settings import Settings, bundled
 from geoxai_app.study.loading import built_in_studies, find_study, load_study, saved_studies
 
 KEPT_IN_MEMORY = 12
 
 
-def open_results(reference: str | Path, target: str | None = None, effort: str | None = None) -> StudyResults:
+def open_results(reference: str | Path, target: str | None = None, effort: str | None = None) -> Runner:
     settings = Settings.from_environment()
     path = find_study(reference, settings.home)
-    return StudyResults(path, load_study(path), target, replace(settings, effort=effort or settings.effort))
+    return Runner(path, load_study(path), target, replace(settings, effort=effort or settings.effort))
 
 
 def _examples() -> dict[str, Path]:

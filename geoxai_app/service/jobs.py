@@ -19,12 +19,12 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from geoxai_app.analyses import ANALYSES
-from geoxai_app.analyses.base import Stage
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.service.queue import is_locked, ticket
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.runner import Runner
 from geoxai_app.service.store import results_folder
+from geoxai_app.steps import Result, Step
 from geoxai_app.study.loading import load_study
 
 CANCELLED = "You cancelled the computation. Finished steps are kept."
@@ -117,7 +117,7 @@ class Job:
 
     def _supervise(self, lock: BaseFileLock) -> None:
         results, error = self._results, None
-        first = results.with_needs(name for name in results.keys if ANALYSES[name].stage == Stage.CLICK)
+        first = results.plan.with_needs(results.click_steps)
         try:
             for queue, names in (("first", first), ("rest", list(results.keys))):
                 # Nobody on a public page can press "Try again".
@@ -144,7 +144,7 @@ class Job:
                 self._record(JobState(ahead=ahead))
                 time.sleep(WATCH_SECONDS)
             self._record(JobState())
-            error = error or self._compute(names)
+            error = error or self._compute(names) or self._compute_here(names)
         if error or not self._results.has(*names):
             return self._reason_to_stop() or error or INTERRUPTED
         return None
@@ -175,6 +175,21 @@ class Job:
             for line in worker.stdout or ():
                 self._record(state := JobState(**json.loads(line)))
         return reasons[0] if reasons else state.error
+
+    def _compute_here(self, names: list[str]) -> str | None:
+        """The steps of a user's own model, which exists only in this process."""
+
+        def on_progress(step: Step[Result], done: float) -> None:
+            if reason := self._reason_to_stop():
+                raise GeoXAIError(reason)
+            self._record(JobState(step.name, done))
+
+        try:
+            if self._results.own:
+                Runner.of(self._results).run(names, on_progress)
+        except GeoXAIError as error:
+            return str(error)
+        return None
 
     def _watch(self, worker: "subprocess.Popen[bytes]", reasons: list[str]) -> None:
         """Adds to `reasons` why it stopped the worker, as that may no longer hold a moment later."""

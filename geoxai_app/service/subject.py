@@ -9,33 +9,34 @@ import numpy as np
 import pandas as pd
 
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.models.data import Places
 from geoxai_app.service.results import StudyResults
 
 
 @dataclass(frozen=True)
 class Subject:
     row: int
-    values: list[Any]  # one per predictor
-    x: np.ndarray  # 1 × model inputs
-    changed: list[int]  # the predictors whose values are not the site's own
+    values: list[Any]  # one for each predictor
+    place: Places
+
+    @property
+    def changed(self) -> list[int]:
+        """The predictors whose values are not the site's own."""
+        return list(self.place.changes)
 
 
-def subject(results: StudyResults, where: "int | Subject", changes: Mapping[str, Any] | None = None) -> Subject:
-    """None or an empty text is a missing value."""
-    if isinstance(where, Subject):
-        return where
+def subject_at(results: StudyResults, row: int, changes: Mapping[str, Any] | None = None) -> Subject:
+    """In `changes`, None or an empty text is a missing value."""
     sites, columns = results.sites, list(results.sites.predictors.columns)
-    values, x, changed = [column[where] for column in sites.values], sites.X[[where]], []
+    values, place = [column[row] for column in sites.values], Places.of(sites, [row])
     for column, given in (changes or {}).items():
         if column not in columns:
             raise GeoXAIError(f"There is no predictor “{column}”. The predictors are: {', '.join(columns)}.")
-        position, levels = columns.index(column), sites.levels.get(column)
-        value = _checked(column, given, levels)
-        if value != values[position] and not (value != value and values[position] != values[position]):
-            values[position] = value
-            x[0, sites.owners == position] = sites.encoded(column, pd.Series([value]))[0]
-            changed.append(position)
-    return Subject(int(where), values, x, changed)
+        position, value = columns.index(column), _checked(column, given, sites.levels.get(column))
+        if value != values[position] and not (pd.isna(value) and pd.isna(values[position])):
+            values[position] = place.changes[position] = value
+            place.X[0, sites.owners == position] = sites.encoder.transform_column(column, pd.Series([value]))[0]
+    return Subject(int(row), values, place)
 
 
 def _checked(column: str, given: Any, levels: list[str] | None) -> Any:
@@ -53,13 +54,15 @@ def _checked(column: str, given: Any, levels: list[str] | None) -> Any:
     raise GeoXAIError(f"“{given}” is not a number that “{column}” can take.")
 
 
-def out_of_range(results: StudyResults, asked: Subject) -> list[int]:
+def out_of_range(results: StudyResults, subject: Subject) -> list[int]:
     """The changed predictors whose value lies beyond those of every training site."""
     sites, beyond = results.sites, []
-    for position in asked.changed:
-        seen, value = sites.predictors.iloc[sites.training, position].dropna(), asked.values[position]
-        if value == value and not (
-            (seen == value).any() if isinstance(value, str) else seen.min() <= value <= seen.max()
-        ):
+    for position, value in subject.place.changes.items():
+        seen = sites.predictors.iloc[sites.training, position].dropna()
+        if isinstance(value, str):
+            is_beyond = not (seen == value).any()
+        else:  # a slider's end comes back rounded
+            is_beyond = abs(value - np.clip(value, seen.min(), seen.max())) > 1e-6 * abs(value)
+        if is_beyond:
             beyond.append(position)
     return beyond

@@ -5,37 +5,31 @@ from typing import Any
 
 import numpy as np
 
-from geoxai_app.analyses.families import step_name
-from geoxai_app.service.explanation import Explanation, activations
-from geoxai_app.service.models import explain_by, models_of, needs_of
+from geoxai_app.analyses.cases import CASES
+from geoxai_app.service.explanation import Case, Explanation, case_of, explain_site
+from geoxai_app.service.headline import headline_of
 from geoxai_app.service.results import StudyResults
-from geoxai_app.service.subject import out_of_range, subject
+from geoxai_app.service.subject import out_of_range, subject_at
 from geoxai_app.service.trust import trust_in
+from geoxai_app.service.warnings import warnings_for
 
 
 def summary(results: StudyResults) -> dict[str, Any]:
-    """What the finished analyses found."""
+    """What the finished steps found."""
+    headline = headline_of(results, results.model())
     merged: dict[str, Any] = {
+        "headline": headline and {"model": headline.model.name, "split": headline.split} | headline.scores,
+        "warnings": {model.name: warnings_for(results, model) for model in results.models_with()},
         "study": results.name,
         "target": results.target.key,
-        "unit": results.target.model_unit,
+        "unit": results.task.unit,
         "effort": results.effort,
         **{key: {} for key in ("scores", "importance", "cases", "selection", "intervals")},
     }
-    for name in results.keys:
-        if results.has(name):
-            _merge(merged, results.result(name).facts.get("summary", {}))
+    for step, result in results.finished():
+        parts = result.summary()
+        _merge(merged, {key: {step.model.name: part} for key, part in parts.items()} if step.model else parts)
     return merged
-
-
-def scores_of(results: StudyResults, model: str) -> dict[str, Any]:
-    """One model's part of the summary, quickly enough for a click."""
-    names = [name for name in (model, step_name(model, "cross_validation")) if results.has(name)]
-    return {
-        split: found
-        for name in names
-        for split, found in results.result(name).facts["summary"].get("scores", {}).get(model, {}).items()
-    }
 
 
 def _merge(into: dict[str, Any], added: dict[str, Any]) -> None:
@@ -46,70 +40,78 @@ def _merge(into: dict[str, Any], added: dict[str, Any]) -> None:
             into[key] = value
 
 
-def site_report(results: StudyResults, site: str, model: str, changes: dict[str, Any] | None = None) -> dict[str, Any]:
-    sites, row = results.sites, results.row_of(site)
-    found, mates = explain_by(results, subject(results, row, changes), model)
-    report = {
+def _number(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)
+
+
+def site_report(
+    results: StudyResults, site: str, model_name: str | None, changes: dict[str, Any] | None = None
+) -> dict[str, Any]:
+    sites, row, columns = results.sites, results.row_of(site), results.sites.predictors.columns
+    model = results.model(model_name)
+    explanation = explain_site(results, subject_at(results, row, changes), model)
+    trust = trust_in(results, explanation)
+    answer = {
         "site": sites.ids[row],
         "name": sites.names[row],
         "split": str(sites.splits[row]),
-        "model": model,
+        "model": model.name,
         "target": results.target.key,
-        "unit": results.target.model_unit,
-        "observed": None if np.isnan(found.observed) else found.observed,
-        "predicted": found.predicted,
-        "held_out": found.held_out,
-        "base_value": found.base_value,
-        "contributions": dict(zip(sites.predictors.columns, found.contributions.tolist(), strict=True)),
+        "unit": results.task.unit,
+        "observed": _number(explanation.observed),
+        "predicted": explanation.predicted,
+        "held_out": explanation.held_out,
+        "base_value": explanation.base_value,
+        "contributions": dict(zip(columns, explanation.contributions.tolist(), strict=True)),
         "case": None,
-    }
-    if found.spread is not None:
-        report["spread"] = dict(zip(sites.predictors.columns, found.spread.tolist(), strict=True))
-    if found.subject.changed:
-        report["out_of_range"] = [sites.predictors.columns[j] for j in out_of_range(results, found.subject)]
-    if found.global_base_value is not None:
-        report["location"] = found.base_value - found.global_base_value
-    if isinstance(found, Explanation):
-        report |= _case_report(results, found)
-    if model == "network":
-        report["activations"] = [layer.tolist() for layer in activations(results, found.subject)]
-    if mates:
-        report["leaf_mates"] = len(mates.rows)
-        report["influential"] = [
-            {
-                "site": sites.ids[other],
-                "weight": weight,
-                "observed": sites.observed[other].item(),
-                "shared_leaves": shared,
-            }
-            for other, weight, shared in zip(mates.rows, mates.weights.tolist(), mates.shared.tolist(), strict=True)
-        ]
-    return report
-
-
-def _case_report(results: StudyResults, found: Explanation) -> dict[str, Any]:
-    residuals, trust = results.residuals(found.model), trust_in(results, found)
-    closeness = "shared_leaves" if found.model != "network" else "activation_distance"
-    return {
-        "case": found.case or None,
-        "evidence": found.evidence,
         "trust": asdict(trust) if trust else None,
+        "warnings": warnings_for(results, model),
+    }
+    if explanation.spread is not None:
+        answer["spread"] = dict(zip(columns, explanation.spread.tolist(), strict=True))
+    if explanation.subject.changed:
+        answer["out_of_range"] = [columns[j] for j in out_of_range(results, explanation.subject)]
+    if explanation.location is not None:
+        answer["location"] = explanation.location
+    if case := case_of(results, explanation):
+        answer |= _case_summary(results, explanation, case)
+    if network := explanation.fitted.activations:
+        answer["activations"] = [layer[0].tolist() for layer in network.activations(explanation.subject.place.X)]
+    if mates := explanation.influence:
+        answer["leaf_mates"] = len(mates.rows)
+        answer["influential"] = [
+            {"site": sites.ids[other], "weight": weight, "observed": sites.observed[other].item(), "shared_leaves": n}
+            for other, weight, n in zip(mates.rows, mates.weights.tolist(), mates.shared.tolist(), strict=True)
+        ]
+    return answer
+
+
+def _case_summary(results: StudyResults, explanation: Explanation, case: Case) -> dict[str, Any]:
+    return {
+        "case": case.label or None,
+        "evidence": {
+            "held_out_prediction": _number(case.held_out_prediction),
+            "neighbour_residual": _number(case.neighbour_errors.mean()),
+            "distance": case.distance,
+            "spread": case.spread,
+            "far": case.far,
+            "tolerance": case.tolerance,
+        },
         "neighbours": [
-            {"site": results.sites.ids[other], "residual": residuals[other].item(), closeness: close}
-            for other, close in zip(found.neighbours, found.closeness.tolist(), strict=True)
+            {"site": results.sites.ids[other], "residual": _number(error), explanation.fitted.closeness.key: close}
+            for other, error, close in zip(case.neighbours, case.neighbour_errors, case.closeness.tolist(), strict=True)
         ],
     }
 
 
 def computed_figures(results: StudyResults) -> list[float | None]:
     """Our value for each of the study's published figures, or None where there is none yet."""
-    found = summary(results)
-    figures = []
+    everything, figures = summary(results), []
+    ready = {model.name for model in results.models_with(CASES) if results.has(CASES(model))}
     for published in results.study.published:
-        node: Any = found
+        node: Any = everything
         keys = published.figure
-        at_site = keys[0] == "site" and len(keys) > 3 and keys[2] in models_of(results)
-        if at_site and results.has(*needs_of(results, keys[2])) and keys[1] in results.sites.row_of_id:
+        if keys[0] == "site" and len(keys) > 3 and keys[2] in ready and keys[1] in results.sites.row_of_id:
             node, keys = site_report(results, keys[1], keys[2]), keys[3:]
         for key in keys:
             node = node.get(key) if isinstance(node, dict) else None

@@ -1,18 +1,18 @@
 """How far a site's prediction can be trusted: its interval, its applicability and the paper's flags."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
+import pandas as pd
 
-from geoxai_app.analyses.applicability import index_scaling
-from geoxai_app.analyses.base import MODELS
-from geoxai_app.analyses.families import step_name, step_of
-from geoxai_app.methods.scaling import Scaling
-from geoxai_app.methods.validation.intervals import half_width
-from geoxai_app.service.explanation import Attribution
+from geoxai_app.analyses.applicability import APPLICABILITY, dissimilarity
+from geoxai_app.analyses.cases import CASES
+from geoxai_app.analyses.intervals import INTERVALS, Calibration, error_features, km_to_training, widening
+from geoxai_app.analyses.pruning import PRUNING
+from geoxai_app.models.base import Model, core_models
+from geoxai_app.models.data import Places
+from geoxai_app.service.explanation import Explanation
 from geoxai_app.service.results import StudyResults
-from geoxai_app.service.subject import Subject
 
 
 @dataclass(frozen=True)
@@ -31,77 +31,61 @@ class Trust:
     gaps: int  # predictors with no value, which were filled in
 
 
-def _floor(results: StudyResults) -> float:
-    minimum = 0.0 if results.sites.is_ratio else results.target.minimum
-    return -np.inf if minimum is None or results.target.log else minimum
+def interval_bounds(results: StudyResults, model: Model) -> tuple[np.ndarray, np.ndarray]:
+    return results.task.interval(results.predicted(model), results[INTERVALS(model)].half_width)
 
 
-def interval_bounds(results: StudyResults, model: str) -> np.ndarray:
-    """Every site's lower bounds, and upper bounds."""
-    return np.maximum(
-        results.predicted(model) + np.outer([-1, 1], step_of(results, model, "intervals").arrays[model]),
-        _floor(results),
-    )
+def _scale(
+    results: StudyResults, model: Model, calibration: Calibration, place: Places, predicted: float, index: np.ndarray
+) -> float:
+    features = error_features(place, calibration.columns, np.array([predicted]), index, km_to_training(results, place))
+    return float(calibration.error_model.scale(features)[0] * widening(index, results[APPLICABILITY(model)].limit)[0])
 
 
-@lru_cache(maxsize=4)
-def _reference(results: StudyResults, model: str) -> tuple[Scaling, np.ndarray]:
-    scaling = index_scaling(results, model)
-    return scaling, scaling.apply(results.sites.X[results.sites.core])
-
-
-def _dissimilarity(results: StudyResults, asked: Subject, model: str) -> float:
-    if not asked.changed:
-        return float(step_of(results, model, "applicability").arrays[model][asked.row])
-    (scaling, training), sites = _reference(results, model), results.sites
-    distances = np.linalg.norm(training - scaling.apply(asked.x), axis=1)
-    return float(distances[sites.places[sites.core] != sites.own_places[asked.row]].min())
-
-
-def trust_in(results: StudyResults, found: Attribution) -> Trust | None:
-    """None until the diagnostics, which never delay an explanation, are computed."""
-    if not results.has(step_name(found.model, "intervals")):
+def trust_in(results: StudyResults, explanation: Explanation) -> Trust | None:
+    """None until the diagnostics, which never delay an explanation, are computed, and for a model without intervals."""
+    model, subject, row = explanation.model, explanation.subject, explanation.row
+    if not results.has(INTERVALS(model)) or not (calibration := results[INTERVALS(model)].calibration):
         return None
-    intervals, model, values = step_of(results, found.model, "intervals"), found.model, found.subject.values
-    measured, region = (
-        intervals.facts["summary"]["intervals"][model],
-        intervals.tables["regions"]["region"].iat[found.row],
-    )
-    index, gaps = _dissimilarity(results, found.subject, model), sum(bool(value != value) for value in values)
-    threshold = step_of(results, model, "applicability").facts["summary"]["applicability"][model]["threshold"]
-    [width] = half_width(np.array(measured["coefficients"]), np.array([index])).tolist()
-    nearby = measured["regions"].get(region, {})
+    intervals, applicability = results[INTERVALS(model)], results[APPLICABILITY(model)]
+    index, half_width = applicability.index[[row]], intervals.half_width[[row]]
+    if subject.changed:  # the site's own width, in the proportion by which the changes move the error model
+        before = _scale(
+            results, model, calibration, Places.of(results.sites, [row]), results.predicted(model)[row], index
+        )
+        index = dissimilarity(applicability.scaling, results.observations.core, subject.place)
+        half_width = (
+            half_width * _scale(results, model, calibration, subject.place, explanation.predicted, index) / before
+        )
+    [low], [high] = results.task.interval(np.array([explanation.predicted]), half_width)
+    region, gaps = str(intervals.region[row]), int(sum(map(pd.isna, subject.values)))
+    nearby = calibration.regions.get(region)
     return Trust(
-        level=measured["level"],
-        low=max(found.predicted - width, _floor(results)),
-        high=max(found.predicted + width, _floor(results)),
-        coverage=measured["coverage"],
-        checked=len(results.sites.assessed),
+        level=calibration.level,
+        low=float(low),
+        high=float(high),
+        coverage=calibration.overall.coverage,
+        checked=calibration.overall.sites,
         region=region,
-        region_coverage=nearby.get("coverage"),
-        region_checked=nearby.get("sites", 0),
-        applicable=index <= threshold and gaps < len(values),
-        dissimilarity=index,
-        threshold=threshold,
+        region_coverage=nearby.coverage if nearby else None,
+        region_checked=nearby.sites if nearby else 0,
+        applicable=bool(index[0] <= applicability.limit) and gaps < len(subject.values),
+        dissimilarity=float(index[0]),
+        threshold=applicability.limit,
         gaps=gaps,
     )
 
 
 def flags(results: StudyResults) -> dict[str, dict[str, np.ndarray]]:
-    """The sites of Stadtler et al. (2022), Figure 11: for each flag, those of each model alone and of both."""
-    assessed = np.zeros(len(results.sites), bool)
-    assessed[results.sites.assessed] = True
-    cases = {model: results.result("cases").tables[model]["case"] for model in MODELS}
+    """The sites of Stadtler et al. (2022), Figure 11: for each flag, those of each core model alone and of both."""
+    first, second = models = core_models(results)
+    assessed = np.isin(np.arange(len(results.sites)), results.sites.assessed)
     flagged = {
-        "non_influential": results.result("pruning").arrays,
-        "untrustworthy": {model: assessed & (cases[model] == "II-A").to_numpy() for model in MODELS},
-        "under_represented": {model: assessed & cases[model].isin(["I-B", "II-B"]).to_numpy() for model in MODELS},
+        "non_influential": [results[PRUNING(model)].unused for model in models],
+        "untrustworthy": [assessed & (results[CASES(model)].labels == "II-A") for model in models],
+        "under_represented": [assessed & np.isin(results[CASES(model)].labels, ["I-B", "II-B"]) for model in models],
     }
     return {
-        flag: {
-            "forest": by["forest"] & ~by["network"],
-            "network": by["network"] & ~by["forest"],
-            "both": by["forest"] & by["network"],
-        }
-        for flag, by in flagged.items()
+        flag: {first.name: one & ~other, second.name: other & ~one, "both": one & other}
+        for flag, (one, other) in flagged.items()
     }

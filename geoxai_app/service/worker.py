@@ -9,7 +9,7 @@ from pathlib import Path
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.service.estimate import Estimate
-from geoxai_app.service.results import StudyResults
+from geoxai_app.service.runner import Runner
 from geoxai_app.settings import Settings
 from geoxai_app.study.loading import load_study
 
@@ -34,10 +34,10 @@ def main() -> None:
         os.nice(10)  # clicks come first
     try:
         settings = Settings(home=Path(home), data=Path(data) if data else None, effort=effort)
-        results = StudyResults(Path(path), load_study(Path(path)), target, settings)
+        results = Runner(Path(path), load_study(Path(path)), target, settings)
         results.run(
             filter(results.offers, names),  # a user's own model is not in this process
-            lambda name, done: tell(analysis=name, done=done, seconds_left=estimate.seconds_left(name, done)),
+            lambda step, done: tell(analysis=step.name, done=done, seconds_left=estimate.seconds_left(step.name, done)),
         )
     except (GeoXAIError, OSError) as error:
         tell(error=str(error))

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from geoxai_app.study.encoder import Encoder
+
 MOST_EXPLAINED = 10_000  # beyond, a sample is explained in advance and any other site when it is asked about
 EXPLAINED_SAMPLE = 3000
 CORE_SITES = 25_000
@@ -20,7 +22,8 @@ def sample_of(rows: np.ndarray, most: int) -> np.ndarray:
 class Sites:
     table: pd.DataFrame  # id, row (in its file), name, lon, lat, place, observed, split, group, region, fold, type
     predictors: pd.DataFrame  # floats, or text for a category
-    ordered: dict[str, list[str]] = field(default_factory=dict)  # categories that models take as their level's number
+    ordered: dict[str, list[str]] = field(default_factory=dict)  # the levels that the study lists
+    unordered: frozenset[str] = frozenset()  # those of them that are an input each, and not one numbered input
 
     @property
     def is_ratio(self) -> bool:
@@ -86,7 +89,7 @@ class Sites:
     @cached_property
     def core(self) -> np.ndarray:
         """The training sites, or a sample of their places: what the network and the diagnostics are fitted to."""
-        places = self.places[self.training]
+        places = pd.factorize(self.places[self.training])[0]
         distinct = np.unique(places)
         most = max(len(distinct) * CORE_SITES // len(places), min(len(distinct), 100))
         return self.training[np.isin(places, sample_of(distinct, most))]
@@ -101,10 +104,9 @@ class Sites:
             return np.arange(len(self))
         return np.union1d(sample_of(self.assessed, EXPLAINED_SAMPLE), sample_of(self.training, EXPLAINED_SAMPLE))
 
-    @cached_property
-    def own_places(self) -> np.ndarray:
-        """The place whose rows may not explain a site: a training site's own, or else -1."""
-        return np.where(self.splits == "train", self.places, -1)
+    def shares_training_places(self, split: str) -> bool:
+        """Whether most of a split stands where training sites do, as when the years are split."""
+        return bool(np.isin(self.places[self.rows(split)], self.places[self.training]).mean() > 0.5)
 
     @cached_property
     def assessed(self) -> np.ndarray:
@@ -117,43 +119,22 @@ class Sites:
 
     @cached_property
     def levels(self) -> dict[str, list[str]]:
-        """Each category's levels. One that no training site has is a constant, which the models ignore."""
-        return {
-            str(name): self.ordered.get(str(name)) or sorted(values.dropna().unique())
-            for name, values in self.predictors.items()
-            if values.dtype != float
-        }
+        """Each category's levels at any site. The models know only the encoder's."""
+        return Encoder.fit(self.predictors, self.ordered).levels
 
     @cached_property
-    def columns(self) -> list[tuple[int, str | None]]:
-        """Each model input's predictor and, for a category with an input for each level, that level."""
-        return [
-            (owner, level)
-            for owner, name in enumerate(self.predictors.columns)
-            for level in (name not in self.ordered and self.levels.get(name)) or [None]  # type: ignore[list-item]
-        ]
+    def encoder(self) -> Encoder:
+        return Encoder.fit(self.predictors.iloc[self.training], self.ordered, self.unordered)
 
     @cached_property
     def owners(self) -> np.ndarray:
-        return np.array([owner for owner, _ in self.columns])
-
-    def by_predictor(self, values: np.ndarray) -> np.ndarray:
-        """Rows × model inputs, summed over each category's levels."""
-        return np.add.reduceat(values, np.unique(self.owners, return_index=True)[1], axis=1)
+        """Each model input's predictor."""
+        return np.array([owner for owner, _ in self.encoder.inputs])
 
     @cached_property
     def X(self) -> np.ndarray:
-        """Sites × model inputs. A missing number is NaN; a missing level is all zeros."""
-        return np.hstack([self.encoded(str(name), values) for name, values in self.predictors.items()])
-
-    def encoded(self, name: str, values: pd.Series) -> np.ndarray:
-        """One predictor's values as its model inputs."""
-        if not self.levels.get(name):
-            return values.to_numpy(float)[:, None]
-        codes = pd.Index(self.levels[name]).get_indexer(values.astype(object))[:, None]
-        if name in self.ordered:
-            return np.where(codes < 0, np.nan, codes)
-        return (codes == np.arange(len(self.levels[name]))).astype(float)
+        """Sites × model inputs."""
+        return self.encoder.transform(self.predictors)
 
     @cached_property
     def is_category(self) -> np.ndarray:

@@ -23,6 +23,7 @@ class Variable(Section):
 class Predictor(Variable):
     kind: Literal["number", "category"] | None = None
     levels: tuple[Text, ...] = Field((), max_length=MAX_LEVELS + 1)
+    ordered: bool = True  # whether `levels` are one numbered input, or an input each
     group: str = ""
     radius: float | None = Field(None, gt=0)
     featured: bool = False
@@ -30,7 +31,8 @@ class Predictor(Variable):
 
 class Target(Variable):
     log: bool = False
-    minimum: float | None = None
+    minimum: float | None = Field(None, allow_inf_nan=True)
+    maximum: float | None = Field(None, allow_inf_nan=True)
     tolerance: float | None = Field(None, gt=0)
     years: tuple[Text, ...] = ()  # a study holds one target for each
 
@@ -48,6 +50,10 @@ class Target(Variable):
         return f"{self.label}, {self.year}" if self.year else self.label
 
     @property
-    def model_unit(self) -> str:
-        """The unit of predictions, residuals and contributions."""
-        return f"log {self.unit or self.label.lower()}" if self.log else self.unit
+    def bounding(self) -> tuple[str, ...]:
+        """All that decides its bounds."""
+        return str(self.minimum), str(self.maximum), str(self.is_percentage), str(bool(self.unit))
+
+    @property
+    def is_percentage(self) -> bool:
+        return self.unit.strip().lower() in ("%", "percent", "per cent")

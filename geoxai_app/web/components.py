@@ -36,12 +36,8 @@ def part(name: str, *arguments: Any, **named: Any) -> Fragment:
     return Fragment(markup=macro(name, *arguments, **named))
 
 
-def on_map(colour: str, split: str = "all") -> Markup:
-    return macro("action", "Show on the map", {"colour": colour, "split": split, "case": "all"})
-
-
-def fragment(template: str, **context: Any) -> Fragment:
-    return Fragment(markup=render_template(template, **context))
+def rendered(template: str, **context: Any) -> Markup:
+    return Markup(render_template(template, **context))
 
 
 def saveable(chart: dcc.Graph) -> html.Div:

@@ -15,7 +15,8 @@ from geoxai_app.figures.network_diagram import diagram_table
 from geoxai_app.service import exporting
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.results import StudyResults
-from geoxai_app.service.subject import subject
+from geoxai_app.service.subject import subject_at
+from geoxai_app.web.export import writing
 from geoxai_app.web.html_report import report_html
 from geoxai_app.web.site_views import map_overlay
 from geoxai_app.web.view import View
@@ -28,13 +29,13 @@ def _csv(table: pd.DataFrame) -> Response:
 
 
 def add_downloads(server: Flask, catalogue: Catalogue) -> None:
-    def asked(name: str) -> tuple[StudyResults, View]:
+    def requested(name: str) -> tuple[StudyResults, View]:
         view = View.of(request.args.to_dict())
         return catalogue.open(name, view.target or None), view
 
     @server.get("/data/<name>/map.<any(svg,csv):kind>")
     def map_file(name: str, kind: str) -> Response:
-        results, view = asked(name)
+        results, view = requested(name)
         overlay = map_overlay(results, view) if "explained" in request.args else None
         figure = MapFigure.of(results, view.colour, view.model, view.split, view.case, overlay)
         if kind == "csv":
@@ -43,28 +44,28 @@ def add_downloads(server: Flask, catalogue: Catalogue) -> None:
 
     @server.get("/data/<name>/network.csv")
     def network_file(name: str) -> Response:
-        results, view = asked(name)
+        results, view = requested(name)
         return _csv(
-            diagram_table(results, subject(results, view.row(results), view.changes), view.diagram == "weights")
+            diagram_table(results, subject_at(results, view.row(results), view.changes), view.diagram == "weights")
         )
 
     @server.post("/data/<name>/chart.csv")
     def chart_file(name: str) -> Response:
         try:
-            return _csv(chart_table(request.get_json(), asked(name)[0].sites.ids))
+            return _csv(chart_table(request.get_json(), requested(name)[0].sites.ids))
         except (LookupError, TypeError, ValueError, AttributeError):
             abort(400, "That is not one of the page's charts.")
 
     @server.get("/data/<name>/export.<any(csv,gpkg,html):kind>")
     def export_file(name: str, kind: str) -> Any:
-        results, view = asked(name)
+        results, view = requested(name)
         models = exporting.models_for(results, [view.model] if view.model else [], beside_usual=True)
         if not results.has(*exporting.needs_for(results, models, kind)):
             raise GeoXAIError("The results are still being computed. Export them once the progress bar has gone.")
         if kind == "html":
-            content = report_html(results, [site for site in (view.site, view.versus) if site], view.model).encode()
+            content = report_html(results, [site for site in (view.site, view.versus) if site], view).encode()
         else:
-            with tempfile.TemporaryDirectory() as folder:
+            with writing(f"{results.name}.{kind}"), tempfile.TemporaryDirectory() as folder:
                 exporting.write_table(results, models, path := Path(folder) / f"sites.{kind}")
                 content = path.read_bytes()
         return send_file(BytesIO(content), TYPES[kind], as_attachment=True, download_name=f"{results.name}.{kind}")

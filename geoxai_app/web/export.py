@@ -7,7 +7,8 @@ from pathlib import Path
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.service import exporting
-from geoxai_app.service.results import Progress, StudyResults
+from geoxai_app.service.runner import OnStepProgress, Runner
+from geoxai_app.steps.sites import SITES
 
 
 @contextmanager
@@ -26,20 +27,12 @@ def writing(name: str) -> Iterator[None]:
         ) from error
 
 
-def _check_finished(geopackage: Path) -> None:
-    """GDAL writes the spatial index last, as it closes the file, and reports no failure then."""
-    from pyogrio import read_info
-
-    if not read_info(geopackage)["capabilities"]["fast_spatial_filter"]:
-        raise OSError("The spatial index is missing.")
-
-
 def export(
-    results: StudyResults,
+    results: Runner,
     path: Path,
     sites: Sequence[str] = (),
     models: Sequence[str] = (),
-    progress: Progress = lambda *_: None,
+    on_progress: OnStepProgress = lambda *_: None,
 ) -> None:
     """Computes what is missing. A file already at `path` is replaced only by a finished one."""
     kind, chosen = path.suffix.lower()[1:], exporting.models_for(results, models)
@@ -51,20 +44,21 @@ def export(
         raise GeoXAIError(f"The folder {path.parent} does not exist.")
     if path.exists() and any(map(path.samefile, results.files.fetch().values())):
         raise GeoXAIError(f"{path.name} is one of the study's own data files. Choose another name.")
-    results.run(["sites"], progress)
+    results.run([SITES], on_progress)
     for site in sites:
         results.row_of(site)
-    results.run(exporting.needs_for(results, chosen, kind), progress)
+    results.run(exporting.needs_for(results, chosen, kind), on_progress)
     with writing(path.name), tempfile.TemporaryDirectory(dir=path.parent) as folder:
         unfinished = Path(folder) / path.name
         if kind == "html":
             from geoxai_app.web.html_report import report_html
             from geoxai_app.web.templating import templated_app
+            from geoxai_app.web.view import View
 
             with templated_app(results.settings).app_context():
-                unfinished.write_text(report_html(results, sites, models[0] if models else ""), encoding="utf-8")
+                unfinished.write_text(
+                    report_html(results, sites, View(model=models[0] if models else "")), encoding="utf-8"
+                )
         else:
             exporting.write_table(results, chosen, unfinished)
-        if kind == "gpkg":
-            _check_finished(unfinished)
         unfinished.replace(path)

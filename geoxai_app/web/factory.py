@@ -8,9 +8,11 @@ from typing import Any
 from dash import Dash
 from flask import Flask
 
+from geoxai_app.analyses.predictions import FIT
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.models.base import reference_model
+from geoxai_app.models.data import Places
 from geoxai_app.service.catalogue import Catalogue
-from geoxai_app.service.explanation import NEEDS, influence
 from geoxai_app.service.jobs import Job
 from geoxai_app.settings import bundled
 from geoxai_app.web.access import guard
@@ -51,7 +53,7 @@ def create_server(catalogue: Catalogue) -> Flask:
         routes_pathname_prefix=STUDY_PREFIX,
         requests_pathname_prefix=settings.prefix + STUDY_PREFIX[1:],
         assets_folder=str(bundled("assets")),
-        assets_path_ignore=["plain"],
+        assets_path_ignore=["plain", "modules"],
         pages_folder="",
         index_string=server.jinja_env.get_template("study.html").render(),
         update_title=None,
@@ -103,5 +105,5 @@ def _warm_up(catalogue: Catalogue) -> None:
     for name in list(catalogue.named or catalogue.paths)[:WARMED]:
         with suppress(GeoXAIError):
             results = catalogue.open(name)
-            if results.has(*NEEDS):
-                influence(results, 0)
+            if results.is_clickable:
+                results[FIT(reference_model(results))].influence(Places.of(results.sites, [0]))

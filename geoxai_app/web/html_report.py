@@ -1,77 +1,58 @@
 """One HTML file that needs no network. It holds the page's own sections, with their controls left out."""
 
-import re
 from base64 import b64encode
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from importlib.metadata import version
 from platform import python_version
 from typing import Any
 
-from dash import dcc
 from flask import render_template
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from geoxai_app.figures.map_figure import MapFigure
+from geoxai_app.figures.theme import Figure
 from geoxai_app.service.explanation import contrasting_row, telling_row
 from geoxai_app.service.results import StudyResults
 from geoxai_app.settings import bundled
-from geoxai_app.web.components import GRAPH_CONFIG, Fragment, graph
+from geoxai_app.web.blocks import Chart, printed
+from geoxai_app.web.components import GRAPH_CONFIG
 from geoxai_app.web.site_views import map_overlay, site_views
 from geoxai_app.web.tabs import TABS
-from geoxai_app.web.view import View
+from geoxai_app.web.view import DEFAULTS, View
 
 STYLES = ("base.css", "study.css", "map.css", "inspector.css", "plain/report.css")
-HINT = r"(?:(?<=>)|(?<=\.) )(Click|Point at) [^.]*\."
 PACKAGES = ("geoxai", "numpy", "scipy", "pandas", "scikit-learn", "numba", "geopandas", "plotly")
 
 
-def _still(markup: str) -> Markup:
-    """Without the captions' hints on clicking and pointing, which do nothing here."""
-    return Markup(re.sub(r'<p class="caption">[^<]*', lambda caption: re.sub(HINT, "", caption[0]), markup))
-
-
-def _markup(component: Any, figures: list[Any]) -> Markup:
-    """Charts are left as places to draw in, and added to `figures`."""
-    if isinstance(component, list | tuple):
-        return Markup().join(_markup(child, figures) for child in component)
-    if not hasattr(component, "to_plotly_json"):
-        return escape(component or "")
-    classes = getattr(component, "className", None) or ""
-    if isinstance(component, dcc.Graph):
-        figures.append(component.figure)  # type: ignore[attr-defined]
-        return Markup('<div id="chart-{}"></div>').format(len(figures) - 1)
-    if classes == "choice":
-        return Markup()
-    if isinstance(component, Fragment):
-        return Markup('<div class="{}">{}</div>').format(classes, _still(component.markup))  # type: ignore[attr-defined]
-    tag = type(component).__name__.lower()
-    return Markup('<{0} class="{1}">{2}</{0}>').format(tag, classes, _markup(component.children, figures))
-
-
-def _site(results: StudyResults, view: View, figures: list[Any]) -> dict[str, Any]:
+def _site(results: StudyResults, view: View, figures: list[Figure]) -> dict[str, Any]:
     views = site_views(results, view)
     drawn = MapFigure.of(results, "observed", view.model, overlay=map_overlay(results, view)).svg()
-    waterfall = _markup(graph(views["waterfall"]), figures)
-    return views | {"waterfall": waterfall, "diagram": _still(views["diagram"]), "map": Markup(drawn)}
+    return views | {"waterfall": Chart(views["waterfall"]).printed(figures), "map": Markup(drawn)}
 
 
 def _styles() -> Markup:
     assets = bundled("assets")
     font = f"data:font/woff2;base64,{b64encode((assets / 'fonts/inter.woff2').read_bytes()).decode()}"
-    return Markup(re.sub(r"fonts/inter\.woff2", font, "\n".join((assets / name).read_text("utf-8") for name in STYLES)))
+    return Markup("\n".join((assets / name).read_text("utf-8") for name in STYLES).replace("fonts/inter.woff2", font))
 
 
-def report_html(results: StudyResults, sites: Sequence[str] = (), model: str = "") -> str:
+def report_html(results: StudyResults, sites: Sequence[str], view: View) -> str:
     """With no `sites`, it explains a sound prediction and the largest miss. Needs an application context."""
     rows = [results.row_of(site) for site in sites] or [telling_row(results), contrasting_row(results)]
-    views, figures = [View(site=results.sites.ids[row], model=model) for row in dict.fromkeys(rows)], list[Any]()
+    selected = view.row(results)  # the what-if is this site's alone
+    views = [
+        replace(view, site=results.sites.ids[row], tab=DEFAULTS["tab"], whatif=view.whatif if row == selected else "")
+        for row in dict.fromkeys(rows)
+    ]
+    figures: list[Figure] = []
     tabs = {
         tab.label: [
-            (section.half, markup)
+            (section.half, printed(blocks, figures))
             for section in tab.sections
-            if section.reported and (markup := _markup(section.content(results, views[0]), figures))
+            if section.reported and (blocks := section.blocks(results, views[0]))
         ]
         for tab in TABS
     }
@@ -81,8 +62,8 @@ def report_html(results: StudyResults, sites: Sequence[str] = (), model: str = "
         target=results.target,
         effort=results.effort,
         today=date.today().isoformat(),
-        overview=Markup(MapFigure.of(results, "observed", model).svg()),
-        sites=[_site(results, view, figures) for view in views],
+        overview=Markup(MapFigure.of(results, "observed", view.model).svg()),
+        sites=[_site(results, one, figures) for one in views],
         tabs={label: sections for label, sections in tabs.items() if sections},
         hashes=zip(results.study.all_sources, results.files.fingerprints(), strict=True),
         versions={"Python": python_version()} | {name: version(name) for name in PACKAGES},

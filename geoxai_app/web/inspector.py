@@ -6,29 +6,28 @@ from typing import Any
 
 from dash import Dash, Input, Output, dcc, html, no_update
 
-from geoxai_app.analyses.base import LOCAL_FORESTS
-from geoxai_app.analyses.families import FAMILIES
+from geoxai_app.analyses.cases import CASES, SIMILAR
+from geoxai_app.analyses.contributions import SHAP
+from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
+from geoxai_app.analyses.intervals import INTERVALS
+from geoxai_app.analyses.predictions import PREDICTIONS
+from geoxai_app.analyses.similarity import SIMILARITY
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.figures import theme
 from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.steps.sites import SITES
 from geoxai_app.web.components import GRAPH_CONFIG, Fragment, macro, saveable
 from geoxai_app.web.opening import opened
 from geoxai_app.web.site_views import site_views
 from geoxai_app.web.verdicts import render
-from geoxai_app.web.view import FRESH, Watcher
+from geoxai_app.web.view import FRESH, Watcher, step_names
 
 WATCHER = Watcher(
     "inspector",
     ("site", "model", "size", "diagram", "bars", "tab", "bandwidth", "share", "whatif", "predictor"),
-    (
-        "sites",
-        *(f.prefix + step for f in FAMILIES for step in ("cases", "intervals")),
-        *LOCAL_FORESTS,
-        "gwr",
-        "similarity",
-    ),
+    step_names(SITES, PREDICTIONS, SHAP, SIMILAR, CASES, CROSS_VALIDATION, INTERVALS, SIMILARITY),
 )
-FRAGMENTS = ("verdicts", "why", "neighbours", "diagram", "leaf-legend", "selected")
+FRAGMENTS = ("headline", "verdicts", "why", "neighbours", "diagram", "leaf-legend", "selected")
 
 
 def pane() -> html.Div:
@@ -38,7 +37,9 @@ def pane() -> html.Div:
         html.Section(Fragment(id="diagram"), className="card diagram"),
         html.Section([Fragment(id="what-if"), Fragment(id="neighbours")], className="card neighbours"),
     ]
-    inspector = html.Div([Fragment(id="verdicts"), html.Div(views, className="views")], id="inspector")
+    inspector = html.Div(
+        [Fragment(id="headline"), Fragment(id="verdicts"), html.Div(views, className="views")], id="inspector"
+    )
     return html.Div([inspector, dcc.Store(id="overlay")], id="pane-map", className="pane", hidden=True)
 
 
@@ -61,5 +62,3 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
                     unchanged = site_views(results, replace(view, whatif=""))
                     return blank | unchanged | {"verdicts": render("refused_change", message=str(error))}
             return blank | {"verdicts": macro("problem", str(error), FRESH)}
-
-    app.clientside_callback("overlay => { geoxai.map.select(overlay); }", Input("overlay", "data"))

@@ -7,11 +7,11 @@ import numpy as np
 from dash import Dash, Input, Output, no_update
 from markupsafe import escape
 
+from geoxai_app.analyses.cases import CASES
 from geoxai_app.figures.colouring import Colouring
-from geoxai_app.figures.map_layers import colouring_of, layers_of, shown_sites
+from geoxai_app.figures.map_layers import layers_of, shown_layer, shown_sites
 from geoxai_app.figures.wording import SPLIT_NAMES
 from geoxai_app.service.catalogue import Catalogue
-from geoxai_app.service.models import first_model, with_cases
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.components import as_options, macro
 from geoxai_app.web.opening import opened
@@ -36,13 +36,13 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
 
 def _colour(results: StudyResults, view: View) -> tuple[Any, ...]:
     sites, layers = results.sites, layers_of(results)
-    colouring, models, model, notices = colouring_of(results, view.colour, view.model)
-    visible, filtered = shown_sites(results, view.split, view.case, view.model or first_model(results))
+    layer = shown_layer(results, view.colour, view.model)
+    colouring, model, models = layer.colouring, layer.model, layer.offered
+    visible, filtered = shown_sites(results, view.split, view.case, view.model)
     if not models and view.case != "all":
-        models = with_cases(results)
-        model = view.among((first_model(results), *models))
+        model, models = results.ready_model(view.model, CASES), results.models_with(CASES)
     counts = np.bincount(colouring.style_of_site[visible], minlength=len(colouring.styles))
-    legend = macro("legend", colouring, counts, notices + filtered, model, models)
+    legend = macro("legend", colouring, counts, layer.notices + filtered, model, models)
     splits = {"all": f"All {results.study.sites_noun}"}
     splits |= {split: name for split, name in SPLIT_NAMES.items() if len(sites.rows(split))}
     colours = as_options({key: entry.label for key, entry in layers.items()})

@@ -6,12 +6,12 @@ from dash import Dash, Input, Output, ctx, dcc, html
 from dash.exceptions import PreventUpdate
 from flask import render_template, url_for
 
-from geoxai_app.analyses import ANALYSES
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.estimate import time_left
 from geoxai_app.service.jobs import CANCELLED, Job
 from geoxai_app.service.results import StudyResults
+from geoxai_app.steps.sites import SITES
 from geoxai_app.web.components import Fragment, macro
 from geoxai_app.web.view import View, Watcher
 
@@ -67,11 +67,13 @@ def _status(catalogue: Catalogue, results: StudyResults, just_opened: bool) -> t
             return _failure(catalogue, results, error), ready, True
         job.start()
     state = job.state()
-    step = next(name for name in results.keys if name not in ready)
-    activity = "Downloading the data" if step == "sites" and results.files.to_download() else ANALYSES[step].activity
+    step = next(step for name, step in results.plan.steps.items() if name not in ready)
+    activity = f"{step.activity} ({step.model.in_sentence})" if step.model else step.activity
+    if not results.has(SITES) and results.files.to_download():
+        activity = "Downloading the data"
     if state.ahead:
         activity = f"Waiting for {state.ahead} other {'computation' if state.ahead == 1 else 'computations'}"
-    left, step_done = (time_left(state.seconds_left), state.done) if state.analysis == step else ("", 0.0)
+    left, step_done = (time_left(state.seconds_left), state.done) if state.analysis == step.name else ("", 0.0)
     done = (len(ready) + step_done) / len(results.keys)
     cancel_at = "" if catalogue.settings.public else url_for("cancel", name=results.name, target=results.target.key)
     return macro("progress", activity, len(ready) + 1, len(results.keys), done, cancel_at, left), ready, False
@@ -83,6 +85,6 @@ def _edit_at(catalogue: Catalogue, results: StudyResults) -> str:
 
 def _failure(catalogue: Catalogue, results: StudyResults, error: str) -> str:
     files = [(source, results.files.download_path(source)) for source in results.files.to_download()]
-    if results.has("sites") or not files:
+    if results.has(SITES) or not files:
         return macro("failure", error, edit_at=_edit_at(catalogue, results))
     return macro("failure", error, files, catalogue.offline_examples())

@@ -14,6 +14,8 @@ from geoxai_app.figures.static_maps import thumbnail
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.jobs import Job
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.runner import Runner
+from geoxai_app.steps.sites import SITES
 
 STUDY_PREFIX = "/study/"
 
@@ -57,7 +59,7 @@ def add_routes(server: Flask, catalogue: Catalogue) -> None:
             results = catalogue.open(name)
             # Reading a table that is already here is no job, and a first visit would otherwise show no maps.
             if not (results.files.to_download() or catalogue.settings.public or results.study.buffers):
-                results.run(["sites"])
+                Runner.of(results).run([SITES])
             return cached("thumbnail", results, thumbnail, "image/svg+xml")
         except (GeoXAIError, OSError):
             return Response(thumbnail(None), mimetype="image/svg+xml")
@@ -88,7 +90,7 @@ def add_routes(server: Flask, catalogue: Catalogue) -> None:
 
 
 def _geometry(results: StudyResults) -> bytes:
-    sites, facts = results.sites, results.result("sites").facts
+    sites, table = results.sites, results[SITES]
     return orjson.dumps(
         {
             "noun": results.study.site_noun,
@@ -96,9 +98,9 @@ def _geometry(results: StudyResults) -> bytes:
             "names": sites.names.tolist(),
             "lon": sites.table["lon"].round(6).tolist(),
             "lat": sites.table["lat"].round(6).tolist(),
-            "shapes": facts["shapes"],
-            "outline": facts["outline"],
-            "cells": facts["summary"].get("cells"),
+            "shapes": table.shapes,
+            "outline": table.outline,
+            "cells": table.cells,
         }
     )
 

@@ -1,55 +1,91 @@
 """Tabs, and the sections that they are made of."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from dash import Dash, Input, Output, html
+from markupsafe import Markup
 
-from geoxai_app.analyses.base import MODELS
+from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.figures.theme import Figure
+from geoxai_app.figures.formats import Formats
+from geoxai_app.models.base import Model, core_models
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.results import StudyResults
-from geoxai_app.web.components import graph, part
+from geoxai_app.steps import Result, Results, Step
+from geoxai_app.web.blocks import Block, Text
+from geoxai_app.web.components import macro, part
 from geoxai_app.web.opening import opened
-from geoxai_app.web.view import FRESH, View, Watcher
+from geoxai_app.web.view import FRESH, AnyStep, View, Watcher, step_names
+
+Blocks = list[Block]
+WAITING = "This appears as soon as its results are computed."
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What a section is drawn from."""
+
+    results: StudyResults
+    view: View
+    model: Model  # the one asked for, if the section can show it and it is ready
+    offered: Sequence[Model]
+
+    @property
+    def formats(self) -> Formats:
+        return Formats(self.results)
+
+    @property
+    def switch(self) -> Markup:
+        return macro("model_switch", self.model, self.offered)
+
+    def on_map(self, colour: str, split: str = "all") -> Markup:
+        changes = {"colour": colour, "split": split, "case": "all"}
+        return macro("action", "Show on the map", changes | ({"model": self.model.name} if self.offered else {}))
 
 
 @dataclass(frozen=True)
 class Section:
     id: str
-    build: Callable[[StudyResults, View], Any]
-    needs: tuple[str, ...]
+    build: Callable[[Scene], Blocks]
+    needs: tuple[Step[Result], ...] = ()
+    of_model: tuple[ModelStep[Result], ...] = ()  # needed of the model shown; with any, the reader chooses it
+    of_core: tuple[ModelStep[Result], ...] = ()  # needed of both core models
     keys: tuple[str, ...] = ()
     unwatched: tuple[str, ...] = ()  # keys of its own controls, which must not be redrawn while in use
-    uses: tuple[str, ...] = ()  # further analyses, on whose arrival it is rebuilt
+    uses: tuple[AnyStep, ...] = ()  # further steps, on whose arrival it is rebuilt
+    models: Callable[[Results], Sequence[Model]] | None = None  # those that it can show, if not all
     half: bool = False  # shares its row where there is room
     grows: bool = False  # is rebuilt as any further result arrives
-    models: tuple[str, ...] = MODELS  # those that it can show, the default first; none if it chooses by itself
     reported: bool = True  # is part of the exported report
 
-    @classmethod
-    def chart(
-        cls,
-        id: str,
-        title: str,
-        caption: str,
-        figure: Callable[[StudyResults], Figure],
-        *needs: str,
-        half: bool = False,
-    ) -> "Section":
-        """A section that is one figure with a sentence on how to read it."""
-        return cls(id, lambda results, _: [part("heading", title, caption), graph(figure(results))], needs, half=half)
+    def _fixed_needs(self, results: StudyResults) -> list[Step[Result]]:
+        return [*self.needs, *(step(model) for step in self.of_core for model in core_models(results))]
 
-    def content(self, results: StudyResults, view: View) -> Any:
-        if not results.offers(*self.needs):
-            return None
+    def _offered(self, results: StudyResults) -> Sequence[Model]:
+        if not self.of_model:
+            return []
+        return self.models(results) if self.models else results.models_with(*self.of_model)
+
+    def suits(self, results: StudyResults) -> bool:
+        return results.offers(*self._fixed_needs(results)) and bool(self._offered(results) or not self.of_model)
+
+    def blocks(self, results: StudyResults, view: View) -> Blocks:
+        if not self.suits(results):
+            return []
+        offered = self._offered(results)
+        model = results.ready_model(view.model, *self.of_model, among=offered) if offered else results.model()
+        if model is None or not results.has(*self._fixed_needs(results)):
+            return [Text(macro("waiting", WAITING))]
         try:
-            view = replace(view, model=view.among(self.models)) if self.models else view
-            return self.build(results, view) if results.has(*self.needs) else part("waiting")
+            return self.build(Scene(results, view, model, offered))
         except GeoXAIError as error:
-            return part("problem", str(error), FRESH)
+            return [Text(macro("problem", str(error), FRESH))]
+
+    def watcher(self, tab: str) -> Watcher:
+        steps = None if self.grows else step_names(*self.needs, *self.of_model, *self.of_core, *self.uses)
+        return Watcher(self.id, ("model", *self.keys) if self.of_model else self.keys, steps, tab, self.unwatched)
 
 
 @dataclass(frozen=True)
@@ -59,12 +95,10 @@ class Tab:
     sections: tuple[Section, ...]
 
     def suits(self, results: StudyResults) -> bool:
-        return any(results.offers(*section.needs) for section in self.sections)
+        return any(section.suits(results) for section in self.sections)
 
     def watchers(self) -> list[Watcher]:
-        return [
-            Watcher(s.id, s.keys, None if s.grows else s.needs + s.uses, self.id, s.unwatched) for s in self.sections
-        ]
+        return [section.watcher(self.id) for section in self.sections]
 
     def pane(self) -> html.Div:
         sections = [
@@ -75,6 +109,8 @@ class Tab:
 
     def connect(self, app: Dash, catalogue: Catalogue) -> None:
         for section, watcher in zip(self.sections, self.watchers(), strict=True):
-            app.callback(Output(section.id, "children"), Input(watcher.request, "data"))(
-                lambda request, section=section: section.content(*opened(catalogue, request))
-            )
+
+            def draw(request: dict[str, Any] | None, section: Section = section) -> Any:
+                return [block.live() for block in section.blocks(*opened(catalogue, request))] or None
+
+            app.callback(Output(section.id, "children"), Input(watcher.request, "data"))(draw)

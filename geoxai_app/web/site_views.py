@@ -3,82 +3,71 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from markupsafe import Markup
 
-from geoxai_app.analyses.base import LOCAL_FORESTS
-from geoxai_app.analyses.families import REPEATED
+from geoxai_app.analyses.cases import SIMILAR
+from geoxai_app.analyses.cross_validation import HELD_OUT
+from geoxai_app.analyses.local import adjustable_models
+from geoxai_app.analyses.predictions import FIT, PREDICTIONS
+from geoxai_app.analyses.similarity import SIMILARITY
 from geoxai_app.figures import wording
 from geoxai_app.figures.formats import Formats, shortened
+from geoxai_app.figures.headline import headline_sentence
 from geoxai_app.figures.leaf_map import buffer_of, leaf_map
 from geoxai_app.figures.links import links_of
-from geoxai_app.figures.local_layers import FORESTS
 from geoxai_app.figures.map_figure import Overlay
 from geoxai_app.figures.network_diagram import network_diagram
 from geoxai_app.figures.waterfall import BARS, waterfall
-from geoxai_app.service.explanation import (
-    NEEDS,
-    Attribution,
-    Explanation,
-    Influence,
-    influence,
-)
-from geoxai_app.service.local import explain_locally
-from geoxai_app.service.models import (
-    attribution_by,
-    explain_by,
-    first_model,
-    further_forests,
-    global_models,
-    models_of,
-    needs_of,
-)
+from geoxai_app.models.base import Model, reference_model
+from geoxai_app.models.local import AdjustableFit
+from geoxai_app.service.explanation import Explanation, explain_site, paired_with
 from geoxai_app.service.results import StudyResults
-from geoxai_app.service.subject import Subject, subject
+from geoxai_app.service.subject import subject_at
+from geoxai_app.service.warnings import warnings_for
+from geoxai_app.steps.sites import SITES
 from geoxai_app.web.tabs.local import LOCAL
-from geoxai_app.web.tabs.similarity import SIMILARITY
+from geoxai_app.web.tabs.similarity import SIMILARITY_TAB
 from geoxai_app.web.verdicts import render, site_heading, verdict_card
-from geoxai_app.web.view import View
-
-
-def _model(results: StudyResults, view: View) -> str:
-    """The model asked for; until a slower one is ready, the forest."""
-    model = view.among(FORESTS) if view.tab == LOCAL.id and LOCAL.suits(results) else view.model
-    model = model if model in models_of(results) else first_model(results)
-    return model if results.has(*needs_of(results, model)) else "forest"
+from geoxai_app.web.view import DEFAULTS, View
 
 
 def site_views(results: StudyResults, view: View) -> dict[str, Any]:
-    view = replace(view, model=_model(results, view))
-    if not results.has("sites") or not (view.site or results.has(*NEEDS)):
+    if not results.has(SITES) or not (view.site or results.is_clickable):
         return {"verdicts": render("not_yet", study=results.study)}
     row = view.row(results)
-    if results.has(*NEEDS):
+    if results.is_clickable:
         return _explained(results, view)
     formats = Formats(results)
     values = [[p.label, formats.predictor(j, row)] for j, p in enumerate(results.study.predictors)]
     return {"verdicts": site_heading(results, row) + render("predictors_only", values=values), "overlay": {"row": row}}
 
 
-def _subject(results: StudyResults, view: View) -> Subject:
-    return subject(results, view.row(results), view.changes if view.tab != LOCAL.id else None)
+def _model(results: StudyResults, view: View) -> Model:
+    """The model asked for. Until a slower one is ready, another stands in."""
+    local = (
+        results.ready_model(view.model, PREDICTIONS, among=adjustable_models(results)) if view.tab == LOCAL.id else None
+    )
+    return local or results.ready_model(view.model, PREDICTIONS) or reference_model(results)
 
 
-def _explain(results: StudyResults, view: View, asked: Subject) -> tuple[Attribution, str, Overlay]:
-    """The shown model's attribution and name, and what the map draws round the site."""
-    name, kernel = wording.MODEL_NAMES[view.model], None
-    if view.model in LOCAL_FORESTS:
-        local = explain_locally(results, asked, view.model, view.number("bandwidth"), view.number("share"))
-        shown, name = local.attribution, wording.local_model(results, local)
-        mates: Influence | None = local.influence
-        kernel = {"centre": local.centre, "km": local.radius_km, "rows": local.members.tolist()}
-    else:
-        shown, mates = explain_by(results, asked, view.model)
-    if view.tab == SIMILARITY.id and results.has("similarity"):
-        return shown, name, Overlay(asked.row, links=links_of(results, asked.row))
-    mates = influence(results, asked) if view.model == "network" else mates
-    leaves = leaf_map(results, mates, by_count=view.size == "count") if mates else None
-    about = Formats(results).subject(asked, "Forest" if view.model == "network" else name)
-    return shown, name, Overlay(asked.row, leaves, kernel, buffer_of(results, view.predictor), subject=about)
+def _explain(results: StudyResults, view: View) -> Explanation:
+    """A what-if holds only on the tab that shows its changes."""
+    subject = subject_at(results, view.row(results), view.changes if view.tab == DEFAULTS["tab"] else None)
+    model = _model(results, view)
+    return explain_site(results, subject, model, view.adjusted(results[FIT(model)]))
+
+
+def _overlay(results: StudyResults, view: View, shown: Explanation) -> Overlay:
+    if view.tab == SIMILARITY_TAB.id and results.has(SIMILARITY):
+        return Overlay(shown.row, links=links_of(results, shown.row))
+    kernel = None
+    if isinstance(shown.fitted, AdjustableFit):
+        around = shown.fitted.neighbourhood(shown.subject.place)
+        kernel = {"centre": around.centre, "km": around.radius_km, "rows": around.rows.tolist()}
+    leaves = leaf_map(results, shown, by_count=view.size == "count")
+    about = Formats(results).subject(shown.subject, wording.model_title(results, shown))
+    return Overlay(shown.row, leaves, kernel, buffer_of(results, view.predictor), subject=about)
 
 
 def _as_drawn(overlay: Overlay, view: View) -> Overlay:
@@ -86,44 +75,40 @@ def _as_drawn(overlay: Overlay, view: View) -> Overlay:
 
 
 def map_overlay(results: StudyResults, view: View) -> Overlay:
-    view = replace(view, model=_model(results, view))
-    return _as_drawn(_explain(results, view, _subject(results, view))[2], view)
+    return _as_drawn(_overlay(results, view, _explain(results, view)), view)
 
 
 def _explained(results: StudyResults, view: View) -> dict[str, Any]:
-    formats, asked = Formats(results), _subject(results, view)
-    (shown, name, overlay), row = _explain(results, view, asked), asked.row
-    # A forest on chosen predictors takes the card of the forest on all of them.
-    forest = view.model if view.model in further_forests(results) else "forest"
-    models = [forest if model == "forest" else model for model in global_models(results)]
-    found = {model: shown if model == view.model else attribution_by(results, asked, model) for model in models}
+    shown = _explain(results, view)
+    overlay, subject, row = _overlay(results, view, shown), shown.subject, shown.row
     if overlay.links:
         legend = render("links_legend", count=len(overlay.links["rows"]))
     else:
-        legend = render(
-            "leaf_legend", view=view, leaves=overlay.leaves, local=bool(overlay.kernel), study=results.study
-        )
-    drawn = _as_drawn(overlay, view)
-    cards = [verdict_card(results, attribution, view.model) for attribution in found.values()]
+        legend = render("leaf_legend", view=view, leaves=overlay.leaves, model=shown.model, study=results.study)
+    explanations = [
+        shown if model is shown.model else explain_site(results, subject, model)
+        for model in paired_with(results, shown.model)
+    ]
+    cards = [verdict_card(results, explanation, explanation is shown) for explanation in explanations]
     why = {
-        "models": models_of(results),
-        "other": f"{name}: {formats.quantity(shown.predicted)}, {wording.basis(results, shown)}."
-        * (view.model not in found),
+        "model": shown.model,
+        "models": results.models_with(),
         "more": len(shown.contributions) >= BARS,
         "spread": shown.spread is not None,
         "buffers": any(predictor.radius for predictor in results.study.predictors),
     }
-    diagram = Markup(network_diagram(results, asked, show_weights=view.diagram == "weights"))
-    similar = found["network" if view.model == "network" else forest]
+    diagram = Markup(network_diagram(results, subject, show_weights=view.diagram == "weights"))
+    drawn = _as_drawn(overlay, view)
     return {
         "site": results.sites.ids[row],
+        "headline": headline(results, shown.model),
         "verdicts": site_heading(results, row) + render("verdicts", cards=cards),
         "why": render("why", view=view, **why),
         "waterfall": waterfall(results, shown, every_bar=view.bars == "all"),
         "diagram": render("diagram", view=view, svg=diagram, beside_own=bool(results.own)),
-        "neighbours": _neighbours(results, similar) if isinstance(similar, Explanation) else render("no_neighbours"),
+        "neighbours": _neighbours(results, shown),
         "leaf-legend": legend,
-        "selected": render("selected", name=formats.site(row)),
+        "selected": render("selected", name=Formats(results).site(row), model=shown.model),
         "overlay": {
             "row": row,
             "site": results.sites.ids[row],
@@ -136,20 +121,28 @@ def _explained(results: StudyResults, view: View) -> dict[str, Any]:
     }
 
 
+def headline(results: StudyResults, model: Model) -> Markup:
+    return render("headline", sentence=headline_sentence(results, model), warnings=warnings_for(results, model))
+
+
 def _neighbours(results: StudyResults, explanation: Explanation) -> Markup:
-    sites, formats, by_leaves = results.sites, Formats(results), explanation.model != "network"
-    residuals = results.residuals(explanation.model)
+    sites, formats, model, closeness = results.sites, Formats(results), explanation.model, explanation.fitted.closeness
+    if explanation.subject.changed:
+        return render("no_neighbours")
+    if not results.has(SIMILAR(model)):
+        return render("pending_neighbours", study=results.study)
+    similar = results[SIMILAR(model)]
+    errors = results[HELD_OUT(model)].errors if results.has(HELD_OUT(model)) else np.full(len(sites), np.nan)
     rows = [
         {
             "row": other,
             "id": sites.ids[other],
             "label": shortened(sites.ids[other], 18),
             "name": sites.names[other],
-            "closeness": f"{closeness:,}" if by_leaves else f"{closeness:.3f}",
+            "closeness": f"{close:,.{closeness.decimals}f}",
             "observed": formats.value(sites.observed[other]),
-            "residual": formats.value(residuals[other], signed=True),
+            "residual": "–" if np.isnan(errors[other]) else formats.value(errors[other], signed=True),
         }
-        for other, closeness in zip(explanation.neighbours, explanation.closeness, strict=True)
+        for other, close in zip(similar.rows[explanation.row], similar.closeness[explanation.row], strict=True)
     ]
-    basis = {"network": "in-sample", REPEATED: "held out"}.get(explanation.model, "out-of-bag")
-    return render("neighbours", rows=rows, study=results.study, by_leaves=by_leaves, basis=basis, unit=formats.unit)
+    return render("neighbours", rows=rows, study=results.study, closeness=closeness, unit=formats.unit)

@@ -62,7 +62,6 @@ def add_study_page(app: Dash, catalogue: Catalogue) -> None:
         "tiles": map_panel.tiles(catalogue.settings),
     }
     # The page imports its modules itself, and they have run by the time that the document is loaded.
-    app.config.assets_path_ignore.append("modules")
     app.renderer = 'addEventListener("DOMContentLoaded", () => new DashRenderer(geoxai.hooks));'
     app.clientside_callback("setup => { geoxai.start(setup); }", Input("setup", "data"), prevent_initial_call=False)
     app.clientside_callback("() => { geoxai.view.chosen(); }", Input({"view": ALL}, "value"))

@@ -3,14 +3,12 @@
 from flask import Flask
 
 from geoxai_app import settings as limits
-from geoxai_app.figures.wording import MODEL_NAMES
 
 
 def templated_app(settings: limits.Settings) -> Flask:
     server = Flask(__name__, static_folder=None)
     server.jinja_env.trim_blocks = server.jinja_env.lstrip_blocks = True
     server.jinja_env.globals |= {
-        "model_names": MODEL_NAMES,
         "studies_at": f"{settings.prefix}study/",
         "limits": limits,
         "public": settings.public,

@@ -2,14 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 from flask import get_template_attribute
 from markupsafe import Markup
 
-from geoxai_app.analyses.families import step_name
+from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.figures import theme, wording
 from geoxai_app.figures.formats import Formats
 from geoxai_app.service import trust
-from geoxai_app.service.explanation import Attribution, Explanation
+from geoxai_app.service.explanation import Explanation, case_of, explain_site
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import out_of_range
 from geoxai_app.sphere import degrees
@@ -43,43 +44,39 @@ def site_heading(results: StudyResults, row: int) -> Markup:
     )
 
 
-def verdict_card(results: StudyResults, found: Attribution, shown: str) -> Markup:
-    formats, model = Formats(results), found.model
-    card: dict[str, Any] = {"model": model, "shown": shown, "changed": bool(found.subject.changed)}
-    details = [f"= {formats.as_measured(found.predicted)}"] if results.target.log else []
-    if found.subject.changed:
-        before = results.predicted(model)[found.row]
-        details.append(f"{formats.change(found.predicted - before)} from {formats.value(before)}")
-        card |= _what_if(results, found)
+def verdict_card(results: StudyResults, explanation: Explanation, is_shown: bool) -> Markup:
+    formats, model, changed = Formats(results), explanation.model, explanation.subject.changed
+    card: dict[str, Any] = {"model": model, "label": wording.model_title(results, explanation), "shown": is_shown}
+    details = [f"= {formats.as_measured(explanation.predicted)}"] if results.task.is_transformed else []
+    if changed:
+        before = explain_site(results, explanation.row, model, explanation.fitted).predicted
+        details.append(f"{formats.change(explanation.predicted - before)} from {formats.value(before)}")
+        card |= _what_if(results, explanation) | {"changed": True}
     else:
-        details += [f"residual {formats.value(found.residual, signed=True)}"] * (found.residual == found.residual)
-        details.append(wording.basis(results, found))
-    if isinstance(found, Explanation):
-        verdict = wording.verdict(results, found)
+        error = results.task.errors(explanation.observed, explanation.predicted)
+        details += [] if np.isnan(error) else [f"residual {formats.value(error, signed=True)}"]
+        details.append(wording.basis(results, explanation))
+    if case := case_of(results, explanation):
+        verdict = wording.verdict(results, explanation, case)
         card |= {
-            "case": found.case,
-            "style": theme.CASE_STYLES.get(found.case),
+            "case": case.label,
+            "style": theme.CASE_STYLES.get(case.label),
             "warning": wording.no_skill(results, model),
         }
         card |= {"title": verdict.title, "meaning": verdict.meaning, "evidence": " ".join(verdict.evidence)}
-    if model == "own":
-        card["evidence"] = (
-            "Cases, intervals and applicability need refitting a model, so they are shown only for GeoXAI's forest and "
-            f"network below.{'' if results.sites.has_split else ' With no split given, yours has no held-out score.'}"
-        )
-    elif trusted := trust.trust_in(results, found):
+    if trusted := trust.trust_in(results, explanation):
         card |= {"trust": wording.trust_lines(results, trusted), "outside": not trusted.applicable}
     else:
-        card["pending"] = results.offers(step_name(model, "intervals"))
-    return render("verdict_card", card=card, predicted=formats.quantity(found.predicted), details=details)
+        card["pending"] = results.offers(INTERVALS(model)) and not results.has(INTERVALS(model))
+    return render("verdict_card", card=card, predicted=formats.quantity(explanation.predicted), details=details)
 
 
-def _what_if(results: StudyResults, found: Attribution) -> dict[str, str]:
-    predictors, formats, asked = results.study.predictors, Formats(results), found.subject
-    beyond = ", ".join(predictors[j].label for j in out_of_range(results, asked))
+def _what_if(results: StudyResults, explanation: Explanation) -> dict[str, Any]:
+    predictors, formats, subject = results.study.predictors, Formats(results), explanation.subject
+    beyond = ", ".join(predictors[j].label for j in out_of_range(results, subject))
     return {
         "title": "What if",
         "meaning": "The model's answer to other values, not the effect of changing them.",
         "warning": f"Beyond the training data: {beyond}." if beyond else "",
-        "evidence": formats.changes(asked),
+        "evidence": formats.changes(subject),
     }

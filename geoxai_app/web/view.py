@@ -3,12 +3,17 @@
 import json
 import math
 from dataclasses import asdict, dataclass, fields
+from itertools import chain
 from typing import Any
 
 from dash import dcc
 
+from geoxai_app.analyses.model_step import ModelStep
+from geoxai_app.models.base import REGISTRY, Fitted
+from geoxai_app.models.local import AdjustableFit
 from geoxai_app.service.explanation import telling_row
 from geoxai_app.service.results import StudyResults
+from geoxai_app.steps import Result, Step
 
 
 @dataclass(frozen=True)
@@ -37,9 +42,11 @@ class View:
     def of(cls, request: dict[str, Any]) -> "View":
         return cls(**{field.name: str(request[field.name]) for field in fields(cls) if request.get(field.name)})
 
-    def among(self, models: tuple[str, ...]) -> str:
-        """The model asked for, if it is one of these; otherwise their first."""
-        return self.model if self.model in models else models[0]
+    def adjusted(self, fitted: Fitted) -> Fitted:
+        """With this view's bandwidth and local share, if it takes them."""
+        if isinstance(fitted, AdjustableFit):
+            return fitted.adjusted(self.number("bandwidth"), self.number("share"))
+        return fitted
 
     @property
     def changes(self) -> dict[str, Any]:
@@ -66,13 +73,22 @@ FRESH = {
 }  # the way on from an address that is wrong
 
 
+AnyStep = Step[Result] | ModelStep[Result]
+
+
+def step_names(*steps: AnyStep) -> tuple[str, ...]:
+    """A model's step has a name for each model that any study may have."""
+    names = ([step.name] if isinstance(step, Step) else map(step.name_for, REGISTRY) for step in steps)
+    return tuple(dict.fromkeys(chain.from_iterable(names)))
+
+
 @dataclass(frozen=True)
 class Watcher:
     """A part of the page. It is asked again when one of its keys changes, or one of its needs arrives."""
 
     id: str
     keys: tuple[str, ...] = ()
-    needs: tuple[str, ...] | None = None  # None: every analysis
+    needs: tuple[str, ...] | None = None  # None: every step
     tab: str | None = None  # asked only while this tab is open
     unwatched: tuple[str, ...] = ()  # keys that it is told, but not asked again for
 

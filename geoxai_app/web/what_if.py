@@ -6,21 +6,23 @@ import numpy as np
 from dash import Dash, Input, Output
 from flask import render_template
 
+from geoxai_app.analyses.cases import SIMILAR
+from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.figures.formats import level_name
+from geoxai_app.models.base import reference_model
 from geoxai_app.service.catalogue import Catalogue
-from geoxai_app.service.explanation import NEEDS
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.opening import opened
-from geoxai_app.web.view import View, Watcher
+from geoxai_app.web.view import View, Watcher, step_names
 
-WATCHER = Watcher("what-if", ("site", "editing"), NEEDS, unwatched=("whatif",))
+WATCHER = Watcher("what-if", ("site", "editing"), step_names(SIMILAR), unwatched=("whatif",))
 
 
 def connect(app: Dash, catalogue: Catalogue) -> None:
     @app.callback(Output(WATCHER.id, "markup"), Input(WATCHER.request, "data"))
     def editor(request: dict[str, Any] | None) -> str:
         results, view = opened(catalogue, request)
-        if not view.editing or not results.has(*NEEDS) or (view.site and view.site not in results.sites.row_of_id):
+        if not view.editing or not results.is_clickable or (view.site and view.site not in results.sites.row_of_id):
             return ""
         return render_template("what_if.html", fields=_fields(results, view))
 
@@ -28,7 +30,7 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
 def _fields(results: StudyResults, view: View) -> list[dict[str, Any]]:
     sites, row = results.sites, view.row(results)
     fields = []
-    for position in np.argsort(-results.result("forest_shap").arrays["importance"], kind="stable"):
+    for position in np.argsort(-results[SHAP(reference_model(results))].importance, kind="stable"):
         predictor, value = results.study.predictors[position], sites.values[position][row]
         own = "" if value != value else value if isinstance(value, str) else f"{value:.7g}"
         field = {"predictor": predictor, "own": own, "value": view.changes.get(predictor.column, own)}

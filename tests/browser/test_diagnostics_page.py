@@ -3,8 +3,10 @@ import re
 import numpy as np
 from playwright.sync_api import expect
 
+from geoxai_app.analyses.cross_validation import HELD_OUT
+from geoxai_app.service.summary import summary
 from tests.browser.actions import click_point, click_site, position, query, shows, visit
-from tests.support import serving, synthetic_table, write_study
+from tests.support import of, serving, synthetic_table, write_study
 
 
 def drag(page, *corners):
@@ -30,7 +32,7 @@ def highlighted(page, chart, count):
 def test_every_section_and_its_map_layer_appear(page, study_address, built_in):
     visit(page, f"{study_address}?tab=diagnostics&model=forest")
     expect(page.locator("#pane-diagnostics .card > :first-child h2")).to_have_count(11)
-    coverage = built_in.result("intervals").facts["summary"]["intervals"]["forest"]["coverage"]
+    coverage = summary(built_in)["intervals"]["forest"]["coverage"]
     expect(page.locator("#intervals")).to_contain_text(f"{coverage:.1%}")
     expect(page.locator("#pruning")).to_contain_text("The ranking looks at their predictors")
     expect(page.locator(".verdict.forest .trust")).to_contain_text(re.compile("90% interval.*area of applicability"))
@@ -41,7 +43,7 @@ def test_every_section_and_its_map_layer_appear(page, study_address, built_in):
 
 
 def test_charts_and_map_are_linked_both_ways(page, address, georgia):
-    residuals, sites = georgia.residuals("forest"), georgia.sites
+    residuals, sites = of(georgia, HELD_OUT, "forest").errors, georgia.sites
     visit(page, f"{address}/study/georgia?tab=diagnostics&site=13001")
     click_point(page, "#residuals", int(residuals.argmax()))
     shows(page, sites.ids[residuals.argmax()])

@@ -18,7 +18,7 @@ PIXEL = b64decode("R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==")
 def test_the_map_works_while_results_are_computed(page, tmp_path, empty_home):
     path = write_study(tmp_path)
     # Holding the forest's lock keeps the job at that step.
-    held = FileLock(results_folder(empty_home, path) / f"{open_results(path).keys['forest']}.lock")
+    held = FileLock(results_folder(empty_home, path) / f"{open_results(path).keys['forest_fit']}.lock")
     with serving(path) as address:
         with held:
             page.goto(address)

@@ -3,10 +3,13 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from geoxai_app.analyses.cross_validation import HELD_OUT
 from geoxai_app.figures.formats import Formats
 from geoxai_app.figures.leaf_map import leaf_map
 from geoxai_app.service.explanation import explain_site, influence
+from geoxai_app.service.summary import summary
 from tests.browser.actions import choose, click_point, click_site, position, query, shows, visit
+from tests.support import of
 
 
 def test_a_click_shows_four_things_at_once(page, study_address, built_in):
@@ -21,7 +24,9 @@ def test_a_click_shows_four_things_at_once(page, study_address, built_in):
         explanation = explain_site(built_in, row, model)
         expect(page.locator(f".verdict.{model}")).to_contain_text(formats.quantity(explanation.predicted))
         expect(page.locator(f".verdict.{model} .case")).to_contain_text(explanation.case)
-    expect(page.locator("#waterfall")).to_contain_text(formats.change(built_in.predicted("forest")[row], signed=False))
+    expect(page.locator("#waterfall")).to_contain_text(
+        formats.change(built_in.predicted(built_in.model("forest"))[row], signed=False)
+    )
     expect(page.locator("#neighbours tbody tr")).to_have_count(11)
     expect(page.locator("#leaf-legend")).to_contain_text("make up the prediction")
     for view in ("#map", ".verdicts", "#waterfall", "#diagram svg[role=img]"):
@@ -53,7 +58,7 @@ def test_the_address_restores_the_view(page, address, ozone):
     choose(page, "Case", "All misses")
     page.get_by_role("button", name="Zoom in").click()
     page.wait_for_function("location.search.includes('map=')")
-    misses = sum(abs(ozone.residuals("network")[ozone.sites.rows("test")]) >= 5)
+    misses = sum(abs(of(ozone, HELD_OUT, "network").errors[ozone.sites.rows("test")]) >= 5)
 
     def check():
         shows(page, "6952")
@@ -90,7 +95,9 @@ def test_search_neighbours_and_back_work_from_the_keyboard(page, address, ozone)
 def test_pointing_gives_values(page, address, georgia):
     visit(page, f"{address}/study/georgia?site=13121&colour=value:PctPov")
     page.locator("#diagram .node circle").last.hover()
-    expect(page.locator(".tooltip")).to_contain_text(f"{georgia.predicted('network')[georgia.row_of('13121')]:.1f}")
+    expect(page.locator(".tooltip")).to_contain_text(
+        f"{georgia.predicted(georgia.model('network'))[georgia.row_of('13121')]:.1f}"
+    )
     page.mouse.move(*position(page, "13001"))
     expect(page.locator(".tooltip")).to_have_text("County 13001 Below poverty line (%): 19.9")
 
@@ -112,7 +119,7 @@ def test_a_dependence_point_selects_its_site(page, address, georgia):
 
 def test_method_tab_sets_published_beside_computed(page, address, ozone):
     visit(page, f"{address}/study/ozone?tab=method")
-    r2 = ozone.result("forest").facts["summary"]["scores"]["forest"]["test"]["r2"]
+    r2 = summary(ozone)["scores"]["forest"]["test"]["r2"]
     row = page.locator("#published tr", has_text="Forest R², test").first
     expect(row.locator("td")).to_have_text(["Forest R², test", "0.530", f"{r2:.3f}"])
     expect(page.locator("#about")).to_contain_text(re.compile("CC BY 4.0.*Stadtler", re.DOTALL))

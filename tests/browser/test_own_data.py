@@ -122,7 +122,7 @@ def test_a_layer(page, empty_home, file, target, site):
 def test_a_run_can_be_cancelled_and_resumed(page, tmp_path, empty_home):
     path = write_study(tmp_path)
     with serving(path) as address:
-        with FileLock(results_folder(empty_home, path) / f"{open_results(path).keys['forest']}.lock"):
+        with FileLock(results_folder(empty_home, path) / f"{open_results(path).keys['forest_fit']}.lock"):
             page.goto(f"{address}/study/synthetic")
             expect(page.locator("#progress")).to_contain_text("Growing the forest")
             page.get_by_role("button", name="Cancel").click()

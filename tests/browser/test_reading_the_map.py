@@ -143,7 +143,7 @@ def test_a_missing_split_gives_way_to_all_and_lists_take_typing(page, address, g
 def test_cells_take_clicks_under_circles_and_each_place_shows_its_buffer(page, quick_address, berlin):
     sites = berlin.sites
     cells = sites.rows("unmeasured")
-    highest = cells[berlin.predicted("forest")[cells].argsort()[-2:]]
+    highest = cells[berlin.predicted(berlin.model("forest"))[cells].argsort()[-2:]]
     for row in highest:
         lon, lat = sites.coordinates[row]
         chosen = f"&predictor={query(page)['predictor']}" if "predictor" in query(page) else ""

@@ -2,6 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
+from geoxai_app.analyses.similarity import SIMILARITY
 from geoxai_app.service.catalogue import open_results
 from tests.browser.actions import choose, click_site, position, query, shows, visit
 from tests.support import ride_study, serving
@@ -44,7 +45,7 @@ def test_provinces_their_links_and_linked_maps(page, quick_address, italy):
     page.get_by_role("button", name="Similarity").click()
     page.mouse.click(*position(page, "PG"))
     expect(page.locator("#links h2")).to_have_text("Province PG, Perugia")
-    degree = italy.result("similarity").arrays["centralities"][italy.row_of("PG"), 0]
+    degree = italy[SIMILARITY].centralities[italy.row_of("PG"), 0]
     expect(page.locator("#map")).to_have_attribute("data-links", f"{degree:.0f}")
 
     page.get_by_role("button", name="Drivers").click()

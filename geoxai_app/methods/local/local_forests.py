@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 
 from geoxai_app.methods.local.kernels import Kernel, Neighbourhoods, Places
+from geoxai_app.methods.shap.forest_shap import forest_shap
 from geoxai_app.methods.trees.draws import bootstrap, tree_seeds
 from geoxai_app.methods.trees.forest import Forest
 from geoxai_app.methods.trees.grower import Tables
 from geoxai_app.methods.trees.importance import impurity_importance
-from geoxai_app.threads import OnProgress, chunks, ignore, portion, spread
+from geoxai_app.threads import OnProgress, chunks, ignore, map_threads, portion, spread
 
 DRAWS_PER_TASK = 300_000  # forests × trees × places
 
@@ -82,6 +83,19 @@ class LocalForests:
         for values, (rows, _) in zip(outputs, tasks, strict=True):
             predicted[rows] = values
         return predicted
+
+    def explain(
+        self, X: np.ndarray, centres: np.ndarray, held_out: bool, owners: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's exact SHAP values and base value in the forest of its centre."""
+        values, base = np.empty((len(X), X.shape[1] if owners is None else owners.max() + 1)), np.empty(len(X))
+
+        def explain_rows(rows: np.ndarray) -> None:
+            forest = self.grow(centres[rows[:1]], held_out)[0]
+            values[rows], base[rows] = forest_shap(forest, X[rows], owners=owners, threads=1)
+
+        map_threads(explain_rows, rows_by_centre(centres, np.arange(len(X))), threads=self.threads)
+        return values, base
 
     def held_out(self, on_progress: OnProgress = ignore, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         return self.predict(self.X[rows], self.places.of_row[rows], held_out=True, on_progress=on_progress)

@@ -1,4 +1,4 @@
-"""The five ways of choosing predictors in Venkatraman Jagatha et al. (2024), and their agreement over runs."""
+"""One Monte Carlo run of the selection methods of Venkatraman Jagatha et al. (2024)."""
 
 from dataclasses import dataclass
 
@@ -8,48 +8,39 @@ from geoxai_app.methods.selection.elimination import cross_validated_elimination
 from geoxai_app.methods.selection.sobol import design, forest_indices
 from geoxai_app.methods.trees.training import Training
 
-Run = dict[str, np.ndarray]
+
+@dataclass(frozen=True)
+class Runs:
+    """A row for each run. A method that is switched off has None."""
+
+    positions: np.ndarray | None = None  # in the order of elimination, 0 for the last survivor
+    ranks: np.ndarray | None = None  # 1 for those that cross-validated elimination keeps
+    curve: np.ndarray | None = None  # cross-validated R² at each size
+    indices: np.ndarray | None = None  # Sobol's first-order indices, then the total ones
+    margins: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
 class Selector:
-    methods: tuple[str, ...]
+    eliminates: bool
+    analyses_sensitivity: bool
     keep: int
     step: float
     samples: int
-    threshold: float
-    forced: np.ndarray
     is_category: np.ndarray
 
     @property
     def sizes(self) -> np.ndarray:
-        return schedule(len(self.forced), self.step, through=self.keep)
+        return schedule(len(self.is_category), self.step, through=self.keep)
 
-    def run(self, training: Training, seed: int) -> Run:
-        found: Run = {}
-        if "rfe" in self.methods:
+    def run(self, training: Training, seed: int) -> dict[str, np.ndarray]:
+        """One row of each field of `Runs`."""
+        run: dict[str, np.ndarray] = {}
+        if self.eliminates:
             elimination = cross_validated_elimination(training, self.sizes, seed)
-            found |= {"positions": elimination.positions, "ranks": elimination.ranks, "curve": elimination.curve}
-        if "sobol" in self.methods:
+            run |= {"positions": elimination.positions, "ranks": elimination.ranks, "curve": elimination.curve}
+        if self.analyses_sensitivity:
             A, B = design(training.X, training.owners, self.is_category, self.samples, seed)
             indices = forest_indices(training.grow(seed), A, B, training.owners)
-            found |= {"indices": indices.values, "margins": indices.margins}
-        return found
-
-    def subsets(self, runs: Run) -> dict[str, np.ndarray]:
-        """By model, runs × predictors: those it keeps. `runs` holds each array of `run`, stacked.
-
-        RFE and RFECV choose afresh in each run. The parsimonious models keep what the runs agree on, or failing
-        that the single best predictor.
-        """
-        kept: Run = {}
-        if "rfe" in self.methods:
-            rank = runs["ranks"].mean(axis=0)
-            agreed = (rank < 2) | (rank == rank.min())
-            kept |= {"rfe": runs["positions"] < self.keep, "rfecv": runs["ranks"] == 1, "rfecv_parsimonious": agreed}
-        if "sobol" in self.methods:
-            first = runs["indices"][:, 0].mean(axis=0)
-            kept["sobol"] = (first > self.threshold) | (np.arange(len(first)) == first.argmax())
-            kept |= {"sobol_forced": kept["sobol"] | self.forced} if self.forced.any() else {}
-        count = len(next(iter(runs.values())))
-        return {model: np.broadcast_to(mask, (count, len(self.forced))) for model, mask in kept.items()}
+            run |= {"indices": indices.values, "margins": indices.margins}
+        return run

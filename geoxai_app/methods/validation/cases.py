@@ -1,11 +1,10 @@
 """The nearest-neighbour cases of Stadtler et al. (2022), section 4.4."""
 
 import numpy as np
-import pandas as pd
 
 from geoxai_app.threads import chunks
 
-CASES = ("III-A", "III-B", "II-A", "II-B", "I-A", "I-B")
+CASE_NAMES = ("III-A", "III-B", "II-A", "II-B", "I-A", "I-B")
 
 
 def neighbour_distances(space: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -21,23 +20,8 @@ def neighbour_distances(space: np.ndarray, neighbours: np.ndarray) -> tuple[np.n
     return distances, spread
 
 
-def classify(
-    residuals: np.ndarray,
-    neighbours: np.ndarray,
-    distances: np.ndarray,
-    spread: np.ndarray,
-    *,
-    tolerance: float,
-    distance_factor: float,
-) -> pd.DataFrame:
-    """Each row's case with its evidence. A row with no residual has evidence, but its case is empty."""
-    neighbour_residual = residuals[neighbours].mean(axis=1)
-    distance = distances.mean(axis=1)
-    far = distance > distance_factor * spread
-    numeral = np.select(
-        [np.abs(residuals) < tolerance, np.abs(neighbour_residual) >= tolerance], ["III", "I"], default="II"
-    )
-    case = np.where(np.isnan(residuals), "", np.strings.add(numeral, np.where(far, "-B", "-A")))
-    return pd.DataFrame(
-        {"case": case, "neighbour_residual": neighbour_residual, "distance": distance, "spread": spread, "far": far}
-    )
+def classify(errors: np.ndarray, neighbour_errors: np.ndarray, far: np.ndarray, tolerance: float) -> np.ndarray:
+    """Each row's case, from its error and its neighbours' mean one. It is empty where either is missing."""
+    numeral = np.select([np.abs(errors) < tolerance, np.abs(neighbour_errors) >= tolerance], ["III", "I"], default="II")
+    cases = np.strings.add(numeral, np.where(far, "-B", "-A"))
+    return np.where(np.isnan(errors + neighbour_errors), "", cases)

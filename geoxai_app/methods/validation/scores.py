@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+Scores = dict[str, float | None]
 
-def score(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float | None]:
+
+def score(observed: np.ndarray, predicted: np.ndarray) -> Scores:
     """R² is None where the observations do not vary."""
     errors = observed - predicted
     squared = float(np.mean(errors**2))
@@ -18,14 +20,14 @@ def score(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float | None
     }
 
 
-def five_scores(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float | None]:
+def five_scores(observed: np.ndarray, predicted: np.ndarray) -> Scores:
     """With the mean squared error, and the RMSE as a share of the observations' range."""
-    found = score(observed, predicted)
-    rmse = found["rmse"] or 0.0
-    return found | {"mse": rmse**2, "nrmse": rmse / float(np.ptp(observed)) if np.ptp(observed) > 0 else None}
+    scores = score(observed, predicted)
+    rmse = scores["rmse"] or 0.0
+    return scores | {"mse": rmse**2, "nrmse": rmse / float(np.ptp(observed)) if np.ptp(observed) > 0 else None}
 
 
-def mean_scores(runs: Iterable[dict[str, float | None]]) -> dict[str, Any]:
+def mean_scores(runs: Iterable[Scores]) -> dict[str, Any]:
     """Each score's mean over runs, and under "sd" its standard deviation, which a single run lacks."""
     scores = pd.DataFrame(runs, dtype=float)
     return scores.mean().to_dict() | {"sd": scores.std().to_dict()}

@@ -5,7 +5,7 @@ from geoxai_app.web.tabs.diagnostics import DIAGNOSTICS
 from geoxai_app.web.tabs.drivers import DRIVERS
 from geoxai_app.web.tabs.local import LOCAL
 from geoxai_app.web.tabs.method import METHOD
-from geoxai_app.web.tabs.selection import SELECTION
-from geoxai_app.web.tabs.similarity import SIMILARITY
+from geoxai_app.web.tabs.selection import SELECTION_TAB
+from geoxai_app.web.tabs.similarity import SIMILARITY_TAB
 
-TABS = (COMPARE, DRIVERS, DIAGNOSTICS, SELECTION, SIMILARITY, LOCAL, METHOD)
+TABS = (COMPARE, DRIVERS, DIAGNOSTICS, SELECTION_TAB, SIMILARITY_TAB, LOCAL, METHOD)

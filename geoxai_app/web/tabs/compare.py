@@ -1,100 +1,95 @@
 """The Compare tab: two sites side by side (Stadtler et al. 2022, Figures 7 and 8)."""
 
-from typing import Any
+from collections.abc import Callable
 
-from dash import html
 from markupsafe import Markup
 
-from geoxai_app.analyses.families import EVERY_CASES
+from geoxai_app.analyses.cases import CASES, SIMILAR
+from geoxai_app.analyses.contributions import SHAP
+from geoxai_app.analyses.model_step import ModelStep
+from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.figures import wording
 from geoxai_app.figures.colouring import observed
-from geoxai_app.figures.formats import Formats
 from geoxai_app.figures.network_diagram import network_diagram
 from geoxai_app.figures.static_maps import leaf_maps
 from geoxai_app.figures.waterfall import on_one_scale, waterfall
-from geoxai_app.service.explanation import NEEDS, contrasting_row, explain_site, telling_row
-from geoxai_app.service.models import first_model, further_forests, needs_of
-from geoxai_app.service.results import StudyResults
-from geoxai_app.web.components import Fragment, fragment, graph, macro, part
-from geoxai_app.web.sections import Section, Tab
-from geoxai_app.web.view import View
+from geoxai_app.models.base import Model
+from geoxai_app.service.explanation import case_of, contrasting_row, explain_site, paired_with, telling_row
+from geoxai_app.service.subject import subject_at
+from geoxai_app.steps import Result
+from geoxai_app.web.blocks import Chart, Heading, SideBySide, Text, Titled
+from geoxai_app.web.components import macro, rendered
+from geoxai_app.web.sections import Blocks, Scene, Section, Tab
 
-KEYS = ("site", "versus", "model")
+KEYS = ("site", "versus")
 
 
-def _rows(results: StudyResults, view: View) -> list[int]:
+def _rows(scene: Scene) -> list[int]:
     """The pinned site and the selected one. While they would be the same, the study's own examples stand in."""
+    results, view = scene.results, scene.view
     named = [results.row_of(site) for site in (view.versus, view.site) if site]
     rows = list(dict.fromkeys([*named, telling_row(results), contrasting_row(results), 0, 1]))[:2]
     return rows if view.versus else rows[::-1]
 
 
-def _models(results: StudyResults, view: View) -> tuple[str, str]:
-    """The forest that the Map tab shows, and the network."""
-    forests = [model for model in (view.model, first_model(results)) if model in further_forests(results)]
-    ready = (model for model in forests if view.model != "forest" and results.has(*needs_of(results, model)))
-    return next(ready, "forest"), "network"
+def _line(scene: Scene, row: int, model: Model) -> dict[str, str]:
+    explanation = explain_site(scene.results, row, model)
+    case = case_of(scene.results, explanation)
+    title = wording.verdict(scene.results, explanation, case).title if case else ""
+    return {
+        "model": model.label,
+        "predicted": scene.formats.quantity(explanation.predicted),
+        "case": ", ".join(filter(None, [title, case.label if case else ""])),
+        "basis": wording.basis(scene.results, explanation),
+    }
 
 
-def _pair(parts: list[Any]) -> html.Div:
-    return html.Div(parts, className="pair")
-
-
-def _named(results: StudyResults, row: int, content: Any) -> html.Div:
-    return html.Div([html.H3(Formats(results).site(row)), content])
-
-
-def overview(results: StudyResults, view: View) -> Any:
-    formats, rows, models = Formats(results), _rows(results, view), _models(results, view)
+def overview(scene: Scene) -> Blocks:
+    results, formats, rows = scene.results, scene.formats, _rows(scene)
+    maps = leaf_maps(results, [explain_site(results, row, scene.model) for row in rows])
     sides = [
         {
             "id": results.sites.ids[row],
             "name": formats.site(row),
             "observed": formats.quantity(results.sites.observed[row]),
-            "models": {
-                model: (formats.quantity(found.predicted), found.case, wording.verdict(results, found))
-                for model in models
-                for found in [explain_site(results, row, model)]
-            },
+            "models": [_line(scene, row, model) for model in paired_with(results, scene.model)],
             "map": Markup(drawn),
         }
-        for row, drawn in zip(rows, leaf_maps(results, rows, models[0]), strict=True)
+        for row, drawn in zip(rows, maps, strict=True)
     ]
-    return fragment("compare.html", sides=sides, forest=models[0], study=results.study, scale=observed(results))
+    return [
+        Text(rendered("compare.html", sides=sides, model=scene.model, study=results.study, scale=observed(results)))
+    ]
 
 
-def waterfalls(results: StudyResults, view: View) -> Any:
-    rows, models = _rows(results, view), _models(results, view)
-    model = view.among(models)
-    figures = on_one_scale([waterfall(results, explain_site(results, row, model)) for row in rows])
+def waterfalls(scene: Scene) -> Blocks:
+    results, rows = scene.results, _rows(scene)
+    figures = on_one_scale([waterfall(results, explain_site(results, row, scene.model)) for row in rows])
     caption = "Both on one scale. Red bars raise the prediction, blue bars lower it (SHAP)."
-    heading = part("heading", "Why each prediction", caption, macro("model_switch", model, models))
-    return [heading, _pair([_named(results, row, graph(figure)) for row, figure in zip(rows, figures, strict=True)])]
+    charts = [Titled(scene.formats.site(row), Chart(figure)) for row, figure in zip(rows, figures, strict=True)]
+    return [Heading("Why each prediction", caption, controls=scene.switch), SideBySide(charts)]
 
 
-def patterns(results: StudyResults, view: View) -> Any:
-    diagrams = [
-        _named(
-            results,
-            row,
-            Fragment(
-                markup=Markup(network_diagram(results, row))
-                + macro("save", "diagram", {"site": results.sites.ids[row], "diagram": "", "whatif": ""}),
-                className="diagram figure",
-            ),
-        )
-        for row in _rows(results, view)
-    ]
+def patterns(scene: Scene) -> Blocks:
+    results, diagrams = scene.results, []
+    for row in _rows(scene):
+        save = macro("save", "diagram", {"site": results.sites.ids[row], "diagram": "", "whatif": ""})
+        diagram = Text(Markup(network_diagram(results, subject_at(results, row))) + save, "diagram figure")
+        diagrams.append(Titled(scene.formats.site(row), diagram))
     caption = "A pale pattern means that little sets the place apart, so its prediction stays near the mean."
-    return [part("heading", "Activation patterns", caption), _pair(diagrams)]
+    return [Heading("Activation patterns", caption), SideBySide(diagrams)]
+
+
+def _section(id: str, build: Callable[[Scene], Blocks], *of_model: ModelStep[Result]) -> Section:
+    return Section(id, build, (), of_model, (SHAP, SIMILAR), KEYS, uses=(CASES,), reported=False)
 
 
 COMPARE = Tab(
     "compare",
     "Compare",
     (
-        Section("two-sites", overview, NEEDS, KEYS, uses=EVERY_CASES, models=(), reported=False),
-        Section("two-waterfalls", waterfalls, NEEDS, KEYS, uses=EVERY_CASES, models=(), reported=False),
-        Section("two-patterns", patterns, NEEDS, KEYS[:2], reported=False),
+        _section("two-sites", overview, PREDICTIONS),
+        _section("two-waterfalls", waterfalls, PREDICTIONS),
+        _section("two-patterns", patterns),
     ),
 )

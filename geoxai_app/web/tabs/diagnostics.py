@@ -1,22 +1,30 @@
 """The Diagnostics tab, in reading order."""
 
+from geoxai_app.analyses.applicability import APPLICABILITY
+from geoxai_app.analyses.autocorrelation import AUTOCORRELATION
+from geoxai_app.analyses.cases import CASES
+from geoxai_app.analyses.cross_validation import CROSS_VALIDATION, HELD_OUT
+from geoxai_app.analyses.intervals import INTERVALS
+from geoxai_app.analyses.pruning import PRUNING
+from geoxai_app.analyses.siting import SITING
 from geoxai_app.web.sections import Section, Tab
-from geoxai_app.web.tabs import failures, validation
+from geoxai_app.web.tabs import failures, training_sites, validation
 
 DIAGNOSTICS = Tab(
     "diagnostics",
     "Diagnostics",
     (
-        Section("cross-validation", validation.cross_validation, ("cross_validation",)),
-        Section("residuals", failures.residuals, ("cases", "cross_validation"), half=True),
-        Section("cases", failures.cases, ("cases",), ("model",), half=True),
-        Section("case-counts", failures.case_counts, ("cases",), half=True),
-        Section("flags", failures.flagged, ("cases", "pruning"), half=True),
-        Section("distances", failures.distances, ("cases",), ("model",)),
-        Section("intervals", validation.intervals, ("intervals",)),
-        Section("applicability", validation.applicability, ("applicability",)),
-        Section("autocorrelation", validation.autocorrelation, ("autocorrelation",), ("model",)),
-        Section("pruning", failures.pruning, ("pruning",)),
-        Section("siting", failures.siting, ("siting",)),
+        Section("score-to-quote", validation.score_to_quote, of_model=(CROSS_VALIDATION,)),
+        Section("cross-validation", validation.cross_validation, of_core=(CROSS_VALIDATION,)),
+        Section("residuals", failures.residuals, of_model=(HELD_OUT,), of_core=(CASES,), half=True),
+        Section("cases", failures.cases, of_model=(CASES,), half=True),
+        Section("case-counts", failures.case_counts, of_model=(CASES,), of_core=(CASES,), half=True),
+        Section("flags", failures.flagged, of_core=(CASES, PRUNING), half=True),
+        Section("distances", failures.distances, of_model=(CASES,)),
+        Section("intervals", validation.intervals, of_model=(INTERVALS,)),
+        Section("applicability", validation.applicability, of_model=(APPLICABILITY,)),
+        Section("autocorrelation", validation.autocorrelation, of_model=(AUTOCORRELATION,)),
+        Section("pruning", training_sites.pruning, of_core=(PRUNING,)),
+        Section("siting", training_sites.siting, (SITING,)),
     ),
 )

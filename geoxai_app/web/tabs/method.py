@@ -1,21 +1,19 @@
 """The Method & data tab: scores, published figures, methods, sources and citation."""
 
 from importlib.metadata import version
-from itertools import compress
-from typing import Any
 
-from geoxai_app.analyses.fitting import node_size
-from geoxai_app.analyses.local_forests import most_scored
+from geoxai_app.analyses.cases import TOLERANCE
+from geoxai_app.analyses.predictions import FIT, PREDICTIONS
+from geoxai_app.analyses.similarity import SIMILARITY
 from geoxai_app.figures import wording
-from geoxai_app.figures.formats import Formats, fixed, number, titled
+from geoxai_app.figures.formats import fixed, number, titled
 from geoxai_app.figures.mobile_log import before_and_after
-from geoxai_app.methods.local.gwr import MOST_PLACES
-from geoxai_app.methods.trees.training import most_draws
-from geoxai_app.service.results import StudyResults
-from geoxai_app.service.summary import computed_figures, summary
-from geoxai_app.web.components import choice, fragment, graph, part
-from geoxai_app.web.sections import Section, Tab
-from geoxai_app.web.view import View
+from geoxai_app.figures.notices import data_notices
+from geoxai_app.service.summary import computed_figures
+from geoxai_app.steps.sites import SITES
+from geoxai_app.web.blocks import Chart, Control, Heading, Table, Text
+from geoxai_app.web.components import choice, rendered
+from geoxai_app.web.sections import Blocks, Scene, Section, Tab
 
 HUMIDITY = {
     "none": "Not corrected for",
@@ -26,101 +24,92 @@ HUMIDITY = {
 }
 
 
-def about(results: StudyResults, _: View) -> Any:
-    return fragment("about.html", study=results.study, target=results.target, version=version("geoxai"))
+def about(scene: Scene) -> Blocks:
+    results = scene.results
+    return [Text(rendered("about.html", study=results.study, target=results.target, version=version("geoxai")))]
 
 
-def mobile_log(results: StudyResults, view: View) -> Any:
+def mobile_log(scene: Scene) -> Blocks:
+    results = scene.results
     if not (settings := results.study.mobile):
-        return None
-    rounds = results.result("sites").facts["summary"]["rounds"]
-    used = {found["round"]: found["round"] for found in rounds if found["humidity"] != "drop"}
-    name = view.round if view.round in used else next(iter(used))
+        return []
+    rounds = results[SITES].facts["rounds"]
+    used = {one["round"]: one["round"] for one in rounds if one["humidity"] != "drop"}
+    name = scene.view.round if scene.view.round in used else next(iter(used))
     caption = (
-        f"In each round, readings are {'corrected for humidity, ' * bool(settings.humidity)}trimmed by "
+        f"In each round, readings are {'corrected for humidity, ' if settings.humidity else ''}trimmed by "
         f"{settings.trim:.0%} at each end and smoothed by a {settings.window:g} s median, and the background is "
         f"subtracted. Those within {settings.radius:g} m of a point on the mean route are summarised. "
         "The chart draws an even sample, and cuts off the highest spikes."
     )
     rows = [
         [
-            found["round"],
-            HUMIDITY[found["humidity"]].format(found.get("typical")),
-            f"{found['readings']:,}",
-            f"{found['minutes']:,.0f}",
-            "–" if found["background"] is None else number(found["background"]),
+            one["round"],
+            HUMIDITY[one["humidity"]].format(one.get("typical")),
+            f"{one['readings']:,}",
+            f"{one['minutes']:,.0f}",
+            "–" if one["background"] is None else number(one["background"]),
         ]
-        for found in rounds
+        for one in rounds
     ]
     headings = ["Round", "Humidity", "Readings", "Minutes", titled("Background", results.target.unit)]
     return [
-        part("heading", f"From the log to {results.study.sites_noun}", caption),
-        choice("Round", "round", name, used),
-        graph(before_and_after(results, name)),
-        part("table", headings, rows, left=2, scroll=True),
+        Heading(f"From the log to {results.study.sites_noun}", caption),
+        Control(choice("Round", "round", name, used)),
+        Chart(before_and_after(results, name)),
+        Table(headings, rows, left=2, scroll=True),
     ]
 
 
-def scores(results: StudyResults, _: View) -> Any:
-    formats = Formats(results)
+def scores(scene: Scene) -> Blocks:
     caption = "Folds divide the training data. In-sample rows show how closely a model fits, not how well it predicts."
-    if results.study.network.penalty is None and len(results.sites.rows("validation")):
-        caption += " The network's penalty was chosen on the validation split, so its score there is optimistic."
-    headings = ["Model", "Scored on", "R²", formats.titled("RMSE"), formats.titled("MAE")]
-    rows = wording.score_rows(summary(results)["scores"], formats)
-    return [part("heading", "Scores", caption), part("table", headings, rows, left=2)]
+    headings = ["Model", "Scored on", "R²", scene.formats.titled("RMSE"), scene.formats.titled("MAE")]
+    return [Heading("Scores", caption), Table(headings, wording.score_rows(scene.results), left=2, scroll=True)]
 
 
-def published(results: StudyResults, _: View) -> Any:
+def published(scene: Scene) -> Blocks:
+    results, rows = scene.results, []
     if not results.study.published or results.target != results.study.targets[0]:
-        return None
-    rows = []
+        return []
     for figure, ours in zip(results.study.published, computed_figures(results), strict=True):
         decimals = 3 if abs(figure.value) < 1 else 0 if isinstance(ours, int) or abs(figure.value) >= 1000 else 2
         rows.append([figure.label, fixed(figure.value, decimals), "–" if ours is None else fixed(ours, decimals)])
     return [
-        part("heading", "Published and computed", "The paper's figures beside those computed here."),
-        part("table", ["Figure", "Published", "Computed"], rows),
+        Heading("Published and computed", "The paper's figures beside those computed here."),
+        Table(["Figure", "Published", "Computed"], rows),
     ]
 
 
-def methods(results: StudyResults, _: View) -> Any:
-    sites, found, study = results.sites, summary(results), results.study
-    forced = compress(study.predictors, study.matching(study.selection.forced if study.selection else ()))
-    return fragment(
+def methods(scene: Scene) -> Blocks:
+    results, sites = scene.results, scene.results.sites
+    fitted = [(model, results[FIT(model)]) for model in results.models_with() if results.has(FIT(model))]
+    text = rendered(
         "methods.html",
         study=results.study,
         target=results.target,
-        formats=Formats(results),
-        extras=list(dict.fromkeys(f"{p.group.lower()} buffers" if p.radius else p.label for p in forced)),
-        most_places=MOST_PLACES,
-        most_scored=most_scored(results),
+        formats=scene.formats,
         effort=results.effort,
-        found=found,
         splits={name.lower(): len(sites.rows(split)) for split, name in wording.SPLIT_NAMES.items()},
-        notices=wording.data_notices(found, most=5000),
-        own=results.own,
-        node_size=node_size(results, len(sites.training)),
-        draws=most_draws(len(sites.columns)),
+        notices=data_notices(results[SITES].notices, most=5000),
+        descriptions={model.label: model.describe(results, fit) for model, fit in fitted},
+        similarity=results[SIMILARITY] if results.has(SIMILARITY) else None,
         explained=len(sites.explained),
         core=len(sites.core),
         total=len(sites),
-        inputs=len(sites.columns),
-        penalty=results.result("network").facts["penalty"],
-        shap=results.result("network_shap").facts,
-        tolerance=found["tolerance"],
+        tolerance=results[TOLERANCE].value,
         cases={case: (title, wording.CASE_MEANINGS[case]) for case, title in wording.CASE_TITLES.items()},
     )
+    return [Text(text)]
 
 
 METHOD = Tab(
     "method",
     "Method & data",
     (
-        Section("about", about, ()),
-        Section("mobile-log", mobile_log, ("sites",), ("round",)),
-        Section("scores", scores, ("forest", "network"), grows=True),
-        Section("published", published, ("cases",), grows=True),
-        Section("methods", methods, ("cases",), grows=True),
+        Section("about", about),
+        Section("mobile-log", mobile_log, (SITES,), keys=("round",)),
+        Section("scores", scores, of_core=(PREDICTIONS,), grows=True),
+        Section("published", published, (TOLERANCE,), grows=True),
+        Section("methods", methods, (TOLERANCE,), grows=True),
     ),
 )

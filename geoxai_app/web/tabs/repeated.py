@@ -2,62 +2,57 @@
 
 from typing import Any
 
-from dash import html
-
-from geoxai_app.analyses.families import REPEATED
-from geoxai_app.analyses.repeated import repeated_settings
 from geoxai_app.figures import repeated
-from geoxai_app.figures.formats import Formats, fixed
-from geoxai_app.figures.wording import MODEL_NAMES
-from geoxai_app.service.results import StudyResults
-from geoxai_app.service.summary import summary
-from geoxai_app.web.components import graph, part
-from geoxai_app.web.view import View
+from geoxai_app.figures.formats import fixed
+from geoxai_app.figures.wording import top_rows_note
+from geoxai_app.models.repeats import COMPARED, REPEATS
+from geoxai_app.web.blocks import Chart, Heading, SideBySide, Table
+from geoxai_app.web.sections import Blocks, Scene
 
 
-def scores(results: StudyResults, _: View) -> Any:
-    found, formats = summary(results), Formats(results)
+def scores(scene: Scene) -> Blocks:
+    results, formats, setups = scene.results, scene.formats, repeated.setups_of(scene.results)
 
     def cell(measured: dict[str, Any], name: str) -> str:
         values = (value for value in (measured[name], measured["sd"][name]) if value is not None)
         return " ± ".join(formats.change(value, False) if name == "mae" else fixed(value, 2) for value in values)
 
     rows = [
-        [repeated.SETUP_NAMES[setup], MODEL_NAMES[model], *(cell(measured, name) for name in ("r", "mae", "r2"))]
-        for setup, models in found["repeated"].items()
-        for model, measured in models.items()
+        [repeated.SETUP_NAMES[name], COMPARED[model], *(cell(measured, measure) for measure in ("r", "mae", "r2"))]
+        for name, setup in setups.items()
+        for model, measured in setup.scores.items()
     ]
-    design = found["repeats"]
+    repeats, folds, _ = results[REPEATS].kept.shape
     caption = (
-        f"{design['folds']}-fold cross-validation, repeated {design['repeats']} times; ± is the standard deviation "
+        f"{folds}-fold cross-validation, repeated {repeats} times; ± is the standard deviation "
         "over repeats. Gaps are filled, and predictors chosen, inside each fold."
     )
-    caption += " The last rows offer the similarity network's four centralities too." * (
-        "centralities" in found["repeated"]
-    )
-    charts = [graph(repeated.score_bars(results, found["repeated"], measure)) for measure in ("r", "mae")]
+    if "centralities" in setups:
+        caption += " The last rows offer the similarity network's four centralities too."
     return [
-        part("heading", "Linear model against forest", caption),
-        html.Div(charts, className="pair"),
-        part("table", ["Predictors", "Model", "Correlation", formats.titled("MAE"), "R²"], rows, left=2),
+        Heading("Linear model against forest", caption),
+        SideBySide([Chart(repeated.score_bars(results, measure)) for measure in ("r", "mae")]),
+        Table(["Predictors", "Model", "Correlation", formats.titled("MAE"), "R²"], rows, left=2),
     ]
 
 
-def boruta(results: StudyResults, _: View) -> Any:
-    if not repeated_settings(results).boruta:
-        return None
-    empty = results.result(REPEATED).facts["summary"]["repeats"]["empty"]
+def boruta(scene: Scene) -> Blocks:
+    results, repeats = scene.results, scene.results[REPEATS]
+    if repeats.z_scores is None:
+        return []
     caption = (
         "A predictor is chosen if it keeps beating the best of the shadows, which are shuffled copies (dotted line). "
         "Boxes span the folds. On the right is the share of folds that chose it."
     )
-    caption += f" In {empty} of them none was chosen, and the mean was predicted." * bool(empty)
-    return [part("heading", "Boruta", caption), graph(repeated.boruta_boxes(results))]
+    if repeats.empty_folds:
+        caption += f" In {repeats.empty_folds} of them none was chosen, and the mean was predicted."
+    caption += top_rows_note(results, repeated.MOST_ROWS)
+    return [Heading("Boruta", caption), Chart(repeated.boruta_boxes(results))]
 
 
-def impurity(results: StudyResults, _: View) -> Any:
+def impurity(scene: Scene) -> Blocks:
     caption = (
         "Each predictor's share of the forests' decrease in impurity, averaged over all folds. Where Boruta leaves a "
-        "predictor out, it counts as zero."
+        f"predictor out, it counts as zero.{top_rows_note(scene.results, repeated.MOST_ROWS)}"
     )
-    return [part("heading", "What the forests split on", caption), graph(repeated.impurity_bars(results))]
+    return [Heading("What the forests split on", caption), Chart(repeated.impurity_bars(scene.results))]

@@ -3,27 +3,21 @@
 from typing import Any
 
 import numpy as np
-from dash import html
 from markupsafe import Markup
 
-from geoxai_app.analyses.families import REPEATED
-from geoxai_app.analyses.selection import selection_settings
+from geoxai_app.analyses.cross_validation import IN_RANDOM_FOLDS
+from geoxai_app.analyses.selection import SELECTION
+from geoxai_app.analyses.similarity import WITH_CENTRALITIES
 from geoxai_app.figures import selected_scores, selection, wording
-from geoxai_app.figures.formats import Formats, capital, fixed
-from geoxai_app.figures.selected_scores import NAMES
+from geoxai_app.figures.formats import capital, fixed
 from geoxai_app.methods.validation.scores import five_scores
+from geoxai_app.models.repeats import REPEATS
+from geoxai_app.models.selection import SELECTION_RUNS, selection_settings
 from geoxai_app.service.results import StudyResults
-from geoxai_app.web.components import graph, macro, part
-from geoxai_app.web.sections import Section, Tab
+from geoxai_app.web.blocks import Chart, Heading, SideBySide, Table, Text, Titled
+from geoxai_app.web.components import macro
+from geoxai_app.web.sections import Blocks, Scene, Section, Tab
 from geoxai_app.web.tabs import repeated
-from geoxai_app.web.view import View
-
-NEEDS = ("selection",)
-FOLDS = ("selected_cross_validation",)
-
-
-def _summary(results: StudyResults) -> dict[str, Any]:
-    return results.result("selection").facts["summary"]
 
 
 def _split_name(results: StudyResults, split: str) -> str:
@@ -32,106 +26,117 @@ def _split_name(results: StudyResults, split: str) -> str:
     return f"{len(selected_scores.predictions(results, split)[0]):,} {split} {results.study.sites_noun}"
 
 
-def metrics(results: StudyResults, _: View) -> Any:
-    formats, found, tables = Formats(results), _summary(results), []
-    arrays, count = results.result("selection").arrays, len(results.study.predictors)
-    for split in selected_scores.scored_splits(results):
-        sites, predicted = selected_scores.predictions(results, split)
-        rows = []
-        for model, runs in predicted.items():
-            scores: Any = found["monte_carlo"].get(model, {}).get(split) or five_scores(
-                results.sites.observed[sites], runs[0]
-            )
-            kept = arrays[f"kept_{model}"].sum(axis=1) if model != "forest" else np.array([count])
-            rmse = formats.change(scores["rmse"], False)
-            if spread := scores.get("sd", {}).get("rmse"):
-                rmse += f" ± {formats.change(spread, False)}"
-            rows.append(
-                [
-                    macro("link", NAMES[model], {"model": model, "tab": "map"}),
-                    "–".join(map(str, dict.fromkeys([kept.min(), kept.max()]))),
-                    wording.r2_text(scores["r2"]),
-                    rmse,
-                    formats.change(scores["mae"], False),
-                    formats.change(scores["mse"], False),
-                    wording.r2_text(scores["nrmse"]),
-                ]
-            )
-        headings = [_split_name(results, split), "Predictors", "R²", formats.titled("RMSE"), formats.titled("MAE")]
-        tables.append(part("table", [*headings, "MSE", "NRMSE"], rows))
-    runs = found["selection_runs"]
-    caption = f"Predictors are chosen on {runs['rows']:,} training {results.study.sites_noun} only. "
-    if found["monte_carlo"]:
-        caption += f"Figures with ± are means and standard deviations over {runs['runs']} Monte Carlo runs. "
-    if "held_out" in selected_scores.scored_splits(results):
+def _score_table(scene: Scene, split: str) -> Text:
+    results, formats, chosen, rows = scene.results, scene.formats, scene.results[SELECTION], []
+    sites, predicted = selected_scores.predictions(results, split)
+    for name, model in selected_scores.compared(results).items():
+        scores: Any = chosen.scores.get(model.name, {}).get(split)
+        scores = scores or five_scores(results.sites.observed[sites], predicted[name][0])
+        kept, rmse = chosen.kept[model.name].sum(axis=1), formats.change(scores["rmse"], False)
+        if spread := scores.get("sd", {}).get("rmse"):
+            rmse += f" ± {formats.change(spread, False)}"
+        rows.append(
+            [
+                macro("link", name, {"model": model.name, "tab": "map"}),
+                "–".join(map(str, dict.fromkeys([kept.min(), kept.max()]))),
+                wording.r2_text(scores["r2"]),
+                rmse,
+                formats.change(scores["mae"], False),
+                formats.change(scores["mse"], False),
+                wording.r2_text(scores["nrmse"]),
+            ]
+        )
+    headings = [_split_name(results, split), "Predictors", "R²", formats.titled("RMSE"), formats.titled("MAE")]
+    return Table([*headings, "MSE", "NRMSE"], rows)
+
+
+def metrics(scene: Scene) -> Blocks:
+    results, runs, chosen = scene.results, scene.results[SELECTION_RUNS], scene.results[SELECTION]
+    splits = selected_scores.scored_splits(results)
+    caption = f"Predictors are chosen on {len(runs.rows):,} training {results.study.sites_noun} only. "
+    if chosen.scores:
+        caption += f"Figures with ± are means and standard deviations over {runs.count} Monte Carlo runs. "
+    if "held_out" in splits:
         caption += "In random folds, each fold chooses once. "
-    caption += "The baseline is the forest on all predictors, and GSA chooses by Sobol index. Click a model to map it."
-    if other := found.get("other_splits"):
+    caption += "The baseline is the forest on all predictors, and GSA chooses by Sobol index."
+    if other := chosen.other_splits:
         caption += (
             f" The split matters too: over {other['splits']} others, the baseline's test R² averages "
             f"{fixed(other['r2'], 2)} ({fixed(other['low'], 2)} to {fixed(other['high'], 2)})."
         )
-    return [part("heading", "Does selection lower the error?", caption), *tables]
+    heading = Heading("Does selection lower the error?", caption, "Click a model to map it.")
+    return [heading, *(_score_table(scene, split) for split in splits)]
 
 
-def indices(results: StudyResults, _: View) -> Any:
-    runs = _summary(results)["selection_runs"]
-    if "converged" not in runs:
-        return None
+def kept_predictors(scene: Scene) -> Blocks:
+    results = scene.results
+    labels = {predictor.column: predictor.label for predictor in results.study.predictors}
+    lists = {
+        results.model(model).label: [labels[column] for column in columns]
+        for model, columns in results[SELECTION].first_kept.items()
+    }
+    caption = "Those of the forests on the map. Where each run chooses for itself, that is the first run."
+    return [Heading("Which predictors are kept?", caption), Text(macro("folded_lists", lists, len(labels)))]
+
+
+def indices(scene: Scene) -> Blocks:
+    results, converged = scene.results, scene.results[SELECTION_RUNS].converged
+    if converged is None:
+        return []
     caption = Markup(
         "First order is a predictor's own share of the variance; the grey gap to its total is its interactions. "
         "Whiskers are standard deviations over runs, and the dotted line is the {:g} that keeps a predictor. "
-        "The indices assume independent, uniform predictors, which {} are not. <strong>{}</strong>"
+        "The indices assume independent, uniform predictors, which {} are not.{} <strong>{}</strong>"
     ).format(
-        selection_settings(results).threshold,
+        selection_settings(results.study).threshold,
         "nested buffers" if results.study.buffers else "real ones often",
-        "" if runs["converged"] else "They have not converged: raise samples or runs under [selection].",
+        wording.top_rows_note(results, selection.MOST_ROWS),
+        "" if converged else "They have not converged: raise samples or runs under [selection].",
     )
-    return [part("heading", "Sobol indices", caption), graph(selection.sobol_bars(results))]
+    return [Heading("Sobol indices", caption), Chart(selection.sobol_bars(results))]
 
 
-def curve(results: StudyResults, _: View) -> Any:
-    if "rfe" not in selection_settings(results).methods:
-        return None
+def curve(scene: Scene) -> Blocks:
+    if scene.results[SELECTION_RUNS].runs.curve is None:
+        return []
     caption = (
         "Each fold drops its least important predictors step by step. Whiskers are standard deviations over runs; "
         "the dotted line is the median best count. A flat curve means that the count hardly matters."
     )
-    return [part("heading", "How many predictors are needed?", caption), graph(selection.elimination_curve(results))]
+    return [Heading("How many predictors are needed?", caption), Chart(selection.elimination_curve(scene.results))]
 
 
-def frequency(results: StudyResults, _: View) -> Any:
-    if selection.frequencies(results).empty:
-        return None
-    caption = (
-        "The share of runs, or for Boruta of folds, in which each method keeps a predictor. The most chosen are shown."
-    )
-    return [part("heading", "How often is each predictor chosen?", caption), graph(selection.frequency_map(results))]
+def frequency(scene: Scene) -> Blocks:
+    caption = "The share of runs, or for Boruta of folds, in which each method keeps a predictor."
+    caption += wording.top_rows_note(scene.results, selection.MOST_ROWS)
+    return [Heading("How often is each predictor chosen?", caption), Chart(selection.frequency_map(scene.results))]
 
 
-def radii(results: StudyResults, _: View) -> Any:
-    if not any(predictor.radius for predictor in results.study.predictors):
-        return None
+def radii(scene: Scene) -> Blocks:
+    if not any(predictor.radius for predictor in scene.results.study.predictors):
+        return []
     caption = "A cell gathers one layer's statistics at one radius. Dark cells show the scale at which a layer counts."
-    return [part("heading", "Which layer, at which radius?", caption), graph(selection.layer_by_radius(results))]
+    return [Heading("Which layer, at which radius?", caption), Chart(selection.layer_by_radius(scene.results))]
 
 
-def quantiles(results: StudyResults, _: View) -> Any:
+def quantiles(scene: Scene) -> Blocks:
+    results = scene.results
     plots = [
-        html.Div([html.H3(_split_name(results, split)), graph(selected_scores.quantile_plot(results, split))])
+        Titled(_split_name(results, split), Chart(selected_scores.quantile_plot(results, split)))
         for split in selected_scores.scored_splits(results)
     ]
     caption = (
         "Sorted predictions against sorted observations. On the dotted line they are distributed alike; a flatter run "
-        "means that highs and lows are smoothed away. Click a name in the key to hide it."
+        "means that highs and lows are smoothed away."
     )
-    return plots and [part("heading", "Q–Q plots", caption), html.Div(plots, className="pair" * (len(plots) > 1))]
+    return [Heading("Q–Q plots", caption, "Click a name in the key to hide it."), SideBySide(plots)] if plots else []
 
 
-def stations(results: StudyResults, _: View) -> Any:
+def stations(scene: Scene) -> Blocks:
+    results, formats = scene.results, scene.formats
     if not len(results.sites.rows("reference")):
-        return None
-    (sites, types, errors), formats = selected_scores.stations(results), Formats(results)
+        return []
+    sites, types, errors = selected_scores.stations(results)
 
     def rmse(within: Any) -> list[str]:
         return [formats.change(np.sqrt(np.mean(runs[:, within] ** 2)), False) for runs in errors.values()]
@@ -143,28 +148,30 @@ def stations(results: StudyResults, _: View) -> Any:
         for k in members:
             row, ids = sites[k], results.sites.ids
             rows.append([macro("site_link", ids[row], results.sites.names[row] or ids[row], row), *rmse([k])])
-    caption = "Right of zero, a model predicts too little there. Click a mark to select the place."
-    caption += f" The first {selected_scores.MOST_STATIONS} are drawn." * (len(sites) > selected_scores.MOST_STATIONS)
+    caption = "Right of zero, a model predicts too little there."
+    if len(sites) > selected_scores.MOST_STATIONS:
+        caption += f" The first {selected_scores.MOST_STATIONS} are drawn."
     return [
-        part("heading", f"Error at each reference {results.study.site_noun}", caption),
-        graph(selected_scores.station_errors(results)),
-        part("table", [capital(formats.titled("RMSE over runs")), *(NAMES[model] for model in errors)], rows),
+        Heading(f"Error at each reference {results.study.site_noun}", caption, "Click a mark to select the place."),
+        Chart(selected_scores.station_errors(results)),
+        Table([capital(formats.titled("RMSE over runs")), *errors], rows),
     ]
 
 
-SELECTION = Tab(
+SELECTION_TAB = Tab(
     "selection",
     "Selection",
     (
-        Section("repeated-scores", repeated.scores, (REPEATED,), uses=("centralities",)),
-        Section("boruta", repeated.boruta, (REPEATED,), half=True),
-        Section("impurity", repeated.impurity, (REPEATED,), uses=("centralities",), half=True),
-        Section("selected-scores", metrics, NEEDS, uses=FOLDS),
-        Section("sobol", indices, NEEDS),
-        Section("frequency", frequency, NEEDS, uses=(REPEATED,), half=True),
-        Section("elimination", curve, NEEDS, half=True),
-        Section("radii", radii, NEEDS),
-        Section("quantiles", quantiles, NEEDS, uses=FOLDS),
-        Section("stations", stations, NEEDS),
+        Section("repeated-scores", repeated.scores, (REPEATS,), uses=(WITH_CENTRALITIES,)),
+        Section("boruta", repeated.boruta, (REPEATS,), half=True),
+        Section("impurity", repeated.impurity, (REPEATS,), uses=(WITH_CENTRALITIES,), half=True),
+        Section("selected-scores", metrics, (SELECTION,), uses=(IN_RANDOM_FOLDS,)),
+        Section("kept", kept_predictors, (SELECTION,)),
+        Section("sobol", indices, (SELECTION_RUNS,)),
+        Section("frequency", frequency, (SELECTION_RUNS,), uses=(REPEATS,), half=True),
+        Section("elimination", curve, (SELECTION_RUNS,), half=True),
+        Section("radii", radii, (SELECTION_RUNS,)),
+        Section("quantiles", quantiles, (SELECTION,), uses=(IN_RANDOM_FOLDS,)),
+        Section("stations", stations, (SELECTION,)),
     ),
 )

@@ -1,0 +1,84 @@
+"""Warnings about the table itself. They name columns, not labels, as the user must find them in the file."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from geoxai_app.errors import listed
+from geoxai_app.methods.validation import data_checks
+from geoxai_app.sphere import unwrapped
+from geoxai_app.steps import Context, Result, Stage, Step
+from geoxai_app.steps.sites import OBSERVATIONS
+from geoxai_app.study.sites import Sites, sample_of
+from geoxai_app.threads import OnProgress
+
+MOST_ROWS = 2000  # for the checks of several columns at once
+WILD_PREDICTOR_GAP = 20  # forests shrug off a wild predictor, and real ones have long tails
+MOST_WILD_COLUMNS = 3
+
+
+@dataclass(frozen=True)
+class DataWarnings(Result):
+    sentences: list[str]
+
+
+def _wild(sites: Sites, column: str, values: np.ndarray, wild: np.ndarray) -> str:
+    rows, shown = sites.table["row"].to_numpy()[wild], [f"{value:,.6g}" for value in values[wild]]
+    subject = (
+        f"Row {rows[0]} of “{column}” is {shown[0]}"
+        if len(wild) == 1
+        else f"Rows {listed(rows)} of “{column}” are {listed(shown)}"
+    )
+    return (
+        f"{subject}, where the median is {np.nanmedian(values):,.3g}. Check for a typing error, another unit or a code "
+        "for no value; then correct it, or list it under missing."
+    )
+
+
+def _about_target(context: Context) -> list[str]:
+    sites, column, task = context.main_table, context.target.column, context.task
+    measured = task.decode(sites.observed)
+    wild = data_checks.wild_values(measured)
+    sentences = [_wild(sites, column, measured, wild)] if len(wild) else []
+    if not task.is_transformed and data_checks.wants_logarithm(measured[np.setdiff1d(sites.training, wild)]):
+        sentences.append(
+            f"“{column}” has a long upper tail, so a few high values steer the models and the scores. "
+            "Consider modelling its logarithm (log = true)."
+        )
+    return sentences
+
+
+def _about_predictors(context: Context) -> list[str]:
+    sites, data, target = context.main_table, context.study.data, context.target.column
+    numbers = sites.predictors.loc[:, ~sites.is_category]
+    wild = {name: data_checks.wild_values(numbers[name].to_numpy(), WILD_PREDICTOR_GAP) for name in numbers}
+    sentences = [_wild(sites, name, numbers[name].to_numpy(), rows) for name, rows in wild.items() if len(rows)]
+    sentences, rows = sentences[:MOST_WILD_COLUMNS], sample_of(sites.training, MOST_ROWS)
+    X, names = numbers.to_numpy()[rows], [f"“{name}”" for name in numbers]
+    if leaks := data_checks.giveaways(X, context.task.decode(sites.observed[rows])):
+        subject = (
+            f"{names[leaks[0]]} all but gives"
+            if len(leaks) == 1
+            else f"{names[leaks[0]]} and {names[leaks[1]]} all but give"
+        )
+        sentences.append(
+            f"{subject} “{target}” away. If the target is computed from that, or it is not known where you predict, "
+            "leave it out of the predictors: the scores are otherwise too good."
+        )
+    lon, lat = sites.coordinates[rows].T
+    copies = data_checks.coordinate_copies(X, unwrapped(lon), lat)
+    if copies := [j for j in copies if numbers.columns[j] not in (data.x, data.y)]:
+        sentences.append(
+            f"{listed([names[j] for j in copies])} {'is a copy' if len(copies) == 1 else 'are copies'} of the "
+            "coordinates, which lets a model recognise places and passes for a driver. Leave that out."
+        )
+    return sentences
+
+
+def _compute(context: Context, _: OnProgress) -> DataWarnings:
+    return DataWarnings(_about_target(context) + _about_predictors(context))
+
+
+DATA_WARNINGS = Step(
+    "data_warnings", "Reading the data", DataWarnings, _compute, needs=lambda _: [OBSERVATIONS], stage=Stage.CLICK
+)

@@ -1,0 +1,62 @@
+"""The score to quote, and the reason for it, in words."""
+
+import numpy as np
+
+from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
+from geoxai_app.figures.formats import Formats, fixed, number, with_unit
+from geoxai_app.models.base import Model
+from geoxai_app.service.headline import headline_of
+from geoxai_app.service.results import StudyResults
+from geoxai_app.steps.folds import MATCHED_FOLDS
+
+DOMAINS = {
+    "places": "the places to predict at",
+    "test": "the test {sites}",
+    "outline": "places within the study's outline",
+    "hull": "places between the {sites}",
+    "sites": "the {sites} themselves",
+}
+
+
+def _where(results: StudyResults, split: str) -> str:
+    sites, noun = results.sites, results.study.sites_noun
+    if split == "matched":
+        return "at new places (matched folds)"
+    if split == "out_of_bag":
+        return f"at training {noun}, each left out"
+    same = ", at the same places as in training" if sites.shares_training_places(split) else ""
+    return f"at {len(sites.rows(split)):,} {split} {noun}{same}"
+
+
+def headline_sentence(results: StudyResults, model: Model) -> str:
+    if not (headline := headline_of(results, model)):
+        is_coming = results.offers(CROSS_VALIDATION(model)) and not results.has(CROSS_VALIDATION(model))
+        return f"{model.label}: {'its score at new places is not computed yet' if is_coming else 'no held-out score'}."
+    formats, r2 = Formats(results), headline.scores["r2"]
+    error = f"RMSE {with_unit(formats.value(headline.scores['rmse'] or 0.0), formats.unit)}"
+    scores = error if r2 is None else f"R² {fixed(r2, 2)} and {error}"
+    return f"{model.label}: {scores} {_where(results, headline.split)}."
+
+
+def _distance(km: np.ndarray) -> str:
+    median = float(np.median(km))
+    return f"{number(median)} km" if median >= 1 else f"{number(1000 * median)} m"
+
+
+def why_this_score(results: StudyResults, model: Model) -> str:
+    folds, noun = results[MATCHED_FOLDS], results.study.sites_noun
+    places = DOMAINS[folds.domain].format(sites=noun)
+    distances = f"The median distance from {places} to a training place is {_distance(folds.to_predict_km)}"
+    if folds.is_random:
+        distances += f". Random folds test at {_distance(folds.random_km)}, so they are the matched folds here."
+    else:
+        distances += (
+            f". Matched folds test at {_distance(folds.matched_km)}, and random folds at {_distance(folds.random_km)}."
+        )
+    if np.median(folds.to_predict_km) > 2 * np.median(folds.matched_km):
+        distances += " No folds reach that far, so even their score is probably too good."
+    if not len(results.sites.rows("test")):
+        return f"Quote that one, as it is measured as far from the training data as the model is used. {distances}"
+    if results.sites.shares_training_places("test"):
+        return f"Quote that one, your own test, for these places. For new places quote the matched folds. {distances}"
+    return f"Quote that one, as those {noun} had no part in the model. {distances}"

@@ -1,0 +1,189 @@
+"""What every model is and can be asked, and the registry of them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol, Self, TypeVar
+
+import numpy as np
+
+from geoxai_app.methods.network import Network
+from geoxai_app.methods.shap.coalitions import design
+from geoxai_app.methods.shap.fitted_model import FittedModel
+from geoxai_app.methods.shap.network_shap import representative_rows
+from geoxai_app.models.data import (
+    PREDICTOR_DISTANCE,
+    Closeness,
+    Contributions,
+    Influence,
+    Neighbours,
+    Observations,
+    Places,
+)
+from geoxai_app.steps import Context, Result, Results, Stage, Step
+from geoxai_app.steps.folds import Folds
+from geoxai_app.study.schema import Study
+from geoxai_app.threads import OnProgress, ignore
+
+BACKGROUND_SITES = {"quick": 32, "standard": 200, "paper": 1000}
+FULL_BACKGROUND_UP_TO = 30  # predictors; beyond, fewer sites keep the number of coalitions the same
+FEWEST_BACKGROUND_SITES = 24
+
+
+class Predictor(Protocol):
+    """All that a fold needs of a fitted model."""
+
+    @property
+    def tuning(self) -> dict[str, float]:
+        """The model's fields that the fit chose."""
+
+    def predict(self, places: Places) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Fitted(Result, ABC):
+    """A fitted model. Only `predict` must be written: SHAP values are then sampled, and the rest is optional."""
+
+    training: Observations
+
+    @abstractmethod
+    def predict(self, places: Places) -> np.ndarray:
+        """If its model `holds_out`, a training site is predicted without `training.own_place`."""
+
+    def explain(self, places: Places, effort: str, on_progress: OnProgress = ignore) -> Contributions:
+        """Interventional SHAP values, from predictions at each place with some predictors of other sites."""
+        background = self.training.X[self.background(effort)]
+        coalitions = design(len(self.training.is_category), len(background), len(background), seed=0)
+        known = coalitions.known[:, self.training.owners]
+        values, base = np.empty((len(places), coalitions.known.shape[1])), np.empty(len(places))
+        for k in range(len(places)):
+            X = np.vstack([places.X[k], background, np.where(known, places.X[k], background[coalitions.source])])
+            here = places.subset(np.full(len(X), k))
+            own, others, mixed = np.split(
+                self.predict(Places(here.rows, X, here.coordinates)), [1, len(background) + 1]
+            )
+            values[k], base[k] = coalitions.values(mixed[None] @ coalitions.credit, others, own), others.mean()
+            on_progress((k + 1) / len(places))
+        return Contributions(values, base)
+
+    def background_size(self, effort: str) -> int:
+        most = BACKGROUND_SITES[effort]
+        scaled = most * FULL_BACKGROUND_UP_TO // len(self.training.is_category)
+        return min(most, max(scaled, FEWEST_BACKGROUND_SITES))
+
+    def background(self, effort: str) -> np.ndarray:
+        """The positions of the training sites that sampled SHAP values are measured against."""
+        return representative_rows(self.predict(self.training.as_places()), self.background_size(effort))
+
+    def influence(self, place: Places) -> Influence | None:
+        """For a prediction that is a weighted mean of observations: its weights."""
+        return None
+
+    def neighbours(self, places: Places, count: int) -> Neighbours | None:
+        """The closest training sites in this model's eyes. Without any, the nearest in predictors are used."""
+        return None
+
+    @property
+    def closeness(self) -> Closeness:
+        return PREDICTOR_DISTANCE
+
+    @property
+    def activations(self) -> Network | None:
+        """The network whose activations can be drawn."""
+        return None
+
+    @property
+    def tuning(self) -> dict[str, float]:
+        return {}
+
+    @property
+    def most_explained(self) -> int | None:
+        """For a model that is slow to explain: how many sites are explained in advance."""
+        return None
+
+    def basis(self, place: Places) -> str:
+        """How a training site relates to the fit that predicts it, where "held out" or "fitted on it" is too little."""
+        return ""
+
+
+@dataclass(frozen=True)
+class Model(ABC):
+    """A kind of model. Its fields are its settings: when one changes, it is fitted again."""
+
+    name: ClassVar[str]  # in addresses, commands, JSON and exports
+    label: ClassVar[str]
+    fitted_type: ClassVar[type[Fitted]]
+    colour: ClassVar[str] = "#596575"
+    rank: ClassVar[int] = 50  # its place in menus; the first opens by default
+    stage: ClassVar[Stage] = Stage.METHODS
+    family: ClassVar[str] = ""  # `--only FAMILY_STEP` runs that step for each of the family's models
+    holds_out: ClassVar[bool] = False  # a training site's prediction owes nothing to its own place
+    scored_in_sample: ClassVar[bool] = True
+    exact: ClassVar[bool] = False  # its SHAP values do not depend on the effort
+    core: ClassVar[bool] = False  # one of the pair that every study compares, prunes and sites by
+    leading: ClassVar[bool] = False  # in the global charts and the exports without being asked for
+    baseline: ClassVar[bool] = False  # only scored, never offered
+    stores_fit: ClassVar[bool] = True  # if not, `fit_study` only wraps what exists already
+    always_refits: ClassVar[bool] = True  # if not, a fold may refuse, and the model goes without cross-validation
+    slow_folds: ClassVar[bool] = False  # its folds are worth spreading over cores and keeping when interrupted
+
+    @classmethod
+    def for_study(cls, study: Study, effort: str, own: FittedModel | None) -> Self | None:
+        """The model with the study's settings, or None if the study does not have it."""
+        return cls()
+
+    @abstractmethod
+    def fit(self, observations: Observations, on_progress: OnProgress = ignore) -> Fitted:
+        """All tuning and choosing happens among these observations."""
+
+    def refit(self, observations: Observations) -> Predictor:
+        """For a fold, which is never explained."""
+        return self.fit(observations)
+
+    def needs(self, folds: Step[Folds] | None) -> list[Step[Result]]:
+        """Steps of its own that `fit_study`, or with `folds` `in_fold`, reads."""
+        return []
+
+    def fit_study(self, context: Context, on_progress: OnProgress) -> Fitted:
+        return self.fit(context.observations, on_progress)
+
+    def in_fold(self, context: Context, folds: Step[Folds], fold: int) -> "Model":
+        return self
+
+    def settings(self) -> Any:
+        return vars(self)
+
+    def held_out(self, fitted: Fitted, places: Places) -> np.ndarray:
+        """Whether each prediction owes nothing to the observation that it is compared with."""
+        return (fitted.training.position_of(places) < 0) | self.holds_out
+
+    def describe(self, results: Results, fitted: Any) -> str:
+        """Its paragraph on the Method & data tab."""
+        return ""
+
+    @property
+    def in_sentence(self) -> str:
+        """The label in lower case, unless it starts with an abbreviation."""
+        return self.label if self.label[:2].isupper() else self.label[0].lower() + self.label[1:]
+
+
+M = TypeVar("M", bound=type[Model])
+REGISTRY: dict[str, type[Model]] = {}
+
+
+def register(kind: M) -> M:
+    REGISTRY[kind.name] = kind
+    return kind
+
+
+def models_for(study: Study, effort: str, own: FittedModel | None) -> list[Model]:
+    models = (kind.for_study(study, effort, own) for kind in REGISTRY.values())
+    return sorted(filter(None, models), key=lambda model: model.rank)
+
+
+def core_models(results: Results) -> list[Model]:
+    return [model for model in results.models if model.core]
+
+
+def reference_model(results: Results) -> Model:
+    """The one that every study has, which stands in until another is ready."""
+    return core_models(results)[0]

@@ -1,0 +1,68 @@
+"""Geographically weighted regression."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from geoxai_app.methods.linear import Lines
+from geoxai_app.methods.local.gwr import GWR, MOST_PLACES
+from geoxai_app.methods.local.kernels import Kernel
+from geoxai_app.models.base import register
+from geoxai_app.models.data import Contributions, Observations, Places
+from geoxai_app.models.local import LocalFit, LocalModel, LocalStatistics
+from geoxai_app.steps import Results
+from geoxai_app.study.schema import Study
+from geoxai_app.threads import OnProgress, ignore
+
+
+@dataclass(frozen=True)
+class GWRFit(LocalFit):
+    @cached_property
+    def _regression(self) -> GWR:
+        return GWR(self.training.X, self.training.y, self.training.coordinates)
+
+    def _lines(self, places: Places) -> Lines:
+        trained = self.training.position_of(places) >= 0
+        return self._regression.lines(int(self.bandwidth), places.X, places.coordinates, held_out=trained)
+
+    def predict(self, places: Places) -> np.ndarray:
+        return self._lines(places).predicted
+
+    def explain(self, places: Places, effort: str, on_progress: OnProgress = ignore) -> Contributions:
+        lines = self._lines(places)
+        values = self.training.by_predictor(lines.contributions)
+        return Contributions(values, lines.intercepts, location=lines.intercepts - self.training.y.mean())
+
+    def statistics(self, places: Places, held_out: np.ndarray, on_progress: OnProgress) -> LocalStatistics:
+        regression, positions = self._regression, self.training.position_of(places)
+        r2 = regression.places.local_r2(Kernel(self.bandwidth), self.training.y, held_out)
+        lines = regression.lines(int(self.bandwidth), places.X, places.coordinates, held_out=False)
+        slopes = lines.slopes / regression.scaling.scale
+        return LocalStatistics(np.where(positions >= 0, r2[positions], np.nan), slopes=slopes)
+
+
+@register
+@dataclass(frozen=True)
+class GWRModel(LocalModel):
+    name, label, colour, fitted_type = "gwr", "GWR", "#b8730a", GWRFit
+    rank, criterion = 70, "AICc (lower is better)"
+
+    seed: int
+
+    @classmethod
+    def for_study(cls, study: Study, effort: str, own: Any) -> Self | None:
+        return cls(study.seed) if study.local else None
+
+    def fit(self, observations: Observations, on_progress: OnProgress = ignore) -> GWRFit:
+        regression = GWR(observations.X, observations.y, observations.coordinates)
+        curve = regression.search(self.seed)
+        return GWRFit(observations, regression.bandwidth(curve), curve.index.to_numpy(), curve.to_numpy())
+
+    def describe(self, results: Results, fitted: GWRFit) -> str:
+        return (
+            f"A line for each place, with an adaptive bisquare kernel of {fitted.bandwidth:,} places. That is chosen "
+            f"by AICc on at most {MOST_PLACES:,} places, and is at most as many. A training "
+            f"{results.study.site_noun} is left out of its own line."
+        )

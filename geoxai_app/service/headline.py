@@ -1,0 +1,39 @@
+"""The one score to quote for a model."""
+
+from dataclasses import dataclass
+
+from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
+from geoxai_app.analyses.predictions import PREDICTIONS
+from geoxai_app.methods.validation.scores import Scores
+from geoxai_app.models.base import Model
+from geoxai_app.service.results import StudyResults
+
+
+@dataclass(frozen=True)
+class Headline:
+    model: Model
+    split: str
+    scores: Scores
+
+
+def scores_of(results: StudyResults, model: Model) -> dict[str, Scores]:
+    """By split or kind of fold, as far as they are computed."""
+    on_splits = results[PREDICTIONS(model)].scores if results.has(PREDICTIONS(model)) else {}
+    return on_splits | (results[CROSS_VALIDATION(model)].scores if results.has(CROSS_VALIDATION(model)) else {})
+
+
+def headline_split(results: StudyResults, model: Model) -> str:
+    """The user's test split, or else matched folds. A study that skips cross-validation has what is left."""
+    if len(results.sites.rows("test")):
+        return "test"
+    if results.offers(CROSS_VALIDATION(model)):
+        return "matched"
+    return "validation" if len(results.sites.rows("validation")) else "out_of_bag"
+
+
+def headline_of(results: StudyResults, model: Model) -> Headline | None:
+    """None until it is computed, and for a model that has no held-out score."""
+    if not results.has(PREDICTIONS(model)):
+        return None
+    scores, split = scores_of(results, model), headline_split(results, model)
+    return Headline(model, split, scores[split]) if split in scores else None

@@ -1,0 +1,61 @@
+"""The short list of what a user should know before trusting a model."""
+
+from geoxai_app.analyses.data_warnings import DATA_WARNINGS
+from geoxai_app.analyses.intervals import INTERVALS
+from geoxai_app.models.base import Model
+from geoxai_app.service.headline import headline_of, scores_of
+from geoxai_app.service.results import StudyResults
+
+FAR_BETTER_R2 = 0.2
+FAR_LARGER_ERROR = 1.25
+WHERE = {"test": "on the test split", "matched": "at the distances where it predicts"}
+
+
+def data_warnings(results: StudyResults) -> list[str]:
+    return results[DATA_WARNINGS].sentences if results.has(DATA_WARNINGS) else []
+
+
+def lacks_skill(results: StudyResults, model: Model) -> bool:
+    headline = headline_of(results, model)
+    r2 = headline.scores["r2"] if headline else None
+    return r2 is not None and r2 <= 0
+
+
+def _about_skill(results: StudyResults, model: Model) -> list[str]:
+    if not (headline := headline_of(results, model)) or (r2 := headline.scores["r2"]) is None:
+        return []
+    sentences, where = [], WHERE.get(headline.split, "when held out")
+    random = scores_of(results, model).get("held_out", headline.scores)
+    random_r2, random_rmse, rmse = random["r2"] or 0.0, random["rmse"] or 0.0, headline.scores["rmse"] or 0.0
+    if random_r2 - max(r2, 0) > FAR_BETTER_R2 and rmse > FAR_LARGER_ERROR * random_rmse:
+        sentences.append(
+            f"{model.label} {'mostly' if r2 < random_r2 / 2 else 'partly'} recognises places: its R² is "
+            f"{random_r2:.2f} in random folds, but {r2:z.2f} {where}. Quote the second, and trust it only near the "
+            f"training {results.study.sites_noun}."
+        )
+    if r2 <= 0:
+        sentences.append(
+            f"{model.label} does no better than the mean {where} (R² {r2:z.2f}). Do not rely on its predictions or "
+            "explanations; look for better predictors."
+        )
+    return [sentence.replace(" -", " −") for sentence in sentences]
+
+
+def _about_intervals(results: StudyResults, model: Model) -> list[str]:
+    if not results.has(INTERVALS(model)):
+        return []
+    intervals, wanted = results[INTERVALS(model)], results.study.validation.level
+    if not intervals.calibration:
+        return [f"{model.label} has no intervals. {intervals.refusal}"]
+    if (level := intervals.calibration.level) < wanted:
+        return [f"Too few places for {wanted:.0%} intervals: they are {level:.0%} ones. Add places, or lower level."]
+    return []
+
+
+def model_warnings(results: StudyResults, model: Model) -> list[str]:
+    return _about_skill(results, model) + _about_intervals(results, model)
+
+
+def warnings_for(results: StudyResults, model: Model) -> list[str]:
+    """Those about the data, then those about this model, as far as they are computed."""
+    return data_warnings(results) + model_warnings(results, model)
