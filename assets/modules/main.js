@@ -36,6 +36,6 @@ const geoxai = {
   start,
   hooks: { callback_resolved: parts.callbackResolved },
   view: { get: view.get, set: view.set, arrived: parts.arrived, chosen },
-  map: { bounds, fit, locate, select: map.select },
+  map: { bounds, fit, locate },
 };
 Object.assign(window, { geoxai });

@@ -41,6 +41,7 @@ class Calibration:
     level: float  # the study's, or the highest that so few places can support
     error_model: ErrorModel
     columns: np.ndarray  # the model inputs that it takes
+    quantile: float  # of held-out errors over the error model's scale
     overall: Coverage
     regions: dict[str, Coverage]
     fifths: list[Coverage]  # from the lowest predictions to the highest
@@ -86,6 +87,17 @@ def km_to_training(results: Results, places: Places) -> np.ndarray:
 def widening(index: np.ndarray, limit: float) -> np.ndarray:
     """Beyond the area of applicability no held-out error says how large errors get, and a forest would level off."""
     return np.sqrt(np.maximum(index / limit, 1)) if limit > 0 else np.ones(len(index))
+
+
+def half_width_at(
+    results: Results, model: Model, places: Places, predicted: np.ndarray, index: np.ndarray
+) -> np.ndarray:
+    """For any places, given their predictions and dissimilarity index. NaN for a model without intervals."""
+    if not (calibration := results[INTERVALS(model)].calibration):
+        return np.full(len(places), np.nan)
+    features = error_features(places, calibration.columns, predicted, index, km_to_training(results, places))
+    stretch = widening(index, results[APPLICABILITY(model)].limit)
+    return calibration.quantile * calibration.error_model.scale(features) * stretch
 
 
 def _trials(model: Model, context: Context, km: np.ndarray) -> tuple[list[_Trial], np.ndarray]:
@@ -185,7 +197,11 @@ def _compute(model: Model, context: Context, _: OnProgress) -> Intervals:
     else:
         widths = (own_scales * stretch)[calibrating] * _quantile_of_others(scores, groups, level, study.seed)
         checked = _coverage(context, first.rows, first.predicted, widths)
-    return Intervals(half_width, _regions(context), Calibration(level, error_model, columns, *checked))
+    return Intervals(
+        half_width,
+        _regions(context),
+        Calibration(level, error_model, columns, conformal_quantile(scores, level), *checked),
+    )
 
 
 INTERVALS = ModelStep(

@@ -15,7 +15,7 @@ from geoxai_app.threads import chunks
 class Places:
     """Places to predict at, with their predictors encoded as model inputs."""
 
-    rows: np.ndarray  # each one's row among the study's sites
+    rows: np.ndarray  # each one's row among the study's sites, or -1 for a place that is no site
     X: np.ndarray
     coordinates: np.ndarray  # longitude and latitude
     changes: dict[int, Any] = field(default_factory=dict)  # by predictor, values that are not the sites' own
@@ -77,7 +77,7 @@ class Observations:
 
     def position_of(self, places: Places) -> np.ndarray:
         """Each place's position among these observations, or -1."""
-        positions = np.full(max(self.rows.max(), places.rows.max(initial=0)) + 1, -1)
+        positions = np.full(max(self.rows.max(), places.rows.max(initial=0)) + 2, -1)  # the last answers for -1
         if not places.in_sample:
             positions[self.rows] = np.arange(len(self))
         return positions[places.rows]

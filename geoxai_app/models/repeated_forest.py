@@ -69,7 +69,7 @@ class RepeatedFit(Fitted):
 
     def _averaged(self, places: Places) -> tuple[Averaged, np.ndarray]:
         """The answers, and the places' positions in them."""
-        if places.changes or places.rows.max() >= len(self.repeats.averaged.predicted):
+        if places.changes or places.rows.min() < 0 or places.rows.max() >= len(self.repeats.averaged.predicted):
             return self.regrown_answers(places), np.arange(len(places))
         return self.repeats.averaged, places.rows
 

@@ -7,7 +7,10 @@ import pandas as pd
 
 from geoxai_app.analyses.applicability import APPLICABILITY, dissimilarity
 from geoxai_app.analyses.cases import CASES
-from geoxai_app.analyses.intervals import INTERVALS, Calibration, error_features, km_to_training, widening
+from geoxai_app.analyses.intervals import (
+    INTERVALS,
+    half_width_at,
+)
 from geoxai_app.analyses.pruning import PRUNING
 from geoxai_app.models.base import Model, core_models
 from geoxai_app.models.data import Places
@@ -35,13 +38,6 @@ def interval_bounds(results: StudyResults, model: Model) -> tuple[np.ndarray, np
     return results.task.interval(results.predicted(model), results[INTERVALS(model)].half_width)
 
 
-def _scale(
-    results: StudyResults, model: Model, calibration: Calibration, place: Places, predicted: float, index: np.ndarray
-) -> float:
-    features = error_features(place, calibration.columns, np.array([predicted]), index, km_to_training(results, place))
-    return float(calibration.error_model.scale(features)[0] * widening(index, results[APPLICABILITY(model)].limit)[0])
-
-
 def trust_in(results: StudyResults, explanation: Explanation) -> Trust | None:
     """None until the diagnostics, which never delay an explanation, are computed, and for a model without intervals."""
     model, subject, row = explanation.model, explanation.subject, explanation.row
@@ -50,13 +46,9 @@ def trust_in(results: StudyResults, explanation: Explanation) -> Trust | None:
     intervals, applicability = results[INTERVALS(model)], results[APPLICABILITY(model)]
     index, half_width = applicability.index[[row]], intervals.half_width[[row]]
     if subject.changed:  # the site's own width, in the proportion by which the changes move the error model
-        before = _scale(
-            results, model, calibration, Places.of(results.sites, [row]), results.predicted(model)[row], index
-        )
+        before = half_width_at(results, model, Places.of(results.sites, [row]), results.predicted(model)[[row]], index)
         index = dissimilarity(applicability.scaling, results.observations.core, subject.place)
-        half_width = (
-            half_width * _scale(results, model, calibration, subject.place, explanation.predicted, index) / before
-        )
+        half_width *= half_width_at(results, model, subject.place, np.array([explanation.predicted]), index) / before
     [low], [high] = results.task.interval(np.array([explanation.predicted]), half_width)
     region, gaps = str(intervals.region[row]), int(sum(map(pd.isna, subject.values)))
     nearby = calibration.regions.get(region)

@@ -31,7 +31,7 @@ def highlighted(page, chart, count):
 
 def test_every_section_and_its_map_layer_appear(page, study_address, built_in):
     visit(page, f"{study_address}?tab=diagnostics&model=forest")
-    expect(page.locator("#pane-diagnostics .card > :first-child h2")).to_have_count(11)
+    expect(page.locator("#pane-diagnostics .card > :first-child h2")).to_have_count(12)
     coverage = summary(built_in)["intervals"]["forest"]["coverage"]
     expect(page.locator("#intervals")).to_contain_text(f"{coverage:.1%}")
     expect(page.locator("#pruning")).to_contain_text("The ranking looks at their predictors")
