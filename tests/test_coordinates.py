@@ -82,6 +82,11 @@ FORMS = {
         ],
         ["{d}", "{m}", "{s}", "{h}"],
     ),
+    "shortened parts": in_columns(
+        [["Longitude_deg", "Long_min"], ["Latitude_deg", "Lat_min"]], ["{sign}{d}", "{minutes}"]
+    ),
+    "packed": in_columns([["lon"], ["lat"]], ["{d:03}{m:02}{s:05.2f}{h}"]),
+    "keys": {"position": each(lambda x, y: str({"longitude": str(x), "latitude": str(y)}))},
     "WKT": {"the_geom": each(lambda x, y: f"POINT ({x} {y})")},
     "EWKT": {"geom": each(lambda x, y: f"SRID=4326;POINT Z({x} {y} 3)")},
     "WKB": {"geom": each(lambda x, y: shapely.Point(x, y).wkb_hex)},

@@ -3,10 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from geoxai_app import GeoXAIError
 from geoxai_app.figures.notices import data_notices
 from geoxai_app.inputs.measurements import parse_measurements
+from geoxai_app.inputs.tables import read_table
 from tests.reading import from_table, prepared
 from tests.support import synthetic_table
 
@@ -80,3 +83,10 @@ def test_numbers_with_words_are_left_out_or_refused_but_are_no_category(tmp_path
 def test_percentages_are_numbers(tmp_path):
     table = synthetic_table(40).assign(a=[f"{k % 8}.5%" for k in range(40)])
     assert from_table(tmp_path, table)[0].predictors.a[3] == 3.5
+
+
+@given(st.decimals("0.01", 9999, places=2), st.sampled_from(["<{}", "< {}", "≤{}", "ND ({})"]), st.sampled_from(".,"))
+def test_any_limit_is_halved_with_either_decimal_mark(tmp_path_factory, limit, form, mark):
+    path = tmp_path_factory.mktemp("limit") / "t.csv"
+    path.write_text(f"a;b\n{form.format(limit)};1.5\n2.25;1.5".replace(".", mark), "utf-8")
+    assert parse_measurements(read_table(path)["a"]).numbers.tolist() == [float(limit) / 2, 2.25]

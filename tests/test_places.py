@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from sklearn.linear_model import LinearRegression
 
-from geoxai_app import GeoXAIError
+from geoxai_app import GeoXAIError, explain
 from geoxai_app.figures.notices import data_notices
 from tests.reading import from_table, read_study
 from tests.support import synthetic_table, write_study
@@ -77,3 +78,11 @@ def test_a_split_by_year_at_the_same_stations_is_kept_and_labelled(tmp_path, rul
     read = read_study(write_study(tmp_path, table, data={"split": "split", "split_places": rule}))
     assert read.sites.splits.tolist() == table.split.tolist() and not read.notices["rows_moved"]
     assert "40 of its 43 rows are at the same places as training rows" in data_notices(read.notices)[0]
+
+
+def test_a_users_model_keeps_its_later_year_as_the_test():
+    frame = pd.concat([TABLE, TABLE], ignore_index=True).drop(columns="id")
+    model = LinearRegression().fit(frame[["a", "b"]][:40], frame.y[:40])
+    with pytest.warns(UserWarning, match="40 of its 40 rows are at the same places"):
+        explained = explain(frame, "y", model=model, train=frame.index[:40])
+    assert read_study(explained.study_file).sites.rows("test").tolist() == list(range(40, 80))

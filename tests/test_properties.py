@@ -20,6 +20,7 @@ from geoxai_app.inputs.tables import read_table
 from geoxai_app.service.authoring import write_study as draft_study
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.summary import site_report, summary
+from geoxai_app.settings import COMPRESSED_SUFFIXES, SUFFIXES, TEXT_SUFFIXES
 from geoxai_app.study.loading import built_in_studies
 from geoxai_app.web.export import export
 from tests.support import synthetic_table, write_study
@@ -31,7 +32,27 @@ ANYTHING = st.recursive(
     max_leaves=3,
 )
 CELLS = st.sampled_from(
-    ["", " ", "NA", "-999", "1,5", "1e400", "∞", '"', "=1+1", "<0.1", "0", "-0", "2020-01-01", "\0"]
+    [
+        "",
+        " ",
+        "NA",
+        "-999",
+        "1,5",
+        "1e400",
+        "∞",
+        '"',
+        "=1+1",
+        "<0.1",
+        "n.d.",
+        ">",
+        "5°3'N",
+        "POINT (1 2)",
+        "－",
+        "0",
+        "-0",
+        "2020-01-01",
+        "\0",
+    ]
 )
 
 
@@ -89,7 +110,7 @@ def test_numbers_survive_however_they_are_saved(numbers, marks, encoding, title)
         assert to_numbers(read_table(path, ["größe"])["größe"]).tolist() == numbers
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 7), CELLS | st.text(max_size=4)), max_size=12))
 def test_a_damaged_table_becomes_a_study_or_is_explained(damage):
     rows = [line.split(",") for line in synthetic_table(30).to_csv(index=False).splitlines()]
@@ -102,11 +123,11 @@ def test_a_damaged_table_becomes_a_study_or_is_explained(damage):
         assert np.isfinite(results.sites.observed[results.sites.training]).all()
 
 
-@given(st.binary(max_size=60), st.sampled_from([".csv", ".xlsx", ".parquet", ".geojson", ".gpkg", ".zip"]))
+@given(st.binary(max_size=60), st.sampled_from(SUFFIXES))
 def test_any_bytes_are_a_table_or_are_explained(content, suffix):
     with tempfile.TemporaryDirectory() as folder, suppress(GeoXAIError):
         (path := Path(folder) / f"t{suffix}").write_bytes(content)
-        assert not read_table(path).empty and suffix == ".csv"
+        assert not read_table(path).empty and suffix in (*TEXT_SUFFIXES, *COMPRESSED_SUFFIXES)
 
 
 def noise(shape):

@@ -135,3 +135,20 @@ def test_typed_codes_add_to_the_customary_ones(tmp_path):
     table = TABLE.assign(a=[-999, -77, *TABLE.a[2:]])
     for missing, gaps in ((None, 1), ([-77], 2), ([], 0)):
         assert pd.isna(from_table(tmp_path, table, missing=missing)[0].predictors.a).sum() == gaps
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "# a, b, c, d, e, f, g, h, i, j\n" * 80,
+        "station,1,2\nlat,52.1\n\n",
+        "exported,2020,11,5,by me,1\n\n",
+        ",,Soil,,Place\n",
+    ],
+)
+def test_what_stands_above_the_header_is_passed_over(tmp_path, above):
+    assert list(read_table(saved(tmp_path, above + TABLE.to_csv(index=False)))) == list(TABLE)
+
+
+def test_spaces_part_cells_where_nothing_else_does(tmp_path):
+    assert read_table(saved(tmp_path, TABLE.to_string(index=False))).id.tolist() == TABLE.id.tolist()

@@ -83,6 +83,8 @@ def read_axis(table: pd.DataFrame, column: str, axis: int, missing: tuple[float,
             "Write it like 51.6182 or 51°37'05\"N, or leave the cell empty."
         )
     values = checked_numbers(cells, values.mask(values.isin(missing)), unreadable)
+    if (sides[values.notna()] != "").all():
+        values = _unpacked(values)
     negative = pd.Series(np.signbit(values), values.index)  # as in −0° 30′
     for part, divisor in (("minutes", 60), ("seconds", 3600)):
         if part in parts:
@@ -101,6 +103,14 @@ def read_axis(table: pd.DataFrame, column: str, axis: int, missing: tuple[float,
         sides[:] = "WS"[axis]
         notes.append(f"“{column}” is read as degrees {('west', 'south')[axis]}.")
     return values.abs().mask(negative | sides.isin(["S", "W"]), -values.abs()), notes
+
+
+def _unpacked(values: pd.Series) -> pd.Series:
+    """513705N is 51°37′05″, unless some minutes or seconds pass 60, as they soon do among metres."""
+    size = values.abs()
+    minutes, seconds = size // 100 % 100, size % 100
+    is_packed = size.count() >= 10 and 18_000 < size.max() <= 1_800_000 and max(minutes.max(), seconds.max()) < 60
+    return np.sign(values) * (size // 10_000 + minutes / 60 + seconds / 3600) if is_packed else values
 
 
 def _check_sides(sides: pd.Series, column: str, axis: int) -> None:

@@ -9,22 +9,24 @@ from geoxai_app.inputs.names import folded
 from geoxai_app.settings import HEADER_ROWS
 
 NUMBER = re.compile(r"[<>]?[-+−]?[\d.,\s]+([eE][-+]?\d+)?")
-FULL = 0.6  # of the widest row's cells
+FULL = 0.6  # of the table's width
 
 
 def find_header(rows: Sequence[Sequence[str]], needed: Sequence[str]) -> tuple[int, int]:
     """The header's position, and how many of the `needed` columns it names.
 
-    Of the rows that name the most, it is the fullest and wordiest that does not lie below a row of numbers.
+    Of the rows that name the most, it is the fullest and wordiest that does not lie within the rows of numbers.
     """
     wanted = {folded(name) for name in needed}
     filled = [[text for cell in row if (text := folded(cell))] for row in rows[:HEADER_ROWS]]
     matches = [len(wanted.intersection(row)) for row in filled]
-    most, widest, ranks = max(matches), max(map(len, filled)), {}
+    most, width, ranks = max(matches), max(map(len, filled[len(filled) // 2 :])), {}
+    is_data = [len(row) >= FULL * width and sum(bool(NUMBER.fullmatch(cell)) for cell in row) >= 2 for row in filled]
     for position, row in enumerate(filled):
         if matches[position] == most:
-            ranks[position] = len(set(row)) + sum(not NUMBER.fullmatch(cell) for cell in set(row))
-            if len(row) >= FULL * widest and sum(bool(NUMBER.fullmatch(cell)) for cell in row) >= 2:
+            is_comment = bool(row) and bool(re.match(r"#.", row[0])) and not any(is_data[position + 1 : position + 2])
+            ranks[position] = (not is_comment, len(set(row)) + sum(not NUMBER.fullmatch(cell) for cell in set(row)))
+            if all(is_data[position : position + 3]):
                 break
     return max(ranks, key=ranks.__getitem__), most
 

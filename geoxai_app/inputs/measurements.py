@@ -44,8 +44,10 @@ class Measurements:
         words = self.text[self.unreadable[self.text.index]]
         if words.empty:  # "<5" and ">5" with nothing between them are two classes
             return exact.empty and self.censored.dropna()["side"].nunique() > 1
-        if exact.nunique() <= FEW_VALUES:  # as are "0", "1–5" and ">5"
-            return len(words) + len(self.censored) > len(exact)
+        if exact.nunique() <= FEW_VALUES:
+            if words.str.contains(r"\d ?(?:[-–+]|to|bis)").any():  # as are "0", "1–5" and ">5"
+                return len(words) + len(self.censored) > len(exact)
+            return len(words) > len(exact) + self.censored["limit"].count()
         return len(words) > len(exact) and words.nunique() >= exact.nunique()
 
     @cached_property

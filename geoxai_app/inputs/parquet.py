@@ -45,7 +45,7 @@ def _check_size(path: Path, file: parquet.ParquetFile, names: list[str]) -> None
         limits.check_unpacked(path, stated)
         for chunk in chunks:
             if chunk.path_in_schema in names and chunk.physical_type.endswith("BYTE_ARRAY"):
-                rows = max(limits.MAX_UNPACKED_BYTES // (2 * chunk.total_uncompressed_size + 1), 1)
+                rows = min(max(limits.MAX_UNPACKED_BYTES // (2 * chunk.total_uncompressed_size + 1), 1), 2048)
                 for batch in file.iter_batches(rows, [number], [chunk.path_in_schema], use_threads=False):
                     for cells in batch.columns:
                         unpacked += (cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells).nbytes

@@ -20,12 +20,16 @@ FORMATS = {
 }
 # Between the two of a pair, from the surest on. The last but two is the gap after a hemisphere.
 PARTINGS = (r"\s*[;/|]\s*", r",\s+", r"(?<=[NSEW])[\s,]+(?=[-\d])|[\s,]+(?=[NSEW]\s?\d)", r"\s+", ",")
+KEYS = ("lat|latitude", "lon|lng|long|longitude")  # as in {"lat": 51.6, "lng": 19.8}
 LISTED_AS_XY = r"\[|c\("  # as GeoJSON and R write them
 SAMPLE = 50
 
 
 def _pair(text: str) -> tuple[tuple[float, str], ...] | None:
     """Each coordinate with its hemisphere. What stands before brackets, such as an address, is passed over."""
+    lat, lon = (re.search(rf"(?i)\b(?:{axis})['\"]? ?[:=] ?['\"]?(-?\d+\.?\d*)", text) for axis in KEYS)
+    if lat and lon:
+        return (float(lat[1]), "N"), (float(lon[1]), "E")
     inner = bracketed[1][1:-1] if (bracketed := re.search(r"(\([^()]*\)|\[[^\[\]]*\])$", text)) else text
     for parting in PARTINGS if len(inner) < 100 else ():
         halves = re.split(parting, inner.strip())
@@ -41,7 +45,7 @@ def _shapes(text: pd.Series) -> pd.Series:
     shapes = pd.Series(None, text.index, object)
     for start, parse in FORMATS.items():
         if (written := text.str.match(start)).any():
-            cells = text[written].str.replace(r"(?i)^SRID=\d+;", "", regex=True)
+            cells = text[written].str.replace(r"(?i)^SRID=\d+;", "", regex=True).str.replace("'", '"')
             shapes[written] = shapely.force_2d(parse(cells.to_numpy(object), on_invalid="ignore"))
     return shapes
 

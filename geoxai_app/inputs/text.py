@@ -1,4 +1,4 @@
-"""Text files whose cells are parted by commas, semicolons, tabs or bars."""
+"""Text files whose cells are parted by commas, semicolons, tabs, bars or spaces."""
 
 import csv
 import io
@@ -38,6 +38,8 @@ def read_text(path: Path, needed: Sequence[str], layout: Layout) -> pd.DataFrame
     if not "".join(lines).strip():
         raise GeoXAIError(f"{path.name} is empty.")
     header = max((_header(lines, mark, needed, layout.header_row) for mark in SEPARATORS), key=lambda one: one.fit)
+    if len(header.names) == 1 and (spaced := _header(lines, " ", needed, layout.header_row)).fit[1]:
+        header = spaced
     separator, width = header.separator, len(header.names)
     check_shape(path, 1, width)
     stream.seek(sum(map(len, lines[: header.line])))

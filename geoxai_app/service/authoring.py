@@ -40,10 +40,8 @@ def write_study(
     for name in categories:
         chosen[find_name(list(chosen), name, "There is no predictor")]["kind"] = "category"
     if country and not data.get("crs") and (choices := draft.crs_choices(country)):
-        lines = "".join(f"\n  {choice}" for choice in choices[:CHOICES_SHOWN])
-        raise GeoXAIError(
-            f"Which CRS is it? These put the rows in {country}, the likeliest first. Give one as --crs.{lines}"
-        )
+        lines = "".join(f"\n  {choice}" for k, choice in enumerate(choices) if k < CHOICES_SHOWN or not choice.rival)
+        raise GeoXAIError(f"Which CRS is it? These put the rows in {country}. Give one as --crs.{lines}")
     _, notices = draft.check()
     write_whole(output, draft.toml().encode())
     return draft, notices

@@ -13,9 +13,9 @@ from geoxai_app.inputs.place_cells import holds_places
 from geoxai_app.settings import MAX_LEVELS
 
 SITE = (
-    r"(station|site|sample|sampler|monitor|sensor|plot|point|well|borehole|location|locality|place|record|row|obs\w*|case"
+    r"(station|site|sample|sampler|monitor|sensor|plot|point|well|borehole|location|locality|place"
     r"|stn|estaci[oó]n|esta[cç][aã]o|stazione|stacj[ai]|stanice|messstelle|standort|probe|punto|meetpunt|станци\w+|пункт\w*"
-    r"|站点?|監?测点|監?測[站点定]局?|采样点|点位|地点|측정소)s?"
+    r"|站点?|監?测点|監?測[站点定]局?|采样点|点位|地点|측정소)"
 )
 AREA = (
     r"census|tract|block|blk|grp|county|cnty|state|province|prov|district|region|area|ward|parish|borough|city|town|country"
@@ -23,9 +23,11 @@ AREA = (
 )
 AREA_CODE = (
     r"(\w*fips|geoid|(state|county|place)fp|(tract|blkgrp|block)ce|zip|zipcode|zcta|postcode|postalcode|plz|insee|ags|ibge|istat"
-    r"|teryt|oktmo|nuts|lau|[lm]soa|huc|adcode|pcode|邮编)\d*(cd|ce\d*)?"
+    r"|cbsa|teryt|oktmo|nuts|lau|[lm]soa|huc|adcode|pcode|邮编)\d*(cd|ce\d*)?"
 )
-CODE = r"c[oó]d(e|igo|ice)?\d*|cd|kode?|kód|код|kennziffer|schl[üu]ssel|代码|编码|代碼|コード|코드"
+RECORD = r"record|row|obs|observation|case"
+WRITTEN_CODE = r"c[oó]d(e|igo|ice)\d*|kode?|kód|код|kennziffer|schl[üu]ssel|代码|编码|代碼|コード|코드"
+CODE = rf"{WRITTEN_CODE}|cod|cd"  # by themselves, COD and Cd are measured
 NUMBER = r"no|nr|num|number|nummer|n[uú]mero|номер|编号|編號|番号|序号"
 ID = r"id|fid|gid|uid|uuid|guid|oid|pk|objectid|gbifid|identifier|key"
 AUTOMATIC = r"fid|ogcfid|gid|oid|objectid\d*|index|systemindex|column\d+|unnamed\d+|row|rowname|level0"
@@ -99,7 +101,7 @@ class Column:
     @cached_property
     def named_as_site(self) -> bool:
         """As "station" or "Site no." is, and "dist_to_station" or "NO" is not."""
-        suffixed = re.search(rf"({SITE})({NUMBER}|{ID}|{CODE})$", self._joined)
+        suffixed = re.search(rf"({SITE}|{RECORD})({NUMBER}|{ID}|{CODE})$", self._joined)
         return bool(suffixed) or self._is_named(rf"({NUMBER}|{ID}|{CODE})?(de)?({SITE})")
 
     @cached_property
@@ -114,8 +116,11 @@ class Column:
 
     @cached_property
     def named_as_id(self) -> bool:
-        ends = [*words(self.name)[:1], *words(self.name)[-1:]]
-        return self.named_as_site or self.named_as_area_code or any(re.fullmatch(ID, word) for word in ends)
+        return (
+            self.named_as_site
+            or self.named_as_area_code
+            or bool(re.search(rf"^id\b|\b({ID})$", " ".join(words(self.name))))
+        )
 
     @cached_property
     def counts_rows(self) -> bool:
@@ -151,7 +156,7 @@ class Column:
             (self.counts_rows and not is_ranking)
             or self.named_as_site
             or (self.named_as_id and self.distinct > 10)
-            or (says(self.name, CODE) and self.distinct > FEW_CLASSES)
+            or (says(self.name, WRITTEN_CODE) and self.distinct > FEW_CLASSES)
             or (self.unique and (self.is_automatic or (in_order and says(self.name, NUMBER))))
             or bool(self.text.str.match(r"0\d").any() and self.distinct > MAX_LEVELS)
             or bool(lengths.nunique() == 1 and lengths.iloc[0] >= 8 and starts.nunique() == 1 and self.distinct > 10)

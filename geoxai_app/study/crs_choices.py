@@ -22,6 +22,7 @@ from geoxai_app.towns import near
 MARGIN = 0.25  # degrees: the borders are coarse, and a CRS is used a little beyond its area
 INSIDE = 0.9  # of the rows
 SAME_PLACE = 0.02  # degrees; datums differ by less
+CONTINENTAL = 70  # degrees of longitude
 USUAL_DATUMS = ("WGS 84", "ETRS89", "NAD83 ", "SIRGAS 2000", "GDA2020", "CGCS2000")
 OTHER_NAMES = {"usa": "United States of America", "us": "United States of America", "uk": "United Kingdom"}
 
@@ -71,7 +72,13 @@ def _choices(country: str, points: tuple[tuple[float, float], ...]) -> list[CrsC
         # A country often uses one zone throughout, so only the middle of the rows must be near the zone.
         if (middle[0] - west + MARGIN) % 360 <= width + 2 * MARGIN and south - MARGIN <= middle[1] <= north + MARGIN:
             on_land = round(shapely.contains_xy(land, lon, lat).mean(), 1)
-            rank = (-on_land, not info.name.startswith(USUAL_DATUMS), -width * (north - south), int(info.code))
+            rank = (
+                -on_land,
+                width > CONTINENTAL,
+                not info.name.startswith(USUAL_DATUMS),
+                -width * (north - south),
+                int(info.code),
+            )
             fitting.append((rank, f"EPSG:{info.code}", info.name, middle))
     choices: list[CrsChoice] = []
     for _, code, name, middle in sorted(fitting):

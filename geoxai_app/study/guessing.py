@@ -54,6 +54,8 @@ class Profile:
         pairs = {kind: self._pair(kind) for kind in AXES}
         # Failing anything readable, columns that are named so: reading them then says what is wrong with their cells.
         readable = {kind: pair for kind, pair in pairs.items() if pair and all(map(_holds_coordinates, pair))}
+        if "degrees" in readable and (readable["degrees"][1].measurements.numbers.abs() > 90).mean() > 0.1:
+            del readable["degrees"]  # Länge and Breite may be a field's size
         pair = readable.get("degrees") or (
             None if cells else next(filter(None, [*readable.values(), *pairs.values()]), None)
         )
@@ -75,7 +77,9 @@ class Profile:
         ranks = {}
         for (x, x_rest), (y, y_rest) in product(xs, ys):
             largest = min(c.measurements.numbers.abs().median() for c in (x, y))
-            if x is y or {x.name, y.name} & parts or (kind == "letters" and not largest > 1000):
+            # A name that only ends in lat, or an N that may be nitrogen, needs more to go on.
+            weak = kind == "endings" or (kind == "letters" and not largest > 1000)
+            if x is y or {x.name, y.name} & parts or (weak and not _alike(kind, x_rest, y_rest)):
                 continue
             ranks[x.name, y.name] = (
                 not (_holds_coordinates(x) and _holds_coordinates(y)),
@@ -211,3 +215,7 @@ def _holds_coordinates(column: Column) -> bool:
         return bool(column.distinct)
     angles = [parse_angle(cell)[0] for cell in column.text[column.text != ""][:20]]
     return 2 * np.isfinite(angles).sum() > len(angles)
+
+
+def _alike(kind: str, x_rest: str, y_rest: str) -> bool:
+    return x_rest == y_rest if kind == "endings" else all(re.search("gps|wgs", rest) for rest in (x_rest, y_rest))
