@@ -22,7 +22,7 @@ from geoxai_app.steps.folds import MATCHED_FOLDS
 from geoxai_app.study.domain import domain_of
 from geoxai_app.study.near_duplicates import merged_places
 from geoxai_app.study.sites import Sites
-from tests.designs import judged, study_of
+from tests.designs import draw, judged, study_of
 from tests.support import of, shared, synthetic_table, write_study
 
 METRE = 1 / 111_195  # in degrees of latitude
@@ -182,3 +182,16 @@ def test_clean_data_get_no_warning_and_explain_gives_the_others(tmp_path):
     assert explain(synthetic_table(), "y", effort="quick").warnings == []
     with pytest.warns(UserWarning, match="of “y” is 20,000"):
         explain(synthetic_table().assign(y=lambda t: t.y.mask(t.index == 7, 20_000)), "y")
+
+
+def test_near_duplicates_are_one_place_in_bags_folds_and_neighbours(tmp_path):
+    table = draw("jittered", 0)[0]
+    results = computed(tmp_path, table, ["cases", "cross_validation"], predictors=["a", "b", "c", "d"])
+    everything = summary(results)
+    assert len(set(results.sites.places)) == 40 and any("240 locations" in note for note in everything["notes"])
+    table[["lon", "lat"]] = table.groupby(table.index // 6)[["lon", "lat"]].transform("first")
+    exact = summary(computed(tmp_path / "exact", table, ["cross_validation"], predictors=["a", "b", "c", "d"]))
+    for split in ("out_of_bag", "held_out"):
+        assert everything["scores"]["forest"][split] == pytest.approx(exact["scores"]["forest"][split])
+    site = site_report(results, "0", "forest")
+    assert min(int(other["site"]) for other in [*site["neighbours"], *site["influential"]]) >= 6

@@ -112,6 +112,7 @@ OBSERVATIONS = Step(
         results.study.observation_settings(results.target),
         [predictor.ordered for predictor in results.study.predictors],
     ],
+    version=2,
 )
 PLACES = Step(
     "places",

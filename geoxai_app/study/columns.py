@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from geoxai_app.errors import GeoXAIError
@@ -20,6 +19,7 @@ from geoxai_app.inputs.numbers import BLANK, checked_numbers, codes_in, parse_nu
 from geoxai_app.settings import MAX_LEVELS
 from geoxai_app.study.censoring import Censoring
 from geoxai_app.study.schema import Predictor, Study, Target
+from geoxai_app.study.task import task_of
 
 
 @dataclass
@@ -92,7 +92,7 @@ def observed_values(cells: pd.Series, target: Target, codes: Sequence[float]) ->
     if target.log and (values <= 0).any():
         row = (values <= 0).idxmax()
         raise GeoXAIError(f"Row {row} of “{target.column}” is {values[row]:g}, which has no logarithm. Switch log off.")
-    return np.log(values) if target.log else values
+    return task_of(target).encode(values)
 
 
 def levels_of(cells: pd.Series, codes: Sequence[float], settled: pd.Series | None = None) -> pd.Series:

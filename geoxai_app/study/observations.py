@@ -14,6 +14,7 @@ from geoxai_app.study.censoring import mostly_censored
 from geoxai_app.study.columns import ColumnReader, levels_of
 from geoxai_app.study.deriving import along_route, with_buffers, with_ratio
 from geoxai_app.study.locations import centres, read_outline
+from geoxai_app.study.near_duplicates import merged_places
 from geoxai_app.study.schema import Data, Study, Target
 from geoxai_app.study.sites import Sites
 from geoxai_app.study.splits import read_splits
@@ -33,16 +34,32 @@ def read_observations(
         raise GeoXAIError(f"No row has a value of “{target.column}”.")
     notices = part.notices() | {"mostly_censored": mostly_censored(reader.censoring, observed, target.column)}
     predictors, buffer_notes = _predictors(study, part, measured, reader, files, outline, on_progress)
-    # Measured places are numbered first, as folds are drawn by those numbers.
-    places = centres(pd.concat([part.geometry[measured], part.geometry[~measured]])).loc[table.index]
+    places, place_notes = _places(part.geometry, measured)
     splits, split_notices = read_splits(table, study.data, observed, places["place"], study.seed)
     described = _descriptions(part, study.data, measured).assign(observed=observed, split=splits)
     described = pd.concat([places, described, part.details], axis=1)
     described = described.assign(id=part.ids, row=table.index, censored=reader.censoring.marks(table.index))
     sites = Sites(described.reset_index(drop=True), predictors.reset_index(drop=True), study.ordered_levels)
     _check_trainable(study, sites, target)
-    notices |= split_notices | reader.notices() | {"notes": part.notes + buffer_notes}
+    notices |= split_notices | reader.notices() | {"notes": part.notes + buffer_notes + place_notes}
     return Prepared(sites, part.geometry.reset_index(drop=True), outline, notices, part.tables, part.facts)
+
+
+def _places(geometry: geopandas.GeoSeries, measured: pd.Series) -> tuple[pd.DataFrame, list[str]]:
+    """Measured places are numbered first, as folds are drawn by those numbers, and they alone can be merged."""
+    places = centres(pd.concat([geometry[measured], geometry[~measured]]))
+    locations = places.iloc[: measured.sum()].drop_duplicates("place")
+    merged = merged_places(locations["lon"].to_numpy(), locations["lat"].to_numpy())
+    count = merged.max() + 1
+    if count == len(locations):
+        return places.loc[geometry.index], []
+    unmeasured = np.arange(count, count + places["place"].max() + 1 - len(locations))
+    places["place"] = np.concatenate([merged, unmeasured])[places["place"]]
+    note = (
+        f"{len(locations):,} locations stand in {count:,} groups a few metres across. Each group is taken as one "
+        "place, so its rows are held out together."
+    )
+    return places.loc[geometry.index], [note]
 
 
 def _predictors(
