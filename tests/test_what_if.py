@@ -54,7 +54,8 @@ def test_a_large_study_samples_and_explains_the_rest_exactly_on_request(tmp_path
     results = open_results(path)
     results.run()
     assert (
-        summary(results)["explained"] == {"forest": 50, "network": 50, "linear": 50} and len(results.sites.core) == 150
+        summary(results)["explained"] == {"forest": 50, "network": 50, "hybrid": 50, "linear": 50}
+        and len(results.sites.core) == 150
     )
     row = int(np.setdiff1d(np.arange(400), [*results.sites.explained, *results.sites.core])[0])
     np.testing.assert_allclose(explained(results, row, "forest").contributions, of(whole, SHAP, "forest").values[row])

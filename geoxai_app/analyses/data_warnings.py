@@ -20,6 +20,7 @@ MOST_WILD_COLUMNS = 3
 @dataclass(frozen=True)
 class DataWarnings(Result):
     sentences: list[str]
+    coordinates: list[int]  # the two predictors that give the location, if the study has such
 
 
 def _wild(sites: Sites, column: str, values: np.ndarray, wild: np.ndarray) -> str:
@@ -49,7 +50,7 @@ def _about_target(context: Context) -> list[str]:
 
 
 def _about_predictors(context: Context) -> list[str]:
-    sites, data, target = context.main_table, context.study.data, context.target.column
+    sites, target = context.main_table, context.target.column
     numbers = sites.predictors.loc[:, ~sites.is_category]
     wild = {name: data_checks.wild_values(numbers[name].to_numpy(), WILD_PREDICTOR_GAP) for name in numbers}
     sentences = [_wild(sites, name, numbers[name].to_numpy(), rows) for name, rows in wild.items() if len(rows)]
@@ -65,18 +66,25 @@ def _about_predictors(context: Context) -> list[str]:
             f"{subject} “{target}” away. If the target is computed from that, or it is not known where you predict, "
             "leave it out of the predictors: the scores are otherwise too good."
         )
-    lon, lat = sites.coordinates[rows].T
-    copies = data_checks.coordinate_copies(X, unwrapped(lon), lat)
-    if copies := [j for j in copies if numbers.columns[j] not in (data.x, data.y)]:
-        sentences.append(
-            f"{listed([names[j] for j in copies])} {'is a copy' if len(copies) == 1 else 'are copies'} of the "
-            "coordinates, which lets a model recognise places and passes for a driver. Leave that out."
-        )
     return sentences
 
 
+def _coordinate_copies(sites: Sites) -> list[str]:
+    rows, numbers = sample_of(sites.training, MOST_ROWS), sites.predictors.loc[:, ~sites.is_category]
+    lon, lat = sites.coordinates[rows].T
+    return list(numbers.columns[data_checks.coordinate_copies(numbers.to_numpy()[rows], unwrapped(lon), lat)])
+
+
 def _compute(context: Context, _: OnProgress) -> DataWarnings:
-    return DataWarnings(_about_target(context) + _about_predictors(context))
+    sentences, data = _about_target(context) + _about_predictors(context), context.study.data
+    copies, names = _coordinate_copies(context.main_table), list(context.main_table.predictors)
+    pair = [data.x, data.y] if data.x in names and data.y in names else copies
+    if renamed := [f"“{name}”" for name in copies if name not in (data.x, data.y)]:
+        sentences.append(
+            f"{listed(renamed)} {'is a copy' if len(renamed) == 1 else 'are copies'} of the coordinates, which lets a "
+            "model recognise places and passes for a driver. Leave that out, unless you mean to model location."
+        )
+    return DataWarnings(sentences, sorted(names.index(name) for name in pair) if len(pair) == 2 else [])
 
 
 DATA_WARNINGS = Step(

@@ -34,7 +34,7 @@ class ModelStep(Generic[R_co]):
 
     def stage_for(self, model: Model) -> Stage:
         """The diagnostics of a slow model wait until every model can be clicked."""
-        if self.stage >= Stage.TRUST and model.stage > Stage.CLICK:
+        if self.stage >= Stage.TRUST and (model.stage > Stage.HEADLINE or model.slow_folds):
             return max(self.stage, Stage.REST)
         return max(self.stage, model.stage)
 

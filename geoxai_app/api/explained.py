@@ -64,6 +64,10 @@ class Explained:
             f"<Explained {self._results.target.column}: {len(sites):,} sites, {sites.predictors.shape[1]} predictors>"
         )
 
+    def _named(self, model: str | None) -> Model:
+        """The default never depends on what has been computed."""
+        return self._results.model(model) if model else self._results.models[0]
+
     def _computed(self, models: Sequence[Model], *steps: ModelStep[Result]) -> dict[str, Any]:
         """The summary, once these models have these steps."""
         self._results.run(filter(self._results.offers, (step(model) for model in models for step in steps)))
@@ -130,12 +134,14 @@ class Explained:
         """
         from shap import Explanation
 
-        sites, chosen = self._results.sites, self._results.model(model)
+        sites, chosen = self._results.sites, self._named(model)
         self._results.run([REMAINING_SHAP(chosen)])
-        values, base = exporting.every_shap(self._results, chosen)
+        shap = exporting.every_shap(self._results, chosen)
         coded = sites.predictors.assign(**{name: sites.predictors[name].rank(method="dense") for name in sites.levels})
         names = list(sites.predictors.columns)
-        return Explanation(values, base, coded.to_numpy(float), sites.predictors.to_numpy(), feature_names=names)
+        return Explanation(
+            shap.values, shap.base, coded.to_numpy(float), sites.predictors.to_numpy(), feature_names=names
+        )
 
     def site(self, site: Any, model: str | None = None, what_if: dict[str, Any] | None = None) -> dict[str, Any]:
         """Explains one site.
@@ -154,7 +160,7 @@ class Explained:
         dict
             What `geoxai explain --json` prints.
         """
-        chosen = self._results.model(model)
+        chosen = self._named(model)
         self._results.run([CASES(chosen)])
         return site_report(self._results, str(site), chosen.name, what_if)
 

@@ -1,14 +1,16 @@
 """What every model is and can be asked, and the registry of them."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 
+from geoxai_app.methods.kriging.variogram import Variogram
 from geoxai_app.methods.network import Network
-from geoxai_app.methods.shap.coalitions import design
+from geoxai_app.methods.shap.coalitions import coalition_shap
 from geoxai_app.methods.shap.fitted_model import FittedModel
+from geoxai_app.methods.shap.geo_shapley import GeoShapley, location_last, sampled_geo_shapley
 from geoxai_app.methods.shap.network_shap import representative_rows
 from geoxai_app.models.data import (
     PREDICTOR_DISTANCE,
@@ -19,6 +21,7 @@ from geoxai_app.models.data import (
     Observations,
     Places,
 )
+from geoxai_app.models.located import padded
 from geoxai_app.steps import Context, Result, Results, Stage, Step
 from geoxai_app.steps.folds import Folds
 from geoxai_app.study.schema import Study
@@ -27,6 +30,8 @@ from geoxai_app.threads import OnProgress, ignore
 BACKGROUND_SITES = {"quick": 32, "standard": 200, "paper": 1000}
 FULL_BACKGROUND_UP_TO = 30  # predictors; beyond, fewer sites keep the number of coalitions the same
 FEWEST_BACKGROUND_SITES = 24
+LOCATED_BACKGROUND = 12
+LOCATED_PREDICTORS, FEWEST_LOCATED = 2000, 50  # sites × predictors, and sites, with sampled GeoShapley values
 
 
 class Predictor(Protocol):
@@ -52,16 +57,15 @@ class Fitted(Result, ABC):
     def explain(self, places: Places, effort: str, on_progress: OnProgress = ignore) -> Contributions:
         """Interventional SHAP values, from predictions at each place with some predictors of other sites."""
         background = self.training.X[self.background(effort)]
-        coalitions = design(len(self.training.is_category), len(background), len(background), seed=0)
-        known = coalitions.known[:, self.training.owners]
-        values, base = np.empty((len(places), coalitions.known.shape[1])), np.empty(len(places))
+        values, base = np.empty((len(places), len(self.training.is_category))), np.empty(len(places))
         for k in range(len(places)):
-            X = np.vstack([places.X[k], background, np.where(known, places.X[k], background[coalitions.source])])
-            here = places.subset(np.full(len(X), k))
-            own, others, mixed = np.split(
-                self.predict(Places(here.rows, X, here.coordinates)), [1, len(background) + 1]
+
+            def predict(X: np.ndarray, k: int = k) -> np.ndarray:
+                return self.predict(replace(places.subset(np.full(len(X), k)), X=X))
+
+            [values[k]], [base[k]] = coalition_shap(
+                predict, places.X[[k]], background, self.training.owners, len(background)
             )
-            values[k], base[k] = coalitions.values(mixed[None] @ coalitions.credit, others, own), others.mean()
             on_progress((k + 1) / len(places))
         return Contributions(values, base)
 
@@ -73,6 +77,36 @@ class Fitted(Result, ABC):
     def background(self, effort: str) -> np.ndarray:
         """The positions of the training sites that sampled SHAP values are measured against."""
         return representative_rows(self.predict(self.training.as_places()), self.background_size(effort))
+
+    def geo_shapley(self, places: Places, coordinates: list[int], on_progress: OnProgress = ignore) -> GeoShapley:
+        """The predictors numbered in `coordinates` play as part of the location, and have no effects of their own."""
+
+        def table(some: Places) -> np.ndarray:
+            """A place's row goes with its location, so that a training site is still left out there."""
+            return np.column_stack([some.X, some.coordinates, some.rows])
+
+        def predict(rows: np.ndarray) -> np.ndarray:
+            return self.predict(Places(rows[:, -1].astype(int), rows[:, :-3], rows[:, -3:-1]))
+
+        count, training = len(self.training.is_category), self.training.as_places()
+        players = location_last(np.append(self.training.owners, [count] * 3), [*coordinates, count])
+        background = table(training.subset(representative_rows(self.training.y, LOCATED_BACKGROUND)))
+        effects = sampled_geo_shapley(predict, table(places), background, players, orders=0, on_progress=on_progress)
+        return padded(effects, coordinates)
+
+    @property
+    def knows_location(self) -> bool:
+        """Whether it uses the places' coordinates, even when they are not predictors."""
+        return False
+
+    @property
+    def most_located(self) -> int | None:
+        """How many sites get GeoShapley values, if not all that are explained."""
+        return max(LOCATED_PREDICTORS // len(self.training.is_category), FEWEST_LOCATED)
+
+    def variogram(self) -> Variogram | None:
+        """Of the residuals, for a model that kriges them."""
+        return None
 
     def influence(self, place: Places) -> Influence | None:
         """For a prediction that is a weighted mean of observations: its weights."""

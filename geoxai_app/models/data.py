@@ -109,11 +109,14 @@ class Influence:
     rows: np.ndarray
     weights: np.ndarray
     shared: np.ndarray  # leaves
+    near: np.ndarray | None = None  # the part of each weight that is for being near; the rest is for being alike
 
     @classmethod
-    def ranked(cls, rows: np.ndarray, weights: np.ndarray, shared: np.ndarray) -> "Influence":
+    def ranked(
+        cls, rows: np.ndarray, weights: np.ndarray, shared: np.ndarray, near: np.ndarray | None = None
+    ) -> "Influence":
         order = np.argsort(-np.abs(weights), kind="stable")
-        return cls(rows[order], weights[order], shared[order])
+        return cls(rows[order], weights[order], shared[order], None if near is None else near[order])
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,13 @@ from typing import Any, Self
 import numpy as np
 
 from geoxai_app.methods.shap.forest_shap import forest_shap, measure_paths
+from geoxai_app.methods.shap.geo_shapley import GeoShapley, forest_geo_shapley, location_last
 from geoxai_app.methods.trees.forest import Forest
 from geoxai_app.methods.trees.leaf_weights import LeafIndex, LeafMates
 from geoxai_app.methods.trees.training import Training, most_draws
 from geoxai_app.models.base import Fitted, Model, Predictor, register
 from geoxai_app.models.data import SHARED_LEAVES, Closeness, Contributions, Influence, Neighbours, Observations, Places
+from geoxai_app.models.located import padded
 from geoxai_app.steps import Results, Stage
 from geoxai_app.study.schema import ForestSettings, Study
 from geoxai_app.threads import OnProgress, ignore
@@ -68,6 +70,16 @@ class ForestFit(Fitted):
         return Contributions(
             *forest_shap(self.forest, places.X, owners=owners, usable=usable, paths=self.paths, on_progress=on_progress)
         )
+
+    def geo_shapley(self, places: Places, coordinates: list[int], on_progress: OnProgress = ignore) -> GeoShapley:
+        players, usable = location_last(self.training.owners, coordinates), self.usable_trees(places)
+        return padded(
+            forest_geo_shapley(self.forest, places.X, players, usable=usable, on_progress=on_progress), coordinates
+        )
+
+    @property
+    def most_located(self) -> int | None:
+        return None
 
     def _mates(self, places: Places, most: int | None) -> LeafMates:
         leaves, own = self.forest.leaves(places.X), self.training.own_place(places)

@@ -9,11 +9,14 @@ import numpy as np
 from geoxai_app.methods.linear import Lines
 from geoxai_app.methods.local.gwr import GWR, MOST_PLACES
 from geoxai_app.methods.local.kernels import Kernel
+from geoxai_app.methods.shap.geo_shapley import GeoShapley
 from geoxai_app.models.base import register
 from geoxai_app.models.data import Contributions, Observations, Places
 from geoxai_app.models.local import LocalFit, LocalModel, LocalStatistics
+from geoxai_app.models.located import absorbed
 from geoxai_app.steps import Results
 from geoxai_app.study.schema import Study
+from geoxai_app.study.sites import sample_of
 from geoxai_app.threads import OnProgress, ignore
 
 
@@ -34,6 +37,22 @@ class GWRFit(LocalFit):
         lines = self._lines(places)
         values = self.training.by_predictor(lines.contributions)
         return Contributions(values, lines.intercepts, location=lines.intercepts - self.training.y.mean())
+
+    def geo_shapley(self, places: Places, coordinates: list[int], on_progress: OnProgress = ignore) -> GeoShapley:
+        """In closed form: the mean line over the training places holds everywhere, and the rest is the place's."""
+        some = self.training.as_places().subset(sample_of(np.arange(len(self.training)), MOST_PLACES))
+        here, anywhere = self._lines(places), self._lines(some)
+        base, primary = (
+            anywhere.intercepts.mean(),
+            self.training.by_predictor(anywhere.slopes.mean(axis=0) * here.inputs),
+        )
+        interaction, zeros = self.training.by_predictor(here.contributions) - primary, np.zeros(len(places))
+        effects = GeoShapley(zeros + base, primary, here.intercepts - base, interaction, zeros, "exact GeoShapley")
+        return absorbed(effects, coordinates)
+
+    @property
+    def most_located(self) -> int | None:
+        return None
 
     def statistics(self, places: Places, held_out: np.ndarray, on_progress: OnProgress) -> LocalStatistics:
         regression, positions = self._regression, self.training.position_of(places)

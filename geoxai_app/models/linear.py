@@ -47,7 +47,7 @@ class LinearFit(Fitted):
 @register
 class LinearModel(Model):
     name, label, colour, fitted_type = "linear", "Linear", "#7d8896", LinearFit
-    rank, stage = 60, Stage.METHODS
+    rank, stage = 60, Stage.HEADLINE
     holds_out = exact = True
 
     def fit(self, observations: Observations, on_progress: OnProgress = ignore) -> LinearFit:

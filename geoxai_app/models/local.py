@@ -42,6 +42,10 @@ class LocalFit(Fitted):
         """`held_out` are its predictions of the training sites."""
 
     @property
+    def knows_location(self) -> bool:
+        return True
+
+    @property
     def counts_places(self) -> bool:
         """Whether its bandwidth is a number of places, and not kilometres."""
         return True

@@ -9,8 +9,10 @@ import pandas as pd
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.methods.shap.fitted_model import FittedModel
+from geoxai_app.methods.shap.geo_shapley import GeoShapley
 from geoxai_app.models.base import Fitted, Model, register
 from geoxai_app.models.data import Contributions, Influence, Observations, Places
+from geoxai_app.models.located import padded
 from geoxai_app.steps import Context, Results, Stage, Step
 from geoxai_app.steps.folds import Folds
 from geoxai_app.study.schema import Study
@@ -52,6 +54,14 @@ class OwnFit(Fitted):
 
     def explain(self, places: Places, effort: str, on_progress: OnProgress = ignore) -> Contributions:
         return Contributions(*self.model.shap(self._frame(places)))
+
+    def geo_shapley(self, places: Places, coordinates: list[int], on_progress: OnProgress = ignore) -> GeoShapley:
+        names = list(self.model.X.columns[coordinates])
+        return padded(self.model.geo_shapley(self._frame(places), names, on_progress=on_progress), coordinates)
+
+    @property
+    def most_located(self) -> int | None:
+        return None if self.model.by_trees else super().most_located
 
     def _leaves(self, places: Places) -> np.ndarray:
         assert self.model.forest

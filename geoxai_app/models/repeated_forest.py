@@ -1,15 +1,17 @@
 """The cross-validated forest: the mean of the forests that held a site out in repeated cross-validation."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from geoxai_app.methods.scaling import Scaling
 from geoxai_app.methods.selection.pipeline import filled
+from geoxai_app.methods.shap.geo_shapley import GeoShapley, forest_geo_shapley, location_last
 from geoxai_app.methods.trees.forest import Forest
 from geoxai_app.models.base import Fitted, Model, register
 from geoxai_app.models.data import SHARED_LEAVES, Closeness, Contributions, Influence, Neighbours, Observations, Places
+from geoxai_app.models.located import padded
 from geoxai_app.models.repeats import (
     REPEATS,
     Averaged,
@@ -80,6 +82,25 @@ class RepeatedFit(Fitted):
     def explain(self, places: Places, effort: str, on_progress: OnProgress = ignore) -> Contributions:
         averaged, positions = self._averaged(places)
         return Contributions(averaged.values[positions], averaged.base[positions], spread=averaged.spread[positions])
+
+    def geo_shapley(self, places: Places, coordinates: list[int], on_progress: OnProgress = ignore) -> GeoShapley:
+        """The mean over the forests that held each place out."""
+        players, runs = location_last(self.training.owners, coordinates), []
+        for repeat in range(self.design.repeats):
+            effects = np.empty((len(places), 2 * players.max() + 2))
+            for trial, forest in self._regrow(places, repeat):
+                one = forest_geo_shapley(
+                    forest, filled(self.design.table.rows(trial.fit), places.X[trial.held])[1], players
+                )
+                effects[trial.held] = np.column_stack([one.base_values, one.location, one.primary, one.interaction])
+            runs.append(effects)
+            on_progress(len(runs) / self.design.repeats)
+        means = np.mean(runs, axis=0)
+        primary, interaction = np.split(means[:, 2:], 2, axis=1)
+        return padded(
+            replace(one, base_values=means[:, 0], location=means[:, 1], primary=primary, interaction=interaction),
+            coordinates,
+        )
 
     def influence(self, place: Places) -> Influence:
         averaged, [position] = self._averaged(place)

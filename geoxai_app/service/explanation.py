@@ -8,6 +8,7 @@ import numpy as np
 from geoxai_app.analyses.cases import CASES, SIMILAR, TOLERANCE
 from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.cross_validation import HELD_OUT
+from geoxai_app.analyses.data_warnings import DATA_WARNINGS
 from geoxai_app.analyses.predictions import FIT, PREDICTIONS
 from geoxai_app.models.base import Fitted, Model, core_models, reference_model
 from geoxai_app.models.data import Influence
@@ -67,6 +68,12 @@ def explain_site(
     predicted = predictions.predicted[row] if is_stored else fitted.predict(subject.place)[0]
     in_advance = is_stored and results.has(SHAP(model)) and not np.isnan(results[SHAP(model)].base[row])
     shap, at = (results[SHAP(model)], row) if in_advance else (fitted.explain(subject.place, results.effort), 0)
+    base, values = float(shap.base[at]), shap.values[at]
+    location = None if shap.location is None else float(shap.location[at])
+    if coordinates := results[DATA_WARNINGS].coordinates if results.has(DATA_WARNINGS) else []:
+        # Two columns that together say where the site is are one thing to a reader.
+        moved, values = float(values[coordinates].sum()), values.copy()
+        base, location, values[coordinates] = base + moved, (location or 0.0) + moved, 0
     return Explanation(
         subject,
         model,
@@ -75,9 +82,9 @@ def explain_site(
         float(results.sites.observed[row]),
         float(predicted),
         bool(predictions.held_out[row]),
-        float(shap.base[at]),
-        shap.values[at],
-        None if shap.location is None else float(shap.location[at]),
+        base,
+        values,
+        location,
         None if shap.spread is None else shap.spread[at],
     )
 

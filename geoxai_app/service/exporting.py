@@ -10,10 +10,13 @@ import pandas as pd
 from geoxai_app.analyses.applicability import APPLICABILITY
 from geoxai_app.analyses.cases import CASES
 from geoxai_app.analyses.contributions import REMAINING_SHAP, SHAP
+from geoxai_app.analyses.data_warnings import DATA_WARNINGS
 from geoxai_app.analyses.intervals import INTERVALS
+from geoxai_app.analyses.main_driver import main_drivers
 from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.models.base import Model
+from geoxai_app.models.data import Contributions
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.trust import interval_bounds
 from geoxai_app.steps.sites import SITES
@@ -37,7 +40,7 @@ def needs_for(results: StudyResults, models: Sequence[Model], kind: str) -> list
     if kind == "html":
         return [name for name, step in results.plan.steps.items() if not step.name.endswith(REMAINING_SHAP.name)]
     steps = (step(model) for model in models for step in (CASES, INTERVALS, REMAINING_SHAP))
-    return [step.name for step in steps if results.offers(step)]
+    return [step.name for step in (DATA_WARNINGS, *steps) if results.offers(step)]
 
 
 def predictions(results: StudyResults, models: Sequence[Model]) -> pd.DataFrame:
@@ -65,12 +68,15 @@ def observations(results: StudyResults) -> pd.DataFrame:
     )
 
 
-def every_shap(results: StudyResults, model: Model) -> tuple[np.ndarray, np.ndarray]:
-    """Contributions and base values, also for the sites that were not explained in advance."""
+def every_shap(results: StudyResults, model: Model) -> Contributions:
+    """Also for the sites that were not explained in advance."""
     shap, remaining = results[SHAP(model)], results[REMAINING_SHAP(model)]
     if shap.explained.all():
-        return shap.values, shap.base
-    return np.where(shap.explained[:, None], shap.values, remaining.values), np.fmax(shap.base, remaining.base)
+        return shap
+    location = (
+        None if shap.location is None or remaining.location is None else np.fmax(shap.location, remaining.location)
+    )
+    return Contributions(np.fmax(shap.values, remaining.values), np.fmax(shap.base, remaining.base), location)
 
 
 def site_table(results: StudyResults, models: Sequence[Model]) -> pd.DataFrame:
@@ -83,10 +89,16 @@ def site_table(results: StudyResults, models: Sequence[Model]) -> pd.DataFrame:
         sites.predictors.add_prefix("value_"),
     ]
     for model in models:
-        values, base = every_shap(results, model)
-        held_out = results[PREDICTIONS(model)].held_out
-        parts.append(pd.DataFrame({f"{model.name}_held_out": held_out, f"{model.name}_base": base}))
-        parts.append(pd.DataFrame(values, columns=sites.predictors.columns).add_prefix(f"{model.name}_shap_"))
+        shap = every_shap(results, model)
+        drivers, names = main_drivers(results, shap)
+        about = {
+            "held_out": results[PREDICTIONS(model)].held_out,
+            "main_driver": np.array([*names, ""])[drivers],
+            **({} if shap.location is None else {"location": shap.location}),
+            "base": shap.base,
+        }
+        parts.append(pd.DataFrame(about).add_prefix(f"{model.name}_"))
+        parts.append(pd.DataFrame(shap.values, columns=sites.predictors.columns).add_prefix(f"{model.name}_shap_"))
     return pd.concat(parts, axis=1)
 
 

@@ -6,7 +6,7 @@ from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
 from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.methods.validation.scores import Scores
 from geoxai_app.models.base import Model
-from geoxai_app.service.results import StudyResults
+from geoxai_app.steps import Results
 
 
 @dataclass(frozen=True)
@@ -16,13 +16,13 @@ class Headline:
     scores: Scores
 
 
-def scores_of(results: StudyResults, model: Model) -> dict[str, Scores]:
+def scores_of(results: Results, model: Model) -> dict[str, Scores]:
     """By split or kind of fold, as far as they are computed."""
     on_splits = results[PREDICTIONS(model)].scores if results.has(PREDICTIONS(model)) else {}
     return on_splits | (results[CROSS_VALIDATION(model)].scores if results.has(CROSS_VALIDATION(model)) else {})
 
 
-def headline_split(results: StudyResults, model: Model) -> str:
+def headline_split(results: Results, model: Model) -> str:
     """The user's test split, or else matched folds. A study that skips cross-validation has what is left."""
     if len(results.sites.rows("test")):
         return "test"
@@ -31,7 +31,7 @@ def headline_split(results: StudyResults, model: Model) -> str:
     return "validation" if len(results.sites.rows("validation")) else "out_of_bag"
 
 
-def headline_of(results: StudyResults, model: Model) -> Headline | None:
+def headline_of(results: Results, model: Model) -> Headline | None:
     """None until it is computed, and for a model that has no held-out score."""
     if not results.has(PREDICTIONS(model)):
         return None

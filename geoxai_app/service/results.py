@@ -14,6 +14,7 @@ from geoxai_app.inputs.sources import SourceFiles
 from geoxai_app.methods.shap.fitted_model import FittedModel
 from geoxai_app.models.base import REGISTRY, Model, models_for
 from geoxai_app.models.data import Observations
+from geoxai_app.service.headline import headline_of
 from geoxai_app.service.plan import CLICK, Plan
 from geoxai_app.service.store import Store, results_folder
 from geoxai_app.settings import Settings
@@ -47,6 +48,7 @@ class StudyResults:
         self.plan = Plan(self)
         self.keys = self.plan.keys
         self._loaded: dict[str, Result] = {}
+        self._best: Model | None = None
 
     def for_target(self, target: Target) -> "StudyResults":
         return StudyResults(self.path, self.study, target.key, self.settings)
@@ -132,10 +134,26 @@ class StudyResults:
         offered = {model.name: model for model in self.models_with()}
         if not name:
             wanted = self.study.first_model if self.own is None else None
-            return offered.get(wanted or "") or next(iter(offered.values()))
+            return self.best_model() or offered.get(wanted or "") or next(iter(offered.values()))
         if name not in offered:
             raise GeoXAIError(f"There is no model “{name}” in this study. Choose from: {', '.join(offered)}.")
         return offered[name]
+
+    def best_model(self) -> Model | None:
+        """For a study that names no first model: the one with the lowest headline error.
+
+        The quick models are compared once all of them are scored, and the slow ones join once all of those are.
+        """
+        if self._best or self.own or self.study.first_model:
+            return self._best
+        everyone = self.models_with()
+        for models in (everyone, [model for model in everyone if not model.family]):
+            headlines = [headline for model in models if (headline := headline_of(self, model))]
+            if len(headlines) == len(models):
+                best = min(headlines, key=lambda headline: headline.scores["rmse"] or 0.0).model
+                self._best = best if models is everyone else None
+                return best
+        return None
 
     def ready_model(self, wanted: str, *steps: ModelStep[Result], among: Iterable[Model] | None = None) -> Model | None:
         """The wanted model if it has these results, or else the first model, or else any that does."""

@@ -78,11 +78,13 @@ def site_report(
     if network := explanation.fitted.activations:
         answer["activations"] = [layer[0].tolist() for layer in network.activations(explanation.subject.place.X)]
     if mates := explanation.influence:
-        answer["leaf_mates"] = len(mates.rows)
+        answer["leaf_mates"] = int(np.count_nonzero(mates.shared))
         answer["influential"] = [
             {"site": sites.ids[other], "weight": weight, "observed": sites.observed[other].item(), "shared_leaves": n}
             for other, weight, n in zip(mates.rows, mates.weights.tolist(), mates.shared.tolist(), strict=True)
         ]
+        for listed, near in zip(answer["influential"], [] if mates.near is None else mates.near.tolist(), strict=False):
+            listed["near"] = near
     return answer
 
 

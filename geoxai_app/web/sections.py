@@ -7,6 +7,7 @@ from typing import Any
 from dash import Dash, Input, Output, html
 from markupsafe import Markup
 
+from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
 from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.figures.formats import Formats
@@ -84,7 +85,8 @@ class Section:
             return [Text(macro("problem", str(error), FRESH))]
 
     def watcher(self, tab: str) -> Watcher:
-        steps = None if self.grows else step_names(*self.needs, *self.of_model, *self.of_core, *self.uses)
+        scores = [CROSS_VALIDATION] if self.of_model else []  # they decide which model is shown first
+        steps = None if self.grows else step_names(*self.needs, *self.of_model, *self.of_core, *self.uses, *scores)
         return Watcher(self.id, ("model", *self.keys) if self.of_model else self.keys, steps, tab, self.unwatched)
 
 

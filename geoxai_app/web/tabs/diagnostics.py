@@ -5,10 +5,11 @@ from geoxai_app.analyses.autocorrelation import AUTOCORRELATION
 from geoxai_app.analyses.cases import CASES
 from geoxai_app.analyses.cross_validation import CROSS_VALIDATION, HELD_OUT
 from geoxai_app.analyses.intervals import INTERVALS
+from geoxai_app.analyses.location import VARIOGRAM
 from geoxai_app.analyses.pruning import PRUNING
 from geoxai_app.analyses.siting import SITING
 from geoxai_app.web.sections import Section, Tab
-from geoxai_app.web.tabs import failures, training_sites, validation
+from geoxai_app.web.tabs import failures, location, training_sites, validation
 
 DIAGNOSTICS = Tab(
     "diagnostics",
@@ -24,6 +25,7 @@ DIAGNOSTICS = Tab(
         Section("intervals", validation.intervals, of_model=(INTERVALS,)),
         Section("applicability", validation.applicability, of_model=(APPLICABILITY,)),
         Section("autocorrelation", validation.autocorrelation, of_model=(AUTOCORRELATION,)),
+        Section("variogram", location.variogram, of_model=(VARIOGRAM,)),
         Section("pruning", training_sites.pruning, of_core=(PRUNING,)),
         Section("siting", training_sites.siting, (SITING,)),
     ),
