@@ -46,9 +46,9 @@ def raster(folder, cells, crs=CRS, transform=None, nodata=None):
 def test_lines_count_by_their_chords(tmp_path, crs):
     lines = [shapely.LineString([(-500, 60), (0, 60), (0, 60), (500, 60)]), shapely.LineString([(0, 0), (0, -900)])]
     path = vector(tmp_path, lines, crs, traffic=[1000, 4000], kind=["side", "main"])
-    found = measured(path, (50, 100), field="traffic", statistics=["min", "max", "mean"])
-    assert found["mean_100"] == pytest.approx((160 * 1000 + 100 * 4000) / 260)
-    assert found[["min_50", "min_100", "max_100"]].tolist() == [4000, 1000, 4000]
+    values = measured(path, (50, 100), field="traffic", statistics=["min", "max", "mean"])
+    assert values["mean_100"] == pytest.approx((160 * 1000 + 100 * 4000) / 260)
+    assert values[["min_50", "min_100", "max_100"]].tolist() == [4000, 1000, 4000]
     assert measured(path, (50, 100), statistics=["sum"]).tolist() == pytest.approx([50, 260])
     classes = measured(path, (50, 100), field="kind", statistics=CLASSES).to_dict()
     assert classes == {"cat_max_50": "main", "cat_min_50": "main", "cat_max_100": "side", "cat_min_100": "main"}
@@ -81,8 +81,8 @@ def test_ground_under_two_polygons_counts_once(tmp_path):
 
 def test_a_polygons_count_is_shared_out_by_area(tmp_path):
     path = vector(tmp_path, [shapely.box(40, -900, 940, 900), shapely.box(-10, -10, 10, 10)], people=[8100, 30])
-    found = measured(path, field="people", statistics="sum")["sum_100"]
-    assert found == pytest.approx(30 + 8100 * segment_area(100, 40) / 900 / 1800, 1e-4)
+    values = measured(path, field="people", statistics="sum")["sum_100"]
+    assert values == pytest.approx(30 + 8100 * segment_area(100, 40) / 900 / 1800, 1e-4)
 
 
 def test_where_keeps_some_features(tmp_path):
@@ -130,10 +130,10 @@ def test_points_are_counted(tmp_path):
 def test_raster_cells_count_by_the_share_covered(tmp_path):
     cells = np.zeros((40, 40), np.float32)
     cells[:16] = 8  # north of a line 40 m above the site
-    found = measured(raster(tmp_path, cells), (30, 100), statistics=["min", "max", "mean", "sum"])
-    assert found["mean_100"] == pytest.approx(8 * segment_area(100, 40) / (np.pi * 100**2), 1e-4)
-    assert found["sum_100"] == pytest.approx(8 * segment_area(100, 40) / 100, 1e-4)
-    assert found[["max_30", "max_100", "min_100"]].tolist() == [0, 8, 0]
+    values = measured(raster(tmp_path, cells), (30, 100), statistics=["min", "max", "mean", "sum"])
+    assert values["mean_100"] == pytest.approx(8 * segment_area(100, 40) / (np.pi * 100**2), 1e-4)
+    assert values["sum_100"] == pytest.approx(8 * segment_area(100, 40) / 100, 1e-4)
+    assert values[["max_30", "max_100", "min_100"]].tolist() == [0, 8, 0]
     assert measured(raster(tmp_path, cells.astype(np.uint8)), statistics=CLASSES).tolist() == ["0", "8"]
 
 

@@ -38,9 +38,9 @@ def test_the_correction_is_the_papers_equation():
 
 
 def test_humidity_spikes_and_backgrounds_leave_only_the_plume():
-    found = route(synthetic_log())
-    sites = found.sites
-    assert [r["background"] for r in found.rounds] == pytest.approx([5, 20])
+    ride = route(synthetic_log())
+    sites = ride.sites
+    assert [r["background"] for r in ride.rounds] == pytest.approx([5, 20])
     assert sites["y"].to_numpy() == pytest.approx(4) and np.diff(sites["x"]) == pytest.approx(52)
     away = sites[(sites["x"] - 1000).abs() > 30]
     for column in ("pm_min", "pm_mean", "pm_max"):
@@ -50,9 +50,9 @@ def test_humidity_spikes_and_backgrounds_leave_only_the_plume():
 
 @pytest.mark.parametrize(("rule", "plume"), [("typical", 10), ("drop", 10), ("uncorrected", 10 * (1 + 0.4 / 1.65))])
 def test_a_round_without_humidity(rule, plume):
-    found = route(synthetic_log((50, np.nan)), without_humidity=rule)
-    assert found.sites["pm_max"].max() == pytest.approx(plume)
-    assert [r["humidity"] for r in found.rounds] == ["measured", rule]
+    ride = route(synthetic_log((50, np.nan)), without_humidity=rule)
+    assert ride.sites["pm_max"].max() == pytest.approx(plume)
+    assert [r["humidity"] for r in ride.rounds] == ["measured", rule]
 
 
 @pytest.mark.parametrize("spelling", ["%d.%m.%Y %H:%M:%S", "%m/%d/%Y %I:%M:%S %p", "%Y-%m-%dT%H:%M:%S+02:00"])

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import poisson
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.figures.wording import data_notices
+from geoxai_app.figures.notices import data_notices
 from geoxai_app.inputs.mortality.ratios import ratios
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.summary import summary
@@ -17,15 +17,15 @@ WIDE = {"deaths": ["d0", "d1"], "population": ["p0", "p1"]}
 
 
 def test_a_worked_example():
-    found = ratios(np.array([[1.0, 9], [3, 1]]), np.array([[100.0, 100], [300, 100]]), None, False)
-    assert found["expected"].tolist() == pytest.approx([1 + 5, 3 + 5])
-    assert found["ratio"].tolist() == pytest.approx([10 / 6, 4 / 8])
+    areas = ratios(np.array([[1.0, 9], [3, 1]]), np.array([[100.0, 100], [300, 100]]), None, False)
+    assert areas["expected"].tolist() == pytest.approx([1 + 5, 3 + 5])
+    assert areas["ratio"].tolist() == pytest.approx([10 / 6, 4 / 8])
 
 
 def test_the_interval_is_exact():
-    found = ratios(np.array([[8.0], [0]]), np.array([[100.0], [100]]), np.array([0.05]), False)
-    assert poisson.sf(7, 5 * found["low"][0]) == pytest.approx(0.025)
-    assert poisson.cdf([8, 0], 5 * found["high"]) == pytest.approx(0.025) and found["low"][1] == 0
+    areas = ratios(np.array([[8.0], [0]]), np.array([[100.0], [100]]), np.array([0.05]), False)
+    assert poisson.sf(7, 5 * areas["low"][0]) == pytest.approx(0.025)
+    assert poisson.cdf([8, 0], 5 * areas["high"]) == pytest.approx(0.025) and areas["low"][1] == 0
 
 
 def areas():
@@ -66,8 +66,8 @@ def test_a_file_of_areas_by_age_and_sex_gives_the_same_ratios(tmp_path):
 def test_an_area_with_a_suppressed_count_is_unmeasured(tmp_path):
     table = areas().astype({"d0": float})
     table.loc[3, "d0"] = np.nan
-    found = sites(tmp_path, table, WIDE)
-    assert found["split"][3] == "unmeasured" and found["expected"].drop(3).sum() == pytest.approx(found["deaths"].sum())
+    read = sites(tmp_path, table, WIDE)
+    assert read["split"][3] == "unmeasured" and read["expected"].drop(3).sum() == pytest.approx(read["deaths"].sum())
 
 
 @pytest.mark.parametrize(

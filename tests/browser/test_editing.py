@@ -68,7 +68,7 @@ def test_changes_made_during_a_slow_request_are_run(page, editor):
     page.get_by_role("button", name="Run the study").click()
     until(lambda: page.wait_for_timeout(20) or held)[0].continue_()
     expect(page.locator("#progress")).to_contain_text("Waiting")
-    assert open_results(editor.split("/")[-1]).study.table_predictors == ["b", "noise", "kind"]
+    assert open_results(editor.split("/")[-1]).study.table_predictors == ["b", "kind", "noise"]
 
 
 def test_a_second_editor_sees_the_firsts_changes(page, browser, editor):

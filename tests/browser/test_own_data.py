@@ -115,6 +115,8 @@ def test_a_layer(page, empty_home, file, target, site):
             select(page, "id", "AreaKey")
             page.get_by_role("button", name="Run the study").click()
             answer_crs(page, "26916", "United States")
+        else:  # its only other number was the guessed target
+            refreshed(page, page.get_by_role("checkbox", name="AREA_SQ_KM", exact=True).check)
         run_and_click(page, site)
         page.close()
 

@@ -45,5 +45,6 @@ def totals_among(population: pd.DataFrame) -> list[str]:
         parts = [o for o, (a, b) in spans.items() if o not in (label, *totals) and first <= a and b <= last]
         if parts and not adds_up(population[label], population[parts].sum(axis=1, skipna=False)):
             raise GeoXAIError(f"The age groups “{label}” and “{parts[0]}” overlap. Keep one of them.")
-        totals += [label] * bool(parts)
+        if parts:
+            totals.append(label)
     return totals

@@ -42,16 +42,16 @@ def checked_ratios(counts: Counts, ids: pd.Series, settings: Mortality) -> tuple
             f"“{ids.iloc[area]}” has {counts.deaths[area, age]:,.0f} deaths among {people[area, age]:,.0f} people. "
             "Check the counts, and which columns [mortality] names."
         )
-    found = ratios(counts.deaths, counts.population, counts.rates, settings.rescale).set_axis(ids.index)
-    notes, without = list(counts.notes), ids[found["ratio"].isna()]
+    areas = ratios(counts.deaths, counts.population, counts.rates, settings.rescale).set_axis(ids.index)
+    notes, without = list(counts.notes), ids[areas["ratio"].isna()]
     if len(without):
         notes.append(f"No mortality ratio, as a count is missing or suppressed: {listed(without)}.")
         if len(ids) - len(without) < MIN_TRAINING_PLACES <= len(ids):
             raise GeoXAIError(f"{notes[-1]} Too few areas are left. Use wider age groups, or more years together.")
     # Rates per 1,000 or 100,000 would scale every ratio by as much.
-    if not 1 / 30 < found["ratio"].mean() < 30 and settings.rates:
+    if not 1 / 30 < areas["ratio"].mean() < 30 and settings.rates:
         raise GeoXAIError(
-            f"The rates under [mortality] give {found['expected'].sum():,.0f} expected deaths against "
-            f"{found['deaths'].sum():,.0f} observed. Give them per person, or set rescale = true."
+            f"The rates under [mortality] give {areas['expected'].sum():,.0f} expected deaths against "
+            f"{areas['deaths'].sum():,.0f} observed. Give them per person, or set rescale = true."
         )
-    return found.assign(few=found["deaths"] < settings.few), notes
+    return areas.assign(few=areas["deaths"] < settings.few), notes

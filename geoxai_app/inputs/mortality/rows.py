@@ -41,7 +41,8 @@ def from_rows(table: pd.DataFrame, keys: pd.Series, settings: Mortality, codes: 
     totals = totals_among(sums["population"].loc[:, (sizes > 0).mean() > 0.5])
     totals += _unnamed_total(sums.drop(columns=totals, level=1))
     sums, sizes = sums.drop(columns=totals, level=1), sizes.drop(columns=totals)
-    notes += [f"Skipped as totals of other age groups: {listed(totals)}."] * bool(totals)
+    if totals:
+        notes.append(f"Skipped as totals of other age groups: {listed(totals)}.")
     if (usual := int(sizes.to_numpy().max(axis=1).mean().round())) > 1:
         notes.append(f"{usual} rows of counts are added up for each area and age group.")
     sums = sums[~_lacking(sizes, to_text(table[settings.key]).groupby(rows["area"]).first(), settings)]
@@ -62,7 +63,7 @@ def _of_areas(table: pd.DataFrame, keys: pd.Series, settings: Mortality) -> tupl
         "Keys among the counts that are no area of the study": others.replace("", "blank").unique(),
         "Rows of counts left out as of unknown age": table.index[unstated],
     }
-    return table[kept], [f"{what}: {listed(found)}." for what, found in left_out.items() if len(found)]
+    return table[kept], [f"{what}: {listed(keys)}." for what, keys in left_out.items() if len(keys)]
 
 
 def _subtotals(table: pd.DataFrame, rows: pd.DataFrame) -> pd.Series:
@@ -90,8 +91,8 @@ def _check_repeats(table: pd.DataFrame, rows: pd.DataFrame, settings: Mortality)
 def _unnamed_total(sums: pd.DataFrame) -> list[str]:
     largest = sums["population"].sum().idxmax()
     counts = (sums["population"], sums["deaths"])
-    whole = all(adds_up(found[largest], found.drop(columns=largest).sum(axis=1, skipna=False)) for found in counts)
-    return [largest] * (whole and sums["population"].shape[1] > 2)
+    whole = all(adds_up(by_age[largest], by_age.drop(columns=largest).sum(axis=1, skipna=False)) for by_age in counts)
+    return [largest] if whole and sums["population"].shape[1] > 2 else []
 
 
 def _lacking(sizes: pd.DataFrame, names: pd.Series, settings: Mortality) -> pd.Series:

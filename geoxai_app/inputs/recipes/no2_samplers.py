@@ -39,17 +39,17 @@ def _stations(blume: Path, eea: Path) -> pd.DataFrame:
     columns = ["Longitude", "Latitude", "mean_value", "AirQualityStationType", "AirQualityStationArea"]
     means = _located(pd.read_csv(eea, usecols=columns), "Longitude", "Latitude")
     stations = _located(pd.read_csv(blume).query("station_id.str.startswith('mc')"))
-    found = stations.sjoin_nearest(means, max_distance=SAME_STATION_METRES).drop_duplicates("index_right")
-    setting = found["AirQualityStationArea"].map({"urban": "Urban background"}).fillna("Suburban")
+    matched = stations.sjoin_nearest(means, max_distance=SAME_STATION_METRES).drop_duplicates("index_right")
+    setting = matched["AirQualityStationArea"].map({"urban": "Urban background"}).fillna("Suburban")
     return pd.DataFrame(
         {
-            "id": found["station_id"],
-            "name": found["station_name"].str.replace(r"^\d+ ", "", regex=True),
-            "lon": found["lon"],
-            "lat": found["lat"],
-            "no2": found["mean_value"],
+            "id": matched["station_id"],
+            "name": matched["station_name"].str.replace(r"^\d+ ", "", regex=True),
+            "lon": matched["lon"],
+            "lat": matched["lat"],
+            "no2": matched["mean_value"],
             "role": "reference",
-            "type": setting.mask(found["AirQualityStationType"] == "traffic", "Traffic"),
+            "type": setting.mask(matched["AirQualityStationType"] == "traffic", "Traffic"),
         }
     )
 
