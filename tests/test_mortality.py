@@ -149,5 +149,5 @@ def test_areas_without_a_ratio_are_listed_and_no_interval_is_negative(tmp_path):
     rows["deaths"] = (rows.deaths // 90).mask(rows.index == 0, 777)
     results = from_file(tmp_path, rows, missing=[777])
     assert "missing or suppressed: 0000, 0001." in " ".join(data_notices(summary(results)))
-    results.run(["intervals"])
-    assert interval_bounds(results, "forest").min() == 0
+    results.run(["forest_intervals"])
+    assert interval_bounds(results, results.model("forest")).min() == 0
