@@ -7,6 +7,7 @@ from benchmarks import boosters, explaining, honesty, hosting, kriging, large, l
 BENCHMARKS = {
     "forest": explaining.forest,
     "tree_shap": explaining.tree_shap,
+    "classifiers": explaining.classifiers,
     "boosters": boosters.contributions,
     "geo_shapley": boosters.geo_shapley,
     "network_shap": explaining.network_shap,

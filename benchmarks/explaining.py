@@ -2,15 +2,15 @@
 
 import numpy as np
 import shap
-from sklearn.datasets import make_friedman1
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.datasets import make_classification, make_friedman1
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import geoxai_app
 from benchmarks.timing import report, timed
+from geoxai_app.figures.network_diagram import drawn_network
 from geoxai_app.methods.shap import network_shap as sampling
 from geoxai_app.methods.trees.grower import grow_forest
 from geoxai_app.service.catalogue import open_results
-from geoxai_app.service.explanation import network_of
 
 
 def tables():
@@ -46,11 +46,23 @@ def tree_shap():
         report(f"tree_shap of one row alone, {name}", single, "shap", alone)
 
 
+def classifiers():
+    for n_classes in (2, 5, 20):
+        X, y = make_classification(3000, 20, n_informative=10, n_classes=n_classes, random_state=0)
+        model = RandomForestClassifier(n_jobs=-1, random_state=0).fit(X, y)
+        geoxai_app.tree_shap(model, X[:1])
+        ours, values = timed(lambda model=model, X=X: geoxai_app.tree_shap(model, X[:1000]))
+        explainer = shap.TreeExplainer(model)
+        theirs, expected = timed(lambda explainer=explainer, X=X: explainer.shap_values(X[:20]))
+        error = f"(largest difference {np.abs(values.values[:20] - expected).max():.0e})"
+        report(f"tree_shap a row, {n_classes} synthetic classes", ours / 1000, "shap", theirs / 20, error)
+
+
 def network_shap():
     """Both get the same 100 background rows, which is shap's own cap, and all 31 inputs as players."""
     results = open_results("ozone")
     results.run(["network"])
-    network, sites = network_of(results), results.sites
+    network, sites = drawn_network(results)[1], results.sites
     training = sites.X[sites.training]
     background = training[sampling.representative_rows(network.predict(training), 100)]
     rows = sites.X[sites.rows("test")]

@@ -7,7 +7,8 @@ import shap
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import make_friedman1
-from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
 from geoxai_app import GeoXAIError, tree_shap
@@ -97,7 +98,7 @@ def test_frame_columns_are_matched_by_name():
 
 def test_other_models_are_refused():
     X, y = make_friedman1(30, random_state=0)
-    with pytest.raises(GeoXAIError, match="not RandomForestClassifier"):
-        tree_shap(RandomForestClassifier(2).fit(X, y > 14), X)
+    with pytest.raises(GeoXAIError, match="not LinearRegression"):
+        tree_shap(LinearRegression().fit(X, y > 14), X)
     with pytest.raises(GeoXAIError, match="2 targets"):
         tree_shap(RandomForestRegressor(2).fit(X, np.c_[y, y]), X)

@@ -13,18 +13,36 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.methods.selection.boruta import boruta
 from geoxai_app.methods.trees.training import Training
+from geoxai_app.settings import MAX_CLASSES
 from geoxai_app.threads import thread_limit
 
 FEWEST_ROWS = 5
 
 
+def _encoded(y: np.ndarray, task: str | None) -> tuple[np.ndarray, int]:
+    """As floats, and the number of classes, which is 0 for a quantity."""
+    if task not in (None, "number", "classes"):
+        raise GeoXAIError(f'task must be "number" or "classes", not {task!r}.')
+    is_text = isinstance(y[0], str)
+    if task == "number" and is_text:
+        raise GeoXAIError('y holds text, which is no number. Pass task="classes".')
+    if task != "classes" and not is_text:  # two classes are split as 0 and 1 are
+        return y.astype(float), 0
+    classes, numbers = np.unique(y, return_inverse=True)
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        raise GeoXAIError(f"y must have from 2 to {MAX_CLASSES} classes, not {len(classes):,}.")
+    return numbers.astype(float), len(classes)
+
+
 class Boruta(SelectorMixin, BaseEstimator):
     """Keeps the predictors that beat the best of their own shuffled copies more often than chance would.
 
-    For a numeric target. X may hold NaN. Put it in a Pipeline, so that cross-validation selects inside each fold.
+    X may hold NaN. Put it in a Pipeline, so that cross-validation selects inside each fold.
 
     Parameters
     ----------
+    task : {"number", "classes"}, optional
+        What y holds. By default text and booleans are classes, and anything else is a number.
     n_estimators : int, default 250
         Trees in each iteration's forest.
     max_iter : int, default 100
@@ -57,6 +75,7 @@ class Boruta(SelectorMixin, BaseEstimator):
     def __init__(
         self,
         *,
+        task: str | None = None,
         n_estimators: int = 250,
         max_iter: int = 100,
         alpha: float = 0.01,
@@ -65,6 +84,7 @@ class Boruta(SelectorMixin, BaseEstimator):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
+        self.task = task
         self.n_estimators = n_estimators
         self.max_iter = max_iter
         self.alpha = alpha
@@ -82,16 +102,14 @@ class Boruta(SelectorMixin, BaseEstimator):
         if not (numbers and 0 < self.alpha < 0.5 and 0 < self.max_features <= 1):
             raise GeoXAIError("alpha must be between 0 and 0.5, and max_features a share above 0 and up to 1.")
         X, y = validate_data(
-            self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", y_numeric=True, ensure_min_samples=FEWEST_ROWS
+            self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", ensure_min_samples=FEWEST_ROWS
         )
-        if y.dtype.kind not in "biuf":
-            raise GeoXAIError("y must hold numbers. Only regression is supported.")
+        y, n_classes = _encoded(y, self.task)
         places = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         if places.shape != y.shape or places.max() + 1 < FEWEST_ROWS:
             raise GeoXAIError(f"groups needs a value for each row, and at least {FEWEST_ROWS} different ones.")
-        training = Training(
-            X, y.astype(float), np.arange(X.shape[1]), places, self.n_estimators, self.max_features, self.min_node_size
-        )
+        growing = self.n_estimators, self.max_features, self.min_node_size
+        training = Training(X, y, np.arange(X.shape[1]), places, *growing, n_classes=n_classes)
         with thread_limit(self.n_jobs if self.n_jobs and self.n_jobs > 0 else None):
             selection = boruta(
                 training, check_random_state(self.random_state).randint(2**31), self.max_iter, self.alpha

@@ -23,11 +23,11 @@ def sobol_indices(model: Any, X: Any, n: int = 2048, seed: int = 0, categories: 
     """First-order and total Sobol indices with 95% intervals, a row for each predictor.
 
     Predictors vary independently, and uniformly over their range in X. The indices share out the variance of the
-    predictions themselves, also for a model with a link.
+    predictions themselves, also for a model with a link, and so of a classifier's probabilities.
 
     Parameters
     ----------
-    model : fitted regressor or callable
+    model : fitted regressor, classifier or callable
         A model, or a function of an array. The forests and boosters that `tree_shap` converts take a fast path.
     X : DataFrame or array of shape (n_rows, n_predictors)
         Gives each predictor's range. It holds numbers, or a booster's own categories.
@@ -51,8 +51,8 @@ def sobol_indices(model: Any, X: Any, n: int = 2048, seed: int = 0, categories: 
     if not isinstance(n, Integral) or n < 8 or n & (n - 1):
         given = n if isinstance(n, Real) else f"a {type(n).__name__}"
         raise GeoXAIError(f"n must be a power of 2 from 8 up, such as 2048, not {given}.")
-    if is_classifier(model) or not (hasattr(model, "predict") or callable(model)):
-        raise GeoXAIError(f"model must be a fitted regressor or a function, not {type(model).__name__}.")
+    if not (hasattr(model, "predict") or callable(model)):
+        raise GeoXAIError(f"model must be a fitted model or a function, not {type(model).__name__}.")
     X, names = model_inputs(model, X)
     trees = _checked_trees(model, X)
     data = tree_inputs(trees, X) if trees and is_booster(model) else _numbers(X)
@@ -66,9 +66,9 @@ def sobol_indices(model: Any, X: Any, n: int = 2048, seed: int = 0, categories: 
     def predict(rows: np.ndarray) -> np.ndarray:
         given = as_fitted(model, rows)
         predicted = np.asarray(raw_predictions(model, given) if hasattr(model, "predict") else model(given), float)
-        if predicted.size != len(rows) or not np.isfinite(predicted).all():
+        if (predicted.size != len(rows) and not is_classifier(model)) or not np.isfinite(predicted).all():
             raise GeoXAIError("The model must give one finite number for each row.")
-        return predicted.ravel()
+        return predicted
 
     is_category = index.isin(categories) | np.isin(owners, trees.categories if trees else ())
     A, B = design(data, owners, is_category, n, seed)
@@ -95,6 +95,8 @@ def _checked_trees(model: Any, X: Any) -> Converted | None:
         return None
     if not is_booster(model):
         return trees
+    if trees.link == "softmax":
+        return None
     ours = trees.predict(tree_inputs(trees, X))
     return trees if adds_up(ours, raw_predictions(model, as_fitted(model, X)), ours) else None
 

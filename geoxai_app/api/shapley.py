@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from geoxai_app.api.model_inputs import as_fitted, model_inputs, tree_inputs
-from geoxai_app.errors import GeoXAIError
+from geoxai_app.errors import GeoXAIError, listed
+from geoxai_app.methods.classes import as_probabilities
 from geoxai_app.methods.estimators.converted import Converted, NotConvertible
 from geoxai_app.methods.estimators.converting import convert, is_booster
 from geoxai_app.methods.estimators.predicting import adds_up, is_classifier, raw_predictions
-from geoxai_app.methods.shap.converted_shap import converted_geo_shapley, converted_shap
+from geoxai_app.methods.shap.converted_shap import class_shap, converted_geo_shapley, converted_shap
 from geoxai_app.methods.shap.fitted_model import DISAGREES, FittedModel
 from geoxai_app.methods.shap.geo_shapley import GeoShapley, location_last
 from geoxai_app.methods.trees.forest import sklearn_forests
@@ -29,8 +31,8 @@ def tree_shap(model: Any, X: Any) -> "shap.Explanation":
 
     Parameters
     ----------
-    model : fitted regressor
-        A scikit-learn tree, forest or gradient booster, or a LightGBM or XGBoost regressor or Booster.
+    model : fitted regressor or classifier
+        A scikit-learn tree, forest or gradient booster, or a LightGBM or XGBoost model or Booster.
     X : DataFrame or array of shape (n_rows, n_predictors)
         The rows to explain. They may hold NaN, and the model's categories. Columns are matched by name.
 
@@ -38,6 +40,8 @@ def tree_shap(model: Any, X: Any) -> "shap.Explanation":
     -------
     shap.Explanation
         Its values and base values add up to the predictions, on the scale of the model's link if it has one.
+        As in shap, a classifier's have a last axis of classes, except that a booster of two has only the log-odds
+        of the second.
 
     Warns
     -----
@@ -47,28 +51,47 @@ def tree_shap(model: Any, X: Any) -> "shap.Explanation":
     """
     import shap
 
-    if is_classifier(model) or not (is_booster(model) or isinstance(model, sklearn_forests())):
-        raise GeoXAIError(f"The model must be a regression tree, forest or booster, not {type(model).__name__}.")
+    if not (is_booster(model) or isinstance(model, sklearn_forests())):
+        raise GeoXAIError(f"The model must be a tree, forest or booster, not {type(model).__name__}.")
     X, names = model_inputs(model, X)
     try:
         trees = convert(model)
         data = tree_inputs(trees, X)
-        values, base = converted_shap(trees, data, np.arange(X.shape[1]))
+        values, base = (
+            class_shap(trees, data) if trees.has_classes else converted_shap(trees, data, np.arange(X.shape[1]))
+        )
         _check_conversion(model, X, trees, base, values)
     except NotConvertible:
         fitted = _fitted(model, X, None)
-        data, (values, base) = np.asarray(X), fitted.shap(fitted.X)
+        data, (values, base) = np.asarray(X), _without_conversion(fitted)
         if fitted.by_trees:
             method = f"{fitted.method} from the shap package"
         else:
             _check_background(len(X))
             method = fitted.method
-        warnings.warn(f"The model cannot be converted. Its values are {method}.", stacklevel=2)
-    return shap.Explanation(values, base_values=base, data=data, feature_names=names)
+        scale = " They add up to probabilities." if fitted.classes else ""
+        warnings.warn(f"The model cannot be converted. Its values are {method}.{scale}", stacklevel=2)
+    classes = [str(label) for label in model.classes_] if values.ndim == 3 and is_classifier(model) else None
+    return shap.Explanation(values, base_values=base, data=data, feature_names=names, output_names=classes)
+
+
+def _without_conversion(fitted: FittedModel) -> tuple[np.ndarray, np.ndarray]:
+    if len(fitted.classes) <= 2:
+        return fitted.shap(fitted.X)
+    by_class = [fitted.of_class(k).shap(fitted.X) for k in range(len(fitted.classes))]
+    values, base = (np.stack(arrays, axis=-1) for arrays in zip(*by_class, strict=True))
+    return values, base
 
 
 def geo_shapley(
-    model: Any, X: Any, location: Sequence[str | int], *, background: Any = None, orders: int = 64, seed: int = 0
+    model: Any,
+    X: Any,
+    location: Sequence[str | int],
+    *,
+    outcome: Any = None,
+    background: Any = None,
+    orders: int = 64,
+    seed: int = 0,
 ) -> GeoShapley:
     """Splits predictions into the predictors' effects, the location's, and their interactions (Li 2024).
 
@@ -77,12 +100,14 @@ def geo_shapley(
 
     Parameters
     ----------
-    model : fitted regressor or callable
+    model : fitted regressor, classifier or callable
         A model whose inputs include the coordinates, or a function of an array.
     X : DataFrame or array of shape (n_rows, n_columns)
         The rows to explain. Columns are matched to the model's by name.
     location : list of str or int
         The coordinate columns, by name or by position in X. They play as one.
+    outcome : label, optional
+        The class whose probability is explained. Of a classifier's two, the second by default.
     background : DataFrame or array, optional
         Rows like those that the model was fitted on; X by default. Give them if X has few rows and the model is
         not a bare forest or booster.
@@ -97,8 +122,9 @@ def geo_shapley(
         `base_value`, `primary`, `location` and `interaction` add up to the predictions, on the scale of `link`.
         `method` says how they were computed, and `error` gives each row's largest standard error.
     """
-    if is_classifier(model) or not (hasattr(model, "predict") or callable(model)):
-        raise GeoXAIError(f"model must be a fitted regressor or a function, not {type(model).__name__}.")
+    if not (hasattr(model, "predict") or callable(model)):
+        raise GeoXAIError(f"model must be a fitted model or a function, not {type(model).__name__}.")
+    explained_class = _class_number(model, outcome)
     if not isinstance(orders, Integral) or orders < 1:
         raise GeoXAIError(f"orders must be a whole number above 0, not {orders!r}.")
     labels = list(X.columns) if isinstance(X, pd.DataFrame) else None
@@ -107,12 +133,15 @@ def geo_shapley(
     predictors = np.delete(np.arange(X.shape[1]), columns)
     try:
         trees = convert(model)
+        if explained_class is not None or trees.has_classes:
+            raise NotConvertible("the values are wanted as probabilities")
         values = converted_geo_shapley(trees, tree_inputs(trees, X), location_last(np.arange(X.shape[1]), columns))
         _check_conversion(model, X, trees, values.base_values, values.shap_values)
     except NotConvertible:
-        if background is None:
-            _check_background(len(X))
         fitted = _fitted(model, X, background)
+        fitted = fitted if explained_class is None else fitted.of_class(explained_class)
+        if background is None and not (fitted.classes and fitted.by_trees):
+            _check_background(len(X))
         every = fitted.columns
         values = fitted.geo_shapley(fitted.X[: len(X)], list(every[columns]), orders=int(orders), seed=seed)
         # A column that a pipeline drops has no effect.
@@ -121,6 +150,20 @@ def geo_shapley(
         primary[:, is_used], interaction[:, is_used] = values.primary, values.interaction
         values = replace(values, primary=primary, interaction=interaction)
     return replace(values, feature_names=[names[j] for j in predictors] if names else None)
+
+
+def _class_number(model: Any, outcome: Any) -> int | None:
+    """None for a regressor."""
+    if not is_classifier(model):
+        if outcome is not None:
+            raise GeoXAIError(f"outcome names a class, but this {type(model).__name__} is no fitted classifier.")
+        return None
+    classes = list(model.classes_)
+    if outcome is None and len(classes) == 2:
+        return 1
+    if outcome not in classes:
+        raise GeoXAIError(f"outcome must name the class to explain, one of: {listed([str(c) for c in classes], 20)}.")
+    return classes.index(outcome)
 
 
 def _location_columns(location: Any, labels: list[Any] | None, names: list[str] | None, width: int) -> list[int]:
@@ -145,9 +188,12 @@ def _check_conversion(model: Any, X: Any, trees: Converted, base: np.ndarray, va
     """A booster's format may change, so every row is compared with the library's own prediction."""
     if not is_booster(model):
         return
-    totals, largest = trees.output(base + values.sum(axis=1)), trees.output(np.abs(values).max() + base)
-    typical = np.append(largest, trees.output(base))
-    if not adds_up(totals, raw_predictions(model, as_fitted(model, X)), typical):
+    predicted, totals = raw_predictions(model, as_fitted(model, X)), base + values.sum(axis=1)
+    if trees.has_classes:
+        totals, predicted, typical = softmax(totals, axis=1), as_probabilities(predicted), np.ones(1)
+    else:
+        totals, typical = trees.output(totals), trees.output(np.append(np.abs(values).max() + base, base))
+    if totals.shape != predicted.shape or not adds_up(totals, predicted, typical):
         raise NotConvertible(DISAGREES)
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from geoxai_app.methods.scaling import Scaling
 from geoxai_app.threads import one_blas_thread
 
 ITERATIONS = 400
+UNSEEN_BIAS = -30.0  # of a class that no training row has
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,8 @@ class Network:
     weights: list[np.ndarray]
     biases: list[np.ndarray]
     target: np.ndarray  # the target's training mean and standard deviation
+    n_classes: int = 0  # two share one logistic output node, and more have a softmax node each
+    outcome: int | None = None  # of more than two classes, the only one to predict
 
     def activations(self, X: np.ndarray) -> list[np.ndarray]:
         """One rows × nodes array a layer, from the standardised inputs to the standardised output."""
@@ -27,7 +31,17 @@ class Network:
         return layers
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.target[0] + self.target[1] * self.activations(X)[-1][:, 0]
+        return self.target[0] + self.target[1] * self.output(self.activations(X)[-1])
+
+    def output(self, signal: np.ndarray) -> np.ndarray:
+        """From the last layer, whose nodes are the second axis: the standardised target, or probabilities."""
+        if not self.n_classes:
+            return signal[:, 0]
+        from scipy.special import expit, softmax
+
+        if self.n_classes == 2:
+            return expit(signal[:, 0])
+        return softmax(signal, axis=1)[:, slice(None) if self.outcome is None else self.outcome]
 
     def hidden(self, X: np.ndarray) -> np.ndarray:
         return np.hstack(self.activations(X)[1:-1])
@@ -49,13 +63,16 @@ class Network:
         )
 
 
-def fit_network(X: np.ndarray, y: np.ndarray, *, hidden: list[int], penalty: float, seed: int) -> Network:
+def fit_network(
+    X: np.ndarray, y: np.ndarray, *, hidden: list[int], penalty: float, seed: int, n_classes: int = 0
+) -> Network:
+    """With classes and no hidden layer, it is a logistic regression."""
     from sklearn.exceptions import ConvergenceWarning
-    from sklearn.neural_network import MLPRegressor
+    from sklearn.neural_network import MLPClassifier, MLPRegressor
 
     scaling = Scaling.fit(X)
-    target = np.array([y.mean(), y.std() or 1.0])
-    model = MLPRegressor(
+    target = np.array([0.0, 1.0] if n_classes else [y.mean(), y.std() or 1.0])
+    model = (MLPClassifier if n_classes else MLPRegressor)(
         hidden_layer_sizes=hidden,
         activation="tanh",
         solver="lbfgs",
@@ -68,4 +85,18 @@ def fit_network(X: np.ndarray, y: np.ndarray, *, hidden: list[int], penalty: flo
         warnings.simplefilter("ignore", ConvergenceWarning)
         model.fit(inputs, (y - target[0]) / target[1])
     model.coefs_[0][np.ptp(inputs, axis=0) == 0] = 0  # never trained, so still partly random
-    return Network(scaling, model.coefs_, model.intercepts_, target)
+    if n_classes:
+        model.coefs_[-1], model.intercepts_[-1] = _output_layer(model, n_classes)
+    return Network(scaling, model.coefs_, model.intercepts_, target, n_classes)
+
+
+def _output_layer(model: Any, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and biases for all the study's classes, of which a fold may lack some."""
+    seen, fitted = model.classes_.astype(int), np.vstack([model.coefs_[-1], model.intercepts_[-1]])
+    layer = np.zeros((len(fitted), n_classes))
+    layer[-1, np.setdiff1d(np.arange(n_classes), seen)] = UNSEEN_BIAS
+    if len(seen) > 1:  # scikit-learn gives the first of two no node
+        layer[:, seen[-fitted.shape[1] :]] = fitted
+    if n_classes == 2:
+        layer = np.diff(layer)
+    return layer[:-1], layer[-1]

@@ -47,12 +47,29 @@ class Converted:
     thresholds: dict[int, np.ndarray] = field(default_factory=dict)  # of the inputs that are ranked
     zero_is_gap: tuple[int, ...] = ()
     sets: tuple[CategorySets, ...] = ()
+    # A booster of many classes has trees for each. Its link is "softmax", and only `of_class` can be used.
+    class_of_tree: np.ndarray | None = None
+    class_offsets: Any = 0.0
 
     @property
     def sources(self) -> np.ndarray:
         """The input behind each of the forest's columns."""
         further = [np.full(sets.members.shape[1], sets.source) for sets in self.sets]
         return np.concatenate([np.arange(self.n_inputs), *further])
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether it has an output for each class. A booster of two has only one."""
+        return self.class_of_tree is not None or self.forest.value.ndim > 1
+
+    def of_class(self, k: int) -> "Converted":
+        """A forest's probability of the class, or a booster's score before the softmax."""
+        if self.class_of_tree is None:
+            return replace(self, forest=self.forest.of_class(k).cut_back())
+        own = self.forest.with_trees(self.class_of_tree == k)
+        offset = np.broadcast_to(self.class_offsets, self.class_of_tree.max() + 1)[k]
+        forest = replace(own, value=offset + own.value * own.n_trees / self.forest.n_trees)
+        return replace(self, forest=forest, link="identity", class_of_tree=None)
 
     def columns(self, numbers: np.ndarray) -> np.ndarray:
         """The forest's columns, from what `read` gives."""

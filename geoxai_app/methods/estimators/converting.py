@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
+from sklearn import ensemble
 from sklearn.utils.validation import check_is_fitted
 
 from geoxai_app.methods.estimators.converted import Converted, NotConvertible
@@ -12,14 +12,17 @@ from geoxai_app.methods.estimators.from_xgboost import from_xgboost
 from geoxai_app.methods.estimators.predicting import comes_from
 from geoxai_app.methods.trees.forest import Forest, sklearn_forests
 
+GRADIENT_BOOSTERS = ensemble.GradientBoostingRegressor, ensemble.GradientBoostingClassifier
+HISTOGRAM_BOOSTERS = ensemble.HistGradientBoostingRegressor, ensemble.HistGradientBoostingClassifier
+
 
 def is_booster(model: Any) -> bool:
     from_library = any(comes_from(model, library) for library in ("lightgbm", "xgboost", "catboost"))
-    return from_library or isinstance(model, GradientBoostingRegressor | HistGradientBoostingRegressor)
+    return from_library or isinstance(model, GRADIENT_BOOSTERS + HISTOGRAM_BOOSTERS)
 
 
 def convert(model: Any) -> Converted:
-    """A fitted regressor's trees. Raises NotConvertible, with the reason."""
+    """A fitted model's trees. Raises NotConvertible, with the reason."""
     if isinstance(model, sklearn_forests()):
         return Converted(Forest.from_sklearn(model), model.n_features_in_)
     if not is_booster(model) or comes_from(model, "catboost"):
@@ -31,7 +34,7 @@ def convert(model: Any) -> Converted:
             return from_lightgbm(model)
         if comes_from(model, "xgboost"):
             return from_xgboost(model)
-        if isinstance(model, GradientBoostingRegressor):
+        if isinstance(model, GRADIENT_BOOSTERS):
             return from_gradient_boosting(model)
         return from_histogram_boosting(model)
     except (AttributeError, LookupError, ValueError) as error:

@@ -20,6 +20,7 @@ LINKS = {
     **dict.fromkeys(["regression", "regression_l1", "huber", "fair", "quantile", "mape", "custom"], "identity"),
     **dict.fromkeys(["poisson", "gamma", "tweedie"], "log"),
     **dict.fromkeys(["binary sigmoid:1", "cross_entropy"], "logit"),
+    "multiclass": "softmax",
 }
 # The bits of a split's decision_type.
 IS_CATEGORY, GAPS_GO_LEFT, ZERO_IS_GAP, NAN_IS_GAP = 1, 2, 4, 8
@@ -36,7 +37,8 @@ def from_lightgbm(model: Any) -> Converted:
         return np.array(" ".join(lines(key)).split(), dtype)
 
     objective = (lines("objective") or ["custom"])[0]
-    if objective not in LINKS or booster.num_model_per_iteration() > 1:
+    link, n_outputs = LINKS.get(objective.partition(" num_class")[0]), booster.num_model_per_iteration()
+    if not link or (n_outputs > 1 and link != "softmax"):
         raise NotConvertible(f"LightGBM's objective “{objective}” is not supported")
     if numbers("is_linear").any():
         raise NotConvertible("the model's leaves hold lines")
@@ -67,7 +69,7 @@ def from_lightgbm(model: Any) -> Converted:
         column=by_node(column, LEAF),
         threshold=by_node(threshold, 0),
         missing_left=by_node(missing_left, False),
-        value=by_node(0, numbers("leaf_value", float) / (len(sizes) if "\naverage_output" in text else 1)),
+        value=by_node(0, numbers("leaf_value", float) / (len(sizes) // n_outputs if "\naverage_output" in text else 1)),
         cover=by_node(
             numbers("internal_count"), np.array(" ".join(c or "1" for c in lines("leaf_count")).split(), int)
         ),
@@ -81,7 +83,8 @@ def from_lightgbm(model: Any) -> Converted:
     converted = Converted(
         forest,
         booster.num_feature(),
-        LINKS[objective],
+        link,
+        class_of_tree=np.arange(len(sizes)) % n_outputs if n_outputs > 1 else None,
         read=lambda X: _read(X, booster.pandas_categorical),
         categories=tuple(j for j, info in enumerate(lines("feature_infos")[0].split()) if info[0] not in "[n"),
         zero_is_gap=tuple(np.unique(column[kind & ZERO_IS_GAP > 0]).tolist()),

@@ -4,30 +4,44 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.dummy import DummyRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from geoxai_app.methods.estimators.converted import Converted, NotConvertible, as_numbers, set_bits, summed_forest
 from geoxai_app.methods.trees.forest import LEAF, Forest
 
+LINKS = {"poisson": "log", "gamma": "log", "log_loss": "logit"}
+
 
 def from_gradient_boosting(model: Any) -> Converted:
-    if model.init_ != "zero" and not isinstance(model.init_, DummyRegressor):
+    if model.init_ != "zero" and not isinstance(model.init_, DummyRegressor | DummyClassifier):
         raise NotConvertible("the boosting starts from another model")
-    start = 0.0 if model.init_ == "zero" else model.init_.constant_.item()
+    if model.loss == "exponential":
+        raise NotConvertible("the exponential loss is not supported")
+    starts = model._raw_predict_init(np.zeros((1, model.n_features_in_)))[0]
+    start = starts[0] if len(starts) == 1 else 0.0
     forest = Forest.from_sklearn_trees(model.estimators_.ravel())
     forest = replace(forest, value=start + forest.n_trees * model.learning_rate * forest.value)
-    return Converted(forest.with_expected_values(), model.n_features_in_)
+    return _with_link(Converted(forest.with_expected_values(), model.n_features_in_), model.loss, starts)
+
+
+def _with_link(converted: Converted, loss: Any, starts: np.ndarray) -> Converted:
+    """`starts` has one value, or one for each class, whose trees then take turns."""
+    if len(starts) == 1:
+        return replace(converted, link=LINKS.get(loss, "identity"))
+    turns = np.arange(converted.forest.n_trees) % len(starts)
+    return replace(converted, link="softmax", class_of_tree=turns, class_offsets=starts)
 
 
 def from_histogram_boosting(model: Any) -> Converted:
     """scikit-learn has no public way to these trees. What is read is checked against the model's predictions."""
-    trees = [of_iteration[0] for of_iteration in model._predictors]
+    trees = [tree for of_iteration in model._predictors for tree in of_iteration]
+    starts = model._baseline_prediction.ravel()
     nodes = np.concatenate([tree.nodes for tree in trees])
     is_category = np.zeros(model.n_features_in_, bool) if model.is_categorical_ is None else model.is_categorical_
     categories = np.flatnonzero(is_category).tolist()
     forest = summed_forest(
         [len(tree.nodes) for tree in trees],
-        model._baseline_prediction.item(),
+        starts[0] if len(starts) == 1 else 0.0,
         left=np.where(nodes["is_leaf"], LEAF, nodes["left"].astype(int)),
         right=np.where(nodes["is_leaf"], LEAF, nodes["right"].astype(int)),
         column=np.argsort(~is_category, kind="stable")[nodes["feature_idx"]],  # the trees see categories first
@@ -43,6 +57,5 @@ def from_histogram_boosting(model: Any) -> Converted:
     }
     names = model._preprocessor.named_transformers_["encoder"].categories_ if categories else []
     levels = dict(zip(categories, names, strict=True))
-    link = "log" if model.loss in ("poisson", "gamma") else "identity"
-    converted = Converted(forest, model.n_features_in_, link, lambda X: as_numbers(X, levels), tuple(categories))
-    return converted.with_sets(sets, go_left=True).with_ranks()
+    converted = Converted(forest, model.n_features_in_, read=lambda X: as_numbers(X, levels), categories=(*categories,))
+    return _with_link(converted, model.loss, starts).with_sets(sets, go_left=True).with_ranks()

@@ -20,6 +20,7 @@ LINKS = {
     **{f"reg:{error}": "identity" for error in ERRORS},
     **dict.fromkeys(["count:poisson", "reg:gamma", "reg:tweedie"], "log"),
     **dict.fromkeys(["reg:logistic", "binary:logistic"], "logit"),
+    **dict.fromkeys(["multi:softprob", "multi:softmax"], "softmax"),
 }
 
 
@@ -44,11 +45,13 @@ def from_xgboost(model: Any) -> Converted:
         return np.fromiter(chain.from_iterable(tree[key] for tree in trees), dtype)
 
     sizes, link = [len(tree["left_children"]) for tree in trees], LINKS[objective]
-    start = float(np.float32(settings["base_score"].strip("[]")))
+    if any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in trees):
+        raise NotConvertible("the model's leaves hold several outputs")
+    starts = np.array(settings["base_score"].strip("[]").split(","), np.float32).astype(float)
     conditions = joined("split_conditions", np.float32)  # a split's threshold, or a leaf's value
     forest = summed_forest(
         sizes,
-        {"identity": float, "log": np.log, "logit": logit}[link](start),
+        {"identity": float, "log": np.log, "logit": logit, "softmax": lambda _: 0.0}[link](starts[0]),
         left=joined("left_children"),
         right=joined("right_children"),
         column=joined("split_indices"),
@@ -73,6 +76,8 @@ def from_xgboost(model: Any) -> Converted:
         link,
         read=lambda X: _read(X, levels, np.nan if gap is None else gap),
         categories=tuple(j for j, kind in enumerate(learner.get("feature_types", [])) if kind == "c"),
+        class_of_tree=np.array(stored["tree_info"][: len(trees)]) if link == "softmax" else None,
+        class_offsets=starts,
     ).with_sets(sets, go_left=False)
 
 

@@ -43,6 +43,11 @@ class Hybrid:
     paths: np.ndarray
     leaf_index: LeafIndex
     kriging: Kriging
+    is_positive: np.ndarray | None = None  # for two classes, each training row's
+
+    @property
+    def of_probability(self) -> bool:
+        return self.is_positive is not None
 
     def predict(self, X: np.ndarray, coordinates: np.ndarray, training_row: np.ndarray | None = None) -> np.ndarray:
         training_row = _positions(training_row, len(X))
@@ -50,7 +55,7 @@ class Hybrid:
         for part in chunks(len(X), CELLS_PER_STEP // self.forest.n_trees):
             leaves = self.forest.leaves(self.inputs(X[part], coordinates[part]))
             by_forest[part] = self.forest.average(leaves, self.usable(training_row[part]))
-        return (by_forest + self.kriging.predict(X, coordinates, self._own(training_row))) / 2
+        return _mean(by_forest, self.kriging.predict(X, coordinates, self._own(training_row)), self.of_probability)
 
     def explain(
         self,
@@ -104,6 +109,8 @@ class Hybrid:
         x, coordinates, position = np.ravel(x), np.ravel(coordinates), np.ravel(training_row)
         mates = self.mates(x[None], coordinates[None], position)
         near = self.kriging.site_weights(x, coordinates, int(self._own(position)[0]))
+        if self.is_positive is not None:
+            near = _within_bounds(near, self.is_positive)
         alike, is_mate = np.zeros(len(near)), mates.rows[0] >= 0
         alike[mates.rows[0, is_mate]] = mates.weights[0, is_mate]
         rows = np.flatnonzero((alike != 0) | (near != 0))
@@ -139,6 +146,9 @@ class Hybrid:
         by_input, location, base = self.kriging.explain(X, coordinates, self._own(training_row))
         by_predictor = np.zeros((len(X), self.owners[-1]))
         np.add.at(by_predictor.T, self.owners[:-DIRECTIONS], by_input.T)
+        if self.of_probability:  # what is cut off counts as the location's
+            kriged = base + location + by_predictor.sum(axis=1)
+            location = location + np.clip(kriged, 0, 1) - kriged
         return by_predictor, location, base
 
 
@@ -149,7 +159,8 @@ def fit_hybrid(training: Training, coordinates: np.ndarray, seed: int = 0, on_pr
     leaf_index = LeafIndex.build(forest, forest.leaves(located.X))
     kriging = fit_kriging(training.X, training.y, coordinates, training.places, seed)
     on_progress(1.0)
-    return Hybrid(forest, directions, located.owners, measure_paths(forest, located.owners), leaf_index, kriging)
+    paths, is_positive = measure_paths(forest, located.owners), training.y == 1 if training.n_classes else None
+    return Hybrid(forest, directions, located.owners, paths, leaf_index, kriging, is_positive)
 
 
 def fit_and_predict(
@@ -159,7 +170,23 @@ def fit_and_predict(
     located, directions = _located(training, coordinates)
     by_forest = located.grow(seed).predict(_with_location(X_new, coordinates_new, directions))
     kriging = fit_kriging(training.X, training.y, coordinates, training.places, seed)
-    return (by_forest + kriging.predict(X_new, coordinates_new, np.full(len(X_new), NOBODY))) / 2
+    kriged = kriging.predict(X_new, coordinates_new, np.full(len(X_new), NOBODY))
+    return _mean(by_forest, kriged, bool(training.n_classes))
+
+
+def _mean(by_forest: np.ndarray, kriged: np.ndarray, of_probability: bool) -> np.ndarray:
+    """Kriging can overshoot, so its half of a probability is held between 0 and 1."""
+    return (by_forest + (np.clip(kriged, 0, 1) if of_probability else kriged)) / 2
+
+
+def _within_bounds(weights: np.ndarray, is_positive: np.ndarray) -> np.ndarray:
+    """Kriging's weights, with the negative ones shrunk just enough to leave neither class less than nothing."""
+    for members in (is_positive, ~is_positive):
+        if weights[members].sum() < 0:
+            own = weights[members]
+            weights = np.where(weights < 0, weights * own[own > 0].sum() / -own[own < 0].sum(), weights)
+            return weights / weights.sum()
+    return weights
 
 
 def _positions(training_row: np.ndarray | None, count: int) -> np.ndarray:

@@ -126,11 +126,12 @@ class Places:
 
     def local_r2(self, kernel: Kernel, observed: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         """For each training row, the R² of `predicted` over its neighbourhood. NaN where nothing varies."""
-        r2 = np.empty(len(self))
+        r2, outputs = np.empty(len(self)), observed.reshape(len(observed), -1).T  # one, or each of many classes
+        squares = ((observed - predicted) ** 2).reshape(len(observed), -1).sum(axis=1)
         for part in chunks(len(self), 256):
             around = self.around(kernel, self.points[part])
             inside = around.rank < around.sizes[:, None]
-            variance = np.var(observed[around.rows] - observed[around.rows[:, :1]], axis=1, where=inside)
-            error = np.mean((observed - predicted)[around.rows] ** 2, axis=1, where=inside)
+            variance = sum(np.var(y[around.rows] - y[around.rows[:, :1]], axis=1, where=inside) for y in outputs)
+            error = np.mean(squares[around.rows], axis=1, where=inside)
             r2[part] = 1 - error / np.where(variance > 0, variance, np.nan)
         return r2[self.of_row]

@@ -34,6 +34,8 @@ class LocalForests:
     min_node_size: int = 5
     seed: int = 0
     threads: int | None = None
+    n_classes: int = 0
+    outcome: int | None = None  # of more than two classes, the only one to predict
 
     def __post_init__(self) -> None:
         self.places.check(self.kernel)
@@ -55,7 +57,11 @@ class LocalForests:
         seeds = tree_seeds(self.seed, self.n_trees, centres + 1)
         in_bag = bootstrap(seeds, chances, around.sizes, around.rank)
         tables = Tables.sort(self.X[around.rows], self.y[around.rows])
-        return tables.grow(in_bag, seeds, self.tried, self.min_node_size, toward), around
+        forests = tables.grow(in_bag, seeds, self.tried, self.min_node_size, toward, n_classes=self.n_classes)
+        return forests if self.outcome is None else forests.of_class(self.outcome), around
+
+    def empty_predictions(self, n_rows: int) -> np.ndarray:
+        return np.empty((n_rows, self.n_classes) if self.n_classes > 2 and self.outcome is None else n_rows)
 
     def _batches(self, centres: np.ndarray) -> list[slice]:
         if not len(centres):
@@ -74,7 +80,7 @@ class LocalForests:
         self, X: np.ndarray, centres: np.ndarray, held_out: bool = False, on_progress: OnProgress = ignore
     ) -> np.ndarray:
         """Each row by the forest of its centre."""
-        predicted, shared = np.empty(len(X)), np.bincount(centres)[centres] > 3
+        predicted, shared = self.empty_predictions(len(X)), np.bincount(centres)[centres] > 3
         alone = np.flatnonzero(~shared)
         tasks = [(alone[part], centres[alone[part]]) for part in self._batches(centres[alone])]
         tasks += [(rows, centres[rows[:1]]) for rows in rows_by_centre(centres, np.flatnonzero(shared))]
@@ -110,7 +116,7 @@ class LocalForests:
     def survey(self, on_progress: OnProgress = ignore) -> tuple[np.ndarray, np.ndarray]:
         """For each training row, its held-out forest's prediction, and that forest's impurity importance."""
         centres, n_columns = np.arange(len(self.places)), self.X.shape[1]
-        predicted, importance = np.empty(len(self.y)), np.empty((len(centres), n_columns))
+        predicted, importance = self.empty_predictions(len(self.y)), np.empty((len(centres), n_columns))
 
         batches = [centres[part] for part in self._batches(centres)]
         for (rows, values, gains), batch in zip(

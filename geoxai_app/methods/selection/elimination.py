@@ -45,8 +45,9 @@ class Elimination:
 
 def cross_validated_elimination(training: Training, sizes: np.ndarray, seed: int) -> Elimination:
     """Each fold eliminates afresh, so no held-out row has a say in the predictors that it is scored with."""
-    predicted = np.empty((len(sizes), len(training.y)))
+    perfect = training.perfect
+    predicted = np.empty((len(sizes), *perfect.shape))
     for fit, held in splits(group_folds(training.places, FOLDS, seed)):
         predicted[:, held] = eliminate(training.rows(fit), sizes, seed, training.X[held])[1]
-    curve = 1 - np.mean((predicted - training.y) ** 2, axis=1) / (training.y.var() or 1)
+    curve = 1 - np.mean((predicted - perfect).reshape(len(sizes), -1) ** 2, axis=1) / (perfect.var(axis=0).mean() or 1)
     return Elimination(eliminate(training, sizes, seed)[0], curve, int(sizes[::-1][np.argmax(curve[::-1])]))

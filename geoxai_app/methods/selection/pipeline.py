@@ -38,4 +38,5 @@ def linear_predictions(training: Training, kept: np.ndarray, X_test: np.ndarray)
     if not kept.any():
         return np.full(len(X_test), training.y.mean())
     columns = kept[training.owners]
-    return global_line(training.X[:, columns], training.y, X_test[:, columns]).predicted
+    predicted = global_line(training.X[:, columns], training.y, X_test[:, columns]).predicted
+    return np.clip(predicted, 0, 1) if training.n_classes else predicted

@@ -4,7 +4,7 @@ The design is two matrices, A and B, and for each predictor A with that predicto
 last are never built.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ from geoxai_app.methods.trees.swapping import BLOCK, swapped_leaves
 from geoxai_app.threads import chunks, map_threads
 
 Z_95 = 1.959964
+Outputs = tuple[np.ndarray, np.ndarray, np.ndarray]  # at A, at B, and the change at A as each predictor comes from B
 
 
 @dataclass(frozen=True)
@@ -51,35 +52,46 @@ def forest_indices(
     owners: np.ndarray,
     inverse_link: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> Indices:
-    changes, owner = np.zeros((len(A), int(owners.max()) + 1)), np.array(owners, np.uint32)
-    map_threads(
-        lambda part: _add_changes(
-            *forest.splits, forest.value, owner, as_float32(np.vstack([A[part], B[part]])), changes[part]
-        ),
-        chunks(len(A), BLOCK),
-    )
-    at_a, at_b, changes = forest.predict(A), forest.predict(B), changes / forest.n_trees
-    if inverse_link is None:
-        return _estimate(at_a, at_b, changes)
-    changes = inverse_link(at_a[:, None] + changes) - inverse_link(at_a)[:, None]
-    return _estimate(inverse_link(at_a), inverse_link(at_b), changes)
+    def outputs(single: Forest) -> Outputs:
+        changes, owner = np.zeros((len(A), int(owners.max()) + 1)), np.array(owners, np.uint32)
+        map_threads(
+            lambda part: _add_changes(
+                *single.splits, single.value, owner, as_float32(np.vstack([A[part], B[part]])), changes[part]
+            ),
+            chunks(len(A), BLOCK),
+        )
+        at_a, at_b, changes = single.predict(A), single.predict(B), changes / single.n_trees
+        if inverse_link is None:
+            return at_a, at_b, changes
+        changes = inverse_link(at_a[:, None] + changes) - inverse_link(at_a)[:, None]
+        return inverse_link(at_a), inverse_link(at_b), changes
+
+    return _estimate(map(outputs, forest.by_output()))
 
 
 def function_indices(predict: Callable[[np.ndarray], np.ndarray], A: np.ndarray, B: np.ndarray) -> Indices:
-    at_a, columns = predict(A), np.arange(A.shape[1])
-    changes = [predict(np.where(columns == column, B, A)) - at_a for column in columns]
-    return _estimate(at_a, predict(B), np.column_stack(changes))
+    def by_output(rows: np.ndarray) -> np.ndarray:
+        return predict(rows).reshape(len(rows), -1).T
+
+    at_a, columns = by_output(A), np.arange(A.shape[1])
+    changes = [by_output(np.where(columns == column, B, A)) - at_a for column in columns]
+    return _estimate(zip(at_a, by_output(B), np.dstack(changes), strict=True))
 
 
-def _estimate(at_a: np.ndarray, at_b: np.ndarray, changes: np.ndarray) -> Indices:
-    """Each index is a ratio of two means, so the delta method gives its interval without resampling."""
-    mean = (at_a.mean() + at_b.mean()) / 2
-    squares = ((at_a - mean) ** 2 + (at_b - mean) ** 2)[:, None] / 2
-    variance = squares.mean() if changes.any() else 1.0
-    terms = np.stack([(at_b - mean)[:, None] * changes, changes**2 / 2])
+def _estimate(outputs: Iterable[Outputs]) -> Indices:
+    """Each index is a ratio of two means, so the delta method gives its interval without resampling.
+
+    The variances of several classes' probabilities are added up (Gamboa et al. 2014).
+    """
+    squares, terms = np.zeros((1, 1)), np.zeros((2, 1, 1))
+    for at_a, at_b, changes in outputs:
+        mean = (at_a.mean() + at_b.mean()) / 2
+        squares = squares + ((at_a - mean) ** 2 + (at_b - mean) ** 2)[:, None] / 2
+        terms = terms + np.stack([(at_b - mean)[:, None] * changes, changes**2 / 2])
+    variance = squares.mean() if terms.any() else 1.0
     values = terms.mean(axis=1) / variance
     terms -= values[:, None] * squares
-    return Indices(values, Z_95 * terms.std(axis=1, ddof=1) / variance / np.sqrt(len(at_a)))
+    return Indices(values, Z_95 * terms.std(axis=1, ddof=1) / variance / np.sqrt(len(squares)))
 
 
 @njit(nogil=True, cache=True)

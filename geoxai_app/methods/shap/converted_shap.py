@@ -14,6 +14,17 @@ def converted_shap(trees: Converted, numbers: np.ndarray, players: np.ndarray) -
     return values, base
 
 
+def class_shap(trees: Converted, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows × inputs × classes, and rows × classes: of a forest's probabilities, or a booster's scores."""
+    players, is_forest = np.arange(trees.n_inputs), trees.class_of_tree is None
+    count = trees.forest.value.shape[1] - 1 if trees.class_of_tree is None else trees.class_of_tree.max() + 1
+    by_class = [converted_shap(trees.of_class(k), numbers, players) for k in range(count)]
+    values, base = (np.stack(arrays, axis=-1) for arrays in zip(*by_class, strict=True))
+    if is_forest:  # probabilities sum to 1, which gives the last class
+        return np.dstack([values, -values.sum(axis=2)]), np.column_stack([base, 1 - base.sum(axis=1)])
+    return values, base
+
+
 def converted_geo_shapley(trees: Converted, numbers: np.ndarray, players: np.ndarray) -> GeoShapley:
     """The last player is the location."""
     steps = [forest_geo_shapley(trees.forest, rows, players[trees.sources]) for rows in trees.in_steps(numbers)]

@@ -4,6 +4,7 @@ import hashlib
 import secrets
 import warnings
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -13,10 +14,18 @@ import numpy as np
 import pandas as pd
 
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.methods.classes import as_probabilities
 from geoxai_app.methods.estimators.converted import Converted, NotConvertible
 from geoxai_app.methods.estimators.converting import convert, is_booster
 from geoxai_app.methods.estimators.pipelines import moving_inputs
-from geoxai_app.methods.estimators.predicting import Predictor, adds_up, comes_from, fitted_names, is_classifier
+from geoxai_app.methods.estimators.predicting import (
+    Predictor,
+    adds_up,
+    check_gives_probabilities,
+    comes_from,
+    fitted_names,
+    is_classifier,
+)
 from geoxai_app.methods.estimators.refitting import refit
 from geoxai_app.methods.shap.coalitions import EXACT_UP_TO, coalition_shap
 from geoxai_app.methods.shap.converted_shap import converted_geo_shapley, converted_shap
@@ -35,17 +44,23 @@ DISAGREES = "tree SHAP does not add up to this model's predictions"
 class FittedModel:
     """`X` holds the predictors of every row as the model takes them; `seen` lists its training rows.
 
-    `split` says that the other rows are held out from the model, which is checked where it can be.
+    `split` says that the other rows are held out from the model, which is checked where it can be. A classifier
+    predicts the probabilities of `classes`, by default its own. Of more than two, explain one by `of_class`.
     """
 
-    def __init__(self, model: Any, X: pd.DataFrame, seen: np.ndarray, *, split: bool = True) -> None:
-        if not hasattr(model, "predict") or is_classifier(model):
-            raise GeoXAIError(
-                f"model must be a fitted regressor, not {type(model).__name__}. Only regression is supported."
-            )
+    def __init__(
+        self, model: Any, X: pd.DataFrame, seen: np.ndarray, *, split: bool = True, classes: Sequence[Any] = ()
+    ) -> None:
+        if not hasattr(model, "predict"):
+            raise GeoXAIError(f"model must be a fitted regressor or classifier, not {type(model).__name__}.")
+        if is_classifier(model) and split and not classes:
+            raise GeoXAIError("A study cannot take a classifier. Only regression is supported.")
+        check_gives_probabilities(model)
+        self.classes = tuple(classes or model.classes_) if is_classifier(model) else ()
+        self._of_class: dict[int, FittedModel] = {}
         self.model, self.X, self._seen = model, X, seen
         self.columns = X.columns  # also those that a pipeline drops
-        self._predictor = Predictor(model, X, by_name=fitted_names(model) is not None)
+        self._predictor = Predictor(model, X, fitted_names(model) is not None, self.classes)
         steps = getattr(model, "steps", [("", model)])
         self._front, self._last = model[:-1] if len(steps) > 1 else None, steps[-1][1]
         self.kind = type(self._last).__name__
@@ -53,7 +68,10 @@ class FittedModel:
             self.predicted = self.predict(X)
         except Exception as error:  # whatever the user's model raises
             raise GeoXAIError(f"The model could not predict from {', '.join(X.columns)}: {error}") from error
-        if self.predicted.shape != (len(X),) or not np.isfinite(self.predicted).all():
+        if (
+            self.predicted.shape != ((len(X), len(self.classes)) if len(self.classes) > 2 else (len(X),))
+            or not np.isfinite(self.predicted).all()
+        ):
             raise GeoXAIError("The model must give one finite number for each row.")
         if split and getattr(self._last, "_n_samples", None) == len(X) > len(seen):
             raise GeoXAIError(
@@ -67,6 +85,17 @@ class FittedModel:
 
     def predict(self, rows: pd.DataFrame) -> np.ndarray:
         return self._predictor.predict(rows)
+
+    def of_class(self, k: int) -> "FittedModel":
+        """The same model, predicting only the probability of `classes[k]`."""
+        if k not in self._of_class:
+            single = copy(self)
+            for name in ("_trees", "_obstacle", "_background"):
+                vars(single).pop(name, None)
+            single._predictor = replace(self._predictor, outcome=k)
+            single.predicted = as_probabilities(self.predicted)[:, k]
+            self._of_class[k] = single
+        return self._of_class[k]
 
     def transformed(self, rows: pd.DataFrame) -> Any:
         """What the pipeline's last step sees."""
@@ -82,8 +111,9 @@ class FittedModel:
 
         Predict with rows of `X` under their own index labels: the copy may use a column that this model dropped.
         """
-        table, by_name = self._predictor.table, self._predictor.by_name
-        return Predictor(refit(self.model, self._predictor.inputs(table.iloc[rows]), y), table, by_name)
+        labels = pd.Series(self.classes).to_numpy()[y.astype(int)] if self.classes else y
+        inputs = self._predictor.inputs(self._predictor.table.iloc[rows])
+        return replace(self._predictor, model=refit(self.model, inputs, labels))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -103,16 +133,32 @@ class FittedModel:
         return pd.DataFrame({name: self.X[name].array.take(rows) for name, rows in zip(self.X, draws, strict=True)})
 
     @cached_property
-    def _trees(self) -> Converted | NotConvertible:
+    def _converted(self) -> Converted | NotConvertible:
         try:
             return convert(self._last)
         except NotConvertible as refusal:
             return refusal
 
+    @cached_property
+    def _trees(self) -> Converted | NotConvertible:
+        """Those of the one number that is explained."""
+        trees, outcome = self._converted, self._predictor.outcome
+        if isinstance(trees, NotConvertible) or not self.classes:
+            return trees
+        if trees.link == "softmax":
+            return NotConvertible("a class's probability is no sum of the booster's trees")
+        label, own = self.classes[1 if outcome is None else outcome], list(self.model.classes_)
+        if label not in own:
+            return NotConvertible("the model never met the class")
+        if trees.has_classes:
+            return trees.of_class(own.index(label))
+        return trees if own.index(label) else replace(trees, forest=replace(trees.forest, value=-trees.forest.value))
+
     @property
     def forest(self) -> Forest | None:
         """The trees, if the model predicts the mean of its leaves' training rows."""
-        return self._trees.forest if isinstance(self._trees, Converted) and averages_its_rows(self._last) else None
+        trees = self._converted
+        return trees.forest if isinstance(trees, Converted) and averages_its_rows(self._last) else None
 
     @cached_property
     def _owners(self) -> np.ndarray:
@@ -124,7 +170,7 @@ class FittedModel:
         """shap's exact explainer, for trees that are not converted here."""
         import shap
 
-        if is_booster(self._last) and not comes_from(self._last, "catboost"):
+        if self.classes or (is_booster(self._last) and not comes_from(self._last, "catboost")):
             return None
         try:
             with warnings.catch_warnings():
@@ -138,6 +184,8 @@ class FittedModel:
     @cached_property
     def _obstacle(self) -> str | None:
         """Why tree SHAP cannot explain this model. Every row is tried, so that all get the same method."""
+        if self.predicted.ndim > 1:
+            return self.of_class(0)._obstacle
         trees = self._trees
         if isinstance(trees, NotConvertible) and self._explainer is None:
             return str(trees)

@@ -18,6 +18,8 @@ COALITIONS_PER_STEP = 64  # with ROWS_PER_TASK, keeps a step's activations in th
 def representative_rows(predicted: np.ndarray, count: int) -> np.ndarray:
     """Rows at evenly spaced ranks of the prediction, so that their mean prediction is nearly everyone's."""
     count = min(count, len(predicted))
+    if predicted.ndim > 1:  # by likeliest class, and then by its probability
+        predicted = predicted.argmax(axis=1) + predicted.max(axis=1)
     return np.argsort(predicted, kind="stable")[((np.arange(count) + 0.5) * len(predicted) / count).astype(int)]
 
 
@@ -52,7 +54,7 @@ def network_shap(
             for layer, bias in zip(weights[1:], biases[1:], strict=True):
                 signal = layer @ np.tanh(signal, out=signal)
                 signal += bias
-            sums += credit[step].T @ signal[:, 0]
+            sums += credit[step].T @ network.output(signal)
         return sums.T
 
     parts = chunks(len(X), ROWS_PER_TASK)

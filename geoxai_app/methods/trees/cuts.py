@@ -29,9 +29,10 @@ class Table(NamedTuple):
     spill: np.ndarray
     to_left: np.ndarray
     shuffled: np.ndarray  # the columns, as they are drawn
+    tally: np.ndarray  # of three or more classes, each one's weight on either side of a cut
 
     @classmethod
-    def empty(cls, n_columns: int, n_rows: int) -> "Table":
+    def empty(cls, n_columns: int, n_rows: int, n_classes: int) -> "Table":
         return cls(
             x=np.empty((n_columns, n_rows), np.float32),
             y=np.empty(n_rows),
@@ -43,6 +44,7 @@ class Table(NamedTuple):
             spill=np.empty(n_rows + 1, np.uint32),
             to_left=np.empty(n_rows, np.uint8),
             shuffled=np.empty(n_columns, np.uint64),
+            tally=np.empty((2, n_classes if n_classes > 2 else 0)),
         )
 
 
@@ -76,7 +78,7 @@ def _gain(left_sum: float, left_weight: float, total: float) -> float:
 
 
 @step
-def _gaps(table: Table, j: Row, node: Node) -> tuple[Row, float, float]:
+def gaps_in(table: Table, j: Row, node: Node) -> tuple[Row, float, float]:
     """Where the gaps start, their weight and their sum."""
     known, missing_weight, missing_sum = node.stop, 0.0, 0.0
     while np.isnan(table.x[j, table.rows[j, known - ONE]]):
@@ -91,7 +93,7 @@ def _gaps(table: Table, j: Row, node: Node) -> tuple[Row, float, float]:
 def best_cut(table: Table, j: Row, node: Node) -> Cut:
     x, y, weight, rows = table.x, table.y, table.weight, table.rows
     start, stop, mean, total = node
-    known, missing_weight, missing_sum = _gaps(table, j, node)
+    known, missing_weight, missing_sum = gaps_in(table, j, node)
     gain, divide, side, chosen_weight, chosen_sum, whole = -1.0, known, 0, 0.0, 0.0, 0.0
     for missing_side in range(2 if known < stop else 1):
         left_weight, left_sum = missing_side * missing_weight, missing_side * missing_sum
@@ -118,7 +120,7 @@ def best_cut(table: Table, j: Row, node: Node) -> Cut:
 def random_cut(table: Table, j: Row, node: Node, fraction: float) -> Cut:
     """The cut at this fraction of the column's range in the node (Geurts et al. 2006). Gaps take the better side."""
     x, y, weight, rows = table.x, table.y, table.weight, table.rows
-    known, missing_weight, missing_sum = _gaps(table, j, node)
+    known, missing_weight, missing_sum = gaps_in(table, j, node)
     lowest, highest = np.float64(x[j, rows[j, node.start]]), np.float64(x[j, rows[j, known - ONE]])
     threshold: float = lowest + fraction * (highest - lowest)
     if not threshold < highest:  # one known value, which is parted from the gaps

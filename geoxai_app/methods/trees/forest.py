@@ -10,6 +10,7 @@ from geoxai_app.errors import GeoXAIError
 from geoxai_app.threads import chunks, map_threads
 
 LEAF = -1
+OF_NODES = ("left", "right", "column", "threshold", "missing_left", "value", "cover")
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Forest:
     column: np.ndarray
     threshold: np.ndarray
     missing_left: np.ndarray
-    value: np.ndarray
+    value: np.ndarray  # one a node, or nodes × classes
     cover: np.ndarray  # training weight that reached the node
     in_bag: np.ndarray  # trees × training rows; no columns for a converted forest
 
@@ -53,8 +54,7 @@ class Forest:
 
         if not isinstance(model, sklearn_forests()):
             raise GeoXAIError(
-                "The model must be a RandomForestRegressor, ExtraTreesRegressor or DecisionTreeRegressor, "
-                f"not {type(model).__name__}."
+                f"The model must be a random forest, extra trees or a decision tree, not {type(model).__name__}."
             )
         check_is_fitted(model)
         if model.n_outputs_ != 1:
@@ -69,6 +69,7 @@ class Forest:
         def joined(name: str, dtype: type) -> np.ndarray:
             return np.concatenate([getattr(tree, name).ravel() for tree in trees]).astype(dtype, copy=False)
 
+        value = np.concatenate([tree.value[:, 0] for tree in trees])
         return cls(
             roots=np.cumsum([0] + [tree.node_count for tree in trees]),
             left=joined("children_left", np.int32),
@@ -76,7 +77,7 @@ class Forest:
             column=joined("feature", np.int32),
             threshold=joined("threshold", np.float64),
             missing_left=joined("missing_go_to_left", np.bool_),
-            value=joined("value", np.float64),
+            value=value if hasattr(estimators[0], "classes_") else value[:, 0],
             cover=joined("weighted_n_node_samples", np.float64),
             in_bag=np.zeros((len(trees), 0), np.uint32),
         )
@@ -84,8 +85,26 @@ class Forest:
     def with_expected_values(self) -> "Forest":
         """Each inner node holds the mean of its leaves, weighted by cover, as a base value must be."""
         value = self.value.copy()
-        _average_leaves(self.roots, self.left, self.right, self.cover, value)
+        _average_leaves(self.roots, self.left, self.right, self.cover, value.reshape(len(value), -1))
         return replace(self, value=value)
+
+    def of_class(self, k: int) -> "Forest":
+        """The same trees, predicting one class's probability."""
+        return replace(self, value=np.ascontiguousarray(self.value[:, k]))
+
+    def by_output(self) -> list["Forest"]:
+        """A forest for each of many classes, or else itself."""
+        return [self.of_class(k) for k in range(self.value.shape[1])] if self.value.ndim > 1 else [self]
+
+    def cut_back(self) -> "Forest":
+        """For one class of many, without the branches that hold none of it. Its SHAP values come that much sooner."""
+        return replace(self, left=np.where(self.value == 0, LEAF, self.left).astype(np.int32))
+
+    def with_trees(self, chosen: np.ndarray) -> "Forest":
+        """`chosen` is a mask."""
+        sizes = np.diff(self.roots)
+        nodes = {name: array[np.repeat(chosen, sizes)] for name, array in self.to_arrays().items() if name in OF_NODES}
+        return Forest(np.append(0, np.cumsum(sizes[chosen])), **nodes, in_bag=self.in_bag[chosen])
 
     def leaves(self, X: np.ndarray) -> np.ndarray:
         """Rows × trees: the node that each row ends in."""
@@ -107,6 +126,8 @@ class Forest:
 
     def average(self, nodes: np.ndarray, usable: np.ndarray | bool = True) -> np.ndarray:
         """Each row's mean node value over its usable trees."""
+        if self.value.ndim > 1:
+            return np.column_stack([np.mean(shares[nodes], axis=1, where=usable) for shares in self.value.T])
         return np.mean(self.value[nodes], axis=1, where=usable)
 
     def unseen(self, n_rows: int, training: np.ndarray) -> np.ndarray:
@@ -118,17 +139,17 @@ class Forest:
 
 def sklearn_forests() -> Any:
     """The classes that convert to a Forest."""
-    from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
-    from sklearn.tree import DecisionTreeRegressor
+    from sklearn import ensemble, tree
 
-    return RandomForestRegressor, ExtraTreesRegressor, DecisionTreeRegressor
+    regressors = ensemble.RandomForestRegressor, ensemble.ExtraTreesRegressor, tree.DecisionTreeRegressor
+    return *regressors, ensemble.RandomForestClassifier, ensemble.ExtraTreesClassifier, tree.DecisionTreeClassifier
 
 
 def averages_its_rows(model: Any) -> bool:
     """False where a node holds a median, or a mean that was clipped to keep the forest monotonic."""
     return (
         isinstance(model, sklearn_forests())
-        and model.criterion in ("squared_error", "friedman_mse", "poisson")
+        and model.criterion in ("squared_error", "friedman_mse", "poisson", "gini", "entropy", "log_loss")
         and (model.monotonic_cst is None or not np.any(model.monotonic_cst))
     )
 
@@ -189,4 +210,5 @@ def _average_leaves(
         for node in range(roots[tree + 1] - 1, root - 1, -1):
             if left[node] != LEAF:
                 share = cover[root + left[node]] / cover[node]
-                value[node] = share * value[root + left[node]] + (1 - share) * value[root + right[node]]
+                for k in range(value.shape[1]):
+                    value[node, k] = share * value[root + left[node], k] + (1 - share) * value[root + right[node], k]

@@ -1,9 +1,10 @@
-"""Grows regression forests, one large or many small."""
+"""Grows forests, one large or many small."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from geoxai_app.methods.classes import as_prediction
 from geoxai_app.methods.trees.cuts import Table
 from geoxai_app.methods.trees.draws import bootstrap, tree_seeds
 from geoxai_app.methods.trees.forest import Forest, as_float32
@@ -35,6 +36,7 @@ class Tables:
         min_node_size: int,
         toward: np.ndarray | None = None,
         random_cuts: bool = False,
+        n_classes: int = 0,
     ) -> Forest:
         """All the forests' trees, end to end.
 
@@ -43,17 +45,22 @@ class Tables:
         """
         _, n_columns, n_rows = self.values.shape
         roots = np.zeros(seeds.size + 1, np.int64)
-        table, nodes = Table.empty(n_columns, n_rows), Nodes.empty(2 * int(np.count_nonzero(in_bag)), n_rows)
+        table = Table.empty(n_columns, n_rows, n_classes)
+        nodes = Nodes.empty(2 * int(np.count_nonzero(in_bag)), n_rows, n_classes)
         rows = as_float32(np.empty((0, n_columns)) if toward is None else toward)
         rules = Rules(int(min(columns_per_split or n_columns, n_columns)), int(min_node_size), random_cuts)
         grow_trees(self.values, self.order, self.y, in_bag, seeds, rules, rows, table, roots, nodes)
-        return Forest(roots, *(array[: roots[-1]] for array in nodes[:-1]), in_bag=in_bag.reshape(seeds.size, -1))  # type: ignore[misc]
+        forest = Forest(roots, *(array[: roots[-1]] for array in nodes[:-2]), in_bag=in_bag.reshape(seeds.size, -1))  # type: ignore[misc]
+        if not n_classes:
+            return forest
+        return replace(forest, value=as_prediction(nodes.drawn[: roots[-1]] / forest.cover[:, None]).copy())
 
 
 def grow_forest(
     X: np.ndarray,
     y: np.ndarray,
     *,
+    n_classes: int = 0,
     n_trees: int = 100,
     columns_per_split: int | None = None,
     min_node_size: int = 1,
@@ -66,7 +73,7 @@ def grow_forest(
     threads: int | None = None,
     on_progress: OnProgress = ignore,
 ) -> Forest:
-    """A random forest by squared error. X may hold NaN.
+    """A random forest by squared error, or with `n_classes` by Gini impurity. X may hold NaN.
 
     Nodes of `min_node_size` draws or fewer are not split. Rows that share a value of `places` are
     bootstrapped together, with chances in proportion to `weights`. A tree draws about `most_draws` rows at
@@ -86,6 +93,6 @@ def grow_forest(
             counts = bootstrap(own, chances[None], np.array([draws]), place_of_row[None])
         else:
             counts = in_bag[None, trees].astype(np.uint32)
-        return tables.grow(counts, own, columns_per_split, min_node_size, random_cuts=random_cuts)
+        return tables.grow(counts, own, columns_per_split, min_node_size, random_cuts=random_cuts, n_classes=n_classes)
 
     return Forest.joined(map_threads(grow, chunks(n_trees, max(1, CELLS_PER_TASK // X.size)), on_progress, threads))

@@ -14,15 +14,19 @@ ROWS_PER_TASK = 40_000  # rows × trees
 def impurity_importance(forest: Forest, n_forests: int, n_columns: int) -> np.ndarray:
     """For forests laid end to end, forests × columns: the fall in the sum of squares at a column's splits, per tree."""
     sums = np.zeros((n_forests, n_columns))
-    _add_gains(forest.roots, forest.left, forest.right, forest.column, forest.value, forest.cover, sums)
+    for output in forest.by_output():
+        _add_gains(forest.roots, forest.left, forest.right, forest.column, output.value, forest.cover, sums)
     return sums * n_forests / forest.n_trees
 
 
 def permutation_importance(forest: Forest, X: np.ndarray, y: np.ndarray, owners: np.ndarray, seed: int) -> np.ndarray:
     """Trees × predictors: the rise in a tree's out-of-bag squared error when a predictor is shuffled.
 
-    NaN for a tree that drew every row.
+    NaN for a tree that drew every row. For classes, that error is the Brier score.
     """
+    if forest.value.ndim > 1:
+        by_class = enumerate(forest.by_output())
+        return np.sum([permutation_importance(output, X, y == k, owners, seed) for k, output in by_class], axis=0)
     seeds, rows, owner = tree_seeds(seed, forest.n_trees, np.ones(1))[0], as_float32(X), np.array(owners, np.uint32)
     rises = np.zeros((forest.n_trees, owner.max() + 1))
     map_threads(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from geoxai_app.methods.trees.class_cuts import best_class_cut
 from geoxai_app.methods.trees.cuts import (
     ONE,
     SMALL,
@@ -45,12 +46,14 @@ class Nodes(NamedTuple):
     missing_left: np.ndarray
     value: np.ndarray
     cover: np.ndarray
+    drawn: np.ndarray  # each class's part of the cover, counted so that no rounding takes a share beyond 0 or 1
     pending: np.ndarray  # each one's number, start, stop, a column whose order is current, and seed
 
     @classmethod
-    def empty(cls, room: int, n_rows: int) -> "Nodes":
+    def empty(cls, room: int, n_rows: int, n_classes: int) -> "Nodes":
         types = (np.int32, np.int32, np.int32, np.float64, np.bool_, np.float64, np.float64)
-        return cls._make([*(np.empty(room, dtype) for dtype in types), np.empty((n_rows + 1, 5), np.uint64)])
+        drawn, pending = np.zeros((room, n_classes)), np.empty((n_rows + 1, 5), np.uint64)
+        return cls._make([*(np.empty(room, dtype) for dtype in types), drawn, pending])
 
 
 @njit(nogil=True, cache=True, error_model="numpy", _nrt=False)
@@ -144,6 +147,10 @@ def _add_leaf(
     nodes.value[number] = table.y[table.rows[current, node.start]] if size == ONE else node.mean
     nodes.cover[number], nodes.threshold[number], nodes.missing_left[number] = node.total, 0.0, False
     nodes.left[number], nodes.right[number], nodes.column[number] = LEAF, LEAF, LEAF
+    if nodes.drawn.size:
+        for at in range(node.start, node.stop):
+            row = table.rows[current, at]
+            nodes.drawn[number, np.uint64(table.y[row])] += table.weight[row]
     pending[slot, 0], pending[slot, 1], pending[slot, 2] = number, node.start, node.stop
     pending[slot, 3], pending[slot, 4] = current, seed
     return (node.total > rules.min_node_size) & (size > ONE)
@@ -165,7 +172,7 @@ def _choose_cut(table: Table, rules: Rules, node: Node, current: Row, state: Row
     if is_small:
         for at in range(node.start, node.stop):
             table.members[at - node.start] = table.rows[current, at]
-        enough = best_possible(table, node) if rules.tried > 3 else enough
+        enough = best_possible(table, node) if rules.tried > 3 and not table.tally.size else enough
     for j in range(len(shuffled)):
         shuffled[j] = j
     for attempt in range(len(shuffled)):
@@ -181,7 +188,9 @@ def _choose_cut(table: Table, rules: Rules, node: Node, current: Row, state: Row
             sort_members(table, candidate, node)
         if is_constant(table, candidate, node):
             continue
-        if rules.random_cuts:  # the column took the draw's high bits
+        if table.tally.size:
+            cut = best_class_cut(table, candidate, node)
+        elif rules.random_cuts:  # the column took the draw's high bits
             cut = random_cut(table, candidate, node, np.uint32(bits) * 2.0**-32)
         else:
             cut = best_cut(table, candidate, node)

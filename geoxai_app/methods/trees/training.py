@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from geoxai_app.methods.classes import perfect_prediction
 from geoxai_app.methods.trees.forest import LEAF, Forest
 from geoxai_app.methods.trees.grower import grow_forest
 from geoxai_app.methods.trees.importance import impurity_importance
@@ -26,6 +27,7 @@ class Training:
     share_per_split: float = 1.0  # of the columns in use
     min_node_size: int = 1
     random_cuts: bool = False  # extremely randomised trees
+    n_classes: int = 0  # that `y` numbers; 0 if it is a quantity
 
     @classmethod
     def of(cls, X: np.ndarray, y: np.ndarray, **settings: float) -> "Training":
@@ -36,6 +38,11 @@ class Training:
     def n_predictors(self) -> int:
         return int(self.owners.max()) + 1
 
+    @property
+    def perfect(self) -> np.ndarray:
+        """The prediction that would have no error."""
+        return perfect_prediction(self.y, self.n_classes)
+
     def rows(self, rows: np.ndarray) -> "Training":
         return replace(self, X=self.X[rows], y=self.y[rows], places=self.places[rows])
 
@@ -45,6 +52,7 @@ class Training:
         forest = grow_forest(
             self.X[:, columns] if len(columns) else np.zeros((len(self.y), 1)),
             self.y,
+            n_classes=self.n_classes,
             n_trees=self.n_trees,
             columns_per_split=max(1, int(self.share_per_split * len(columns) + 1e-9)),
             min_node_size=self.min_node_size,

@@ -10,11 +10,11 @@ Scores = dict[str, float | None]
 
 
 def score(observed: np.ndarray, predicted: np.ndarray) -> Scores:
-    """R² is None where the observations do not vary."""
+    """R² is None where the observations do not vary. Several columns are scored together."""
     errors = observed - predicted
     squared = float(np.mean(errors**2))
     return {
-        "r2": 1 - squared / float(np.var(observed)) if np.ptp(observed) > 0 else None,
+        "r2": 1 - squared / float(np.var(observed, axis=0).mean()) if np.ptp(observed, axis=0).any() else None,
         "rmse": squared**0.5,
         "mae": float(np.mean(np.abs(errors))),
     }

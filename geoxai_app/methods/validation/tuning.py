@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from geoxai_app.methods.classes import perfect_prediction
 from geoxai_app.methods.network import fit_network
 from geoxai_app.methods.validation.folds import Split, group_folds, splits
 from geoxai_app.threads import OnProgress, ignore
@@ -17,15 +18,23 @@ def inner_splits(places: np.ndarray, seed: int) -> list[Split]:
 
 
 def choose_penalty(
-    X: np.ndarray, y: np.ndarray, trials: list[Split], *, hidden: list[int], seed: int, on_progress: OnProgress = ignore
+    X: np.ndarray,
+    y: np.ndarray,
+    trials: list[Split],
+    *,
+    hidden: list[int],
+    seed: int,
+    n_classes: int = 0,
+    on_progress: OnProgress = ignore,
 ) -> float:
     """Weakens the penalty until the held-out error clearly rises, and returns the best one met."""
     errors: dict[float, float] = {}
+    perfect = perfect_prediction(y, n_classes)
     for penalty in PENALTIES:
         errors[penalty] = 0.0
         for fit, held in trials:
-            network = fit_network(X[fit], y[fit], hidden=hidden, penalty=penalty, seed=seed)
-            errors[penalty] += float(np.sum((y[held] - network.predict(X[held])) ** 2))
+            network = fit_network(X[fit], y[fit], hidden=hidden, penalty=penalty, seed=seed, n_classes=n_classes)
+            errors[penalty] += float(np.sum((perfect[held] - network.predict(X[held])) ** 2))
         on_progress(len(errors) / (len(PENALTIES) + 1))
         if errors[penalty] > CLEARLY_WORSE * min(errors.values()):
             break
