@@ -150,4 +150,4 @@ def test_areas_without_a_ratio_are_listed_and_no_interval_is_negative(tmp_path):
     results = from_file(tmp_path, rows, missing=[777])
     assert "missing or suppressed: 0000, 0001." in " ".join(data_notices(summary(results)))
     results.run(["forest_intervals"])
-    assert interval_bounds(results, results.model("forest")).min() == 0
+    assert interval_bounds(results, results.model("forest"))[0].min() == 0
