@@ -37,6 +37,8 @@ def explain(
     y: str | None = None,
     crs: Any = None,
     id: str | None = None,
+    time: str | None = None,
+    station: str | None = None,
     split: str | None = None,
     train: Any = None,
     missing: Sequence[float] | None = None,
@@ -55,7 +57,7 @@ def explain(
     Parameters
     ----------
     frame : DataFrame or GeoDataFrame
-        A row for each site. Rows with no target are predicted and explained, but not trained on.
+        A row for each site, or each station and time. Rows with no target are predicted, but not trained on.
     target : str
         The column of numbers to predict.
     model : fitted regressor or pipeline, optional
@@ -71,6 +73,10 @@ def explain(
         Of the coordinates, such as "EPSG:28992". By default the frame's own, or longitude and latitude.
     id : str, optional
         A column of unique ids. By default one that looks like it, or else the index.
+    time : str, optional
+        For stations over time, the column of dates. By default one is looked for; "" says that there is none.
+    station : str, optional
+        The column of the stations' codes.
     split : str, optional
         A column of "train", "validation", "test" and "reference".
     train : index labels, boolean mask or DataFrame, optional
@@ -117,6 +123,8 @@ def explain(
         "y": y,
         "crs": None if crs is None else str(crs),
         "id": id,
+        "time": time,
+        "station": station,
         "split": split,
         "missing": None if missing is None else list(missing),
     }

@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 @click.option("--country", metavar="NAME", help="List the CRSs that put the rows in this country.")
 @click.option("--name", metavar="COLUMN", help="The sites' names.  [default: guessed]")
 @click.option("--id", metavar="COLUMN", help="A unique id.  [default: guessed]")
+@click.option("--time", metavar="COLUMN", help="For stations over time; '' for none.  [default: guessed]")
+@click.option("--time-of-day", metavar="COLUMN", help="If it has its own column.  [default: guessed]")
+@click.option("--day-first/--month-first", default=None, help="The order in a date such as 03/04/2005.")
+@click.option("--station", metavar="COLUMN", help="The stations' codes.  [default: guessed]")
 @click.option("--predictors", metavar="A,B", help="[default: all that suit]")
 @click.option("--categories", metavar="A,B", default="", help="Predictors whose numbers are class codes.")
 @click.option("--log", is_flag=True, help="Model the target's logarithm.")
@@ -84,5 +88,7 @@ def print_draft(draft: "Draft", notices: dict[str, Any]) -> None:
     table, console = Table("Column", "Role", box=box.SIMPLE_HEAD), Console(markup=False, emoji=False, highlight=False)
     for name in draft.profile.columns:
         table.add_row(name, reasons.get(name, "Not chosen"))
+    for name in draft.data.get("calendar") or ():
+        table.add_row(name, "Predictor, from the time")
     for part in (table, *data_notices(notices)):
         console.print(part)

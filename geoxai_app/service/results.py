@@ -117,6 +117,8 @@ class StudyResults:
 
     def row_of(self, site: str) -> int:
         row = self.sites.row_of_id.get(str(site).strip())
+        if row is None and self.sites.timeline:
+            row = self.sites.timeline.row_named(str(site).strip())
         if row is None:
             year = f" in {self.target.year}" if self.target.year else ""
             raise GeoXAIError(

@@ -72,7 +72,7 @@ def main_part(data: Data, target: Target, files: dict[str, Path], columns: list[
         data.region,
         data.folds,
     ]
-    needed = [*filter(None, [*roles, data.site_type, data.year]), *columns]
+    needed = [*filter(None, [*roles, data.site_type, data.year, data.station]), *data.time_columns, *columns]
     table = (
         run_recipe(data.recipe, files, needed)
         if data.recipe
@@ -141,5 +141,5 @@ def check_ids(ids: pd.Series) -> None:
         first, second = np.asarray(ids.index[ids == twice])[:2]
         raise GeoXAIError(
             f"Rows {first} and {second} have the same id, “{twice}”. Choose a column that differs in every row, "
-            "or leave id out to number the rows."
+            "or leave id out to number the rows. If the rows are stations at times, choose the column of times."
         )

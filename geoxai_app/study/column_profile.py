@@ -6,6 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from geoxai_app.inputs.dates import holds_dates
 from geoxai_app.inputs.measurements import Measurements, parse_measurements
 from geoxai_app.inputs.names import says, words
 from geoxai_app.inputs.numbers import missing_codes, to_text
@@ -32,6 +33,7 @@ NUMBER = r"no|nr|num|number|nummer|n[uú]mero|номер|编号|編號|番号|�
 ID = r"id|fid|gid|uid|uuid|guid|oid|pk|objectid|gbifid|identifier|key"
 AUTOMATIC = r"fid|ogcfid|gid|oid|objectid\d*|index|systemindex|column\d+|unnamed\d+|row|rowname|level0"
 CLASS = r"class|type|code|cat|category|zone|group|kind|soil|landuse|lcz|id"
+DATE = r"\w*(date|datum|time|timestamp|zeit)\w*|day|tag|dt|data|fecha|jour|month|week|日期|时间"
 RANKING = r"rank\w*|index|score|percentile|order"
 FEW_CLASSES = 30
 
@@ -85,6 +87,11 @@ class Column:
     def places(self) -> bool:
         """Whether each cell holds a whole place."""
         return self.numbers is None and holds_places(self.text)
+
+    @cached_property
+    def dates(self) -> bool:
+        """Numbers such as 20050304 are dates only under a name that says so."""
+        return (self.numbers is None or says(self.name, DATE)) and holds_dates(self.text)
 
     @cached_property
     def _joined(self) -> str:

@@ -12,26 +12,42 @@ from typing import Any, cast
 import tomli_w
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs.names import alphabetical, find_name, matching
+from geoxai_app.inputs.names import alphabetical, find_name, folded, matching
 from geoxai_app.inputs.tables import read_table, sheets_of
 from geoxai_app.settings import SUFFIXES
 from geoxai_app.study.assembling import Part, located
+from geoxai_app.study.calendar import CALENDAR, offered
 from geoxai_app.study.crs_choices import CrsChoice, crs_choices
 from geoxai_app.study.guessing import Profile
 from geoxai_app.study.loading import validated
 from geoxai_app.study.locations import CrsNeeded
 from geoxai_app.study.preparing import prepare
 from geoxai_app.study.schema import FORMAT, Data, Study
+from geoxai_app.study.stations import times_of
 
-COLUMN_ROLES = ("id", "name", "x", "y", "location", "key", "split", "group")
+TIME_ROLES = ("time", "time_of_day", "station")
+COLUMN_ROLES = ("id", "name", "x", "y", "location", "key", "split", "group", *TIME_ROLES)
 SECOND_ROLES = ("predict_id", "predict_name", "predict_x", "predict_y", "predict_location")
-GUESSED_KEYS = ("id", "name", "split", "x", "y", "location", "sheet", "boundary_sheet", "boundary_name", *SECOND_ROLES)
+GUESSED_KEYS: tuple[str, ...] = (
+    "id",
+    "name",
+    "split",
+    "x",
+    "y",
+    "location",
+    "sheet",
+    "boundary_sheet",
+    "boundary_name",
+    *SECOND_ROLES,
+)
+GUESSED_KEYS += TIME_ROLES
 SHEETS_TRIED = 12
 COMMENTS = {
     "targets": 'What is predicted. Add unit = "..." for the charts, or log = true to model its logarithm.',
     "predictors": 'What it is predicted from. Each may have a label and a unit; kind = "category" marks classes.',
     "[data]": "Files are found relative to this one.",
     "missing": "Codes that mean no value, beside the customary ones.",
+    "calendar": "Predictors that follow from the time: season, weekday, hour and trend.",
     "[local]": "Switches on geographical forests and GWR.",
     "[selection]": "Switches on RFE and Sobol indices.",
     "[repeated]": "Switches on Boruta and SHAP in repeated cross-validation.",
@@ -124,6 +140,9 @@ class Draft:
         for role in COLUMN_ROLES:
             if data.get(role):
                 data[role] = find_name(names, data[role], absent)
+        named = [p for p in study.get("predictors", []) if isinstance(p, str) and p in CALENDAR and p not in names]
+        if named:
+            data["calendar"], study["predictors"] = named, [p for p in study["predictors"] if p not in named]
         for role in ("targets", "predictors"):
             for k, given in enumerate(study.get(role, [])):
                 column = find_name(names, given if isinstance(given, str) else given["column"], absent)
@@ -131,8 +150,9 @@ class Draft:
                 study[role][k] = (guessed if isinstance(given, str) else given) | {"column": column}
 
         self._guess_places()
+        self._guess_times()
         key = data.get("key") if data.get("key") and profile.columns[data["key"]].unique else None
-        taken = [self.target, *(data.get(role) for role in ("x", "y", "location", "name"))]
+        taken = [self.target, *(data.get(role) for role in ("x", "y", "location", "name", "time"))]
         self._guess("id", key or profile.identifier(taken))
         self._guess("name", profile.label(data))
         self._guess("split", profile.split())
@@ -184,6 +204,26 @@ class Draft:
         if not has_both and (match := profile.key_match(boundaries, data.get("key"), data.get("boundary_key"))):
             data["key"], data["boundary_key"] = match[1]
 
+    def _guess_times(self) -> None:
+        data = self.data
+        if "time" not in data and not {"grid", "mobile", "mortality"} & set(self.study) and not data.get("year"):
+            data |= self.profile.timing(data) | {key: data[key] for key in TIME_ROLES if key in data}
+        if not data.get("time"):
+            return
+        self._guess("station", self.profile.station(data))
+        if "calendar" not in data and "predictors" not in self.study:
+            data["calendar"] = None  # all that suit, once the times can be read
+        if data.get("calendar", ()) is None:
+            with suppress(GeoXAIError):  # it is asked when the rows are read
+                data["calendar"] = self.calendar()
+
+    def calendar(self) -> list[str]:
+        """The predictors that the times allow, and that the table does not have itself."""
+        data = self._stated("time", "time_of_day").model_copy(update={"day_first": self.data.get("day_first")})
+        table = self.profile.table.loc[self.profile.columns[str(data.time)].cells.index]
+        own = {folded(name) for name in self.profile.columns if name not in data.time_columns}
+        return [name for name in offered(times_of(table, data)) if name not in own]
+
     def _guess_second_file(self) -> None:
         """Only what differs from the main table is written down."""
         if not (second := self.second):
@@ -210,6 +250,8 @@ class Draft:
     def contents(self) -> dict[str, Any]:
         study = {key: value for key, value in deepcopy(self.study).items() if key != "skip" or value}
         study["data"] = {key: value for key, value in self.data.items() if value not in ("", None)}
+        if not study["data"].get("calendar"):
+            study["data"].pop("calendar", None)
         return {"format": FORMAT, "title": study.pop("title", None) or title_of(self.data["file"])} | study
 
     def checked_data(self) -> Data:
@@ -239,7 +281,9 @@ class Draft:
         self.places()
         if not self.target:
             raise GeoXAIError("No column holds numbers to predict. Only regression is supported.")
-        if not self.study["predictors"]:
+        if self.data.get("time"):
+            self.calendar()
+        if not self.study["predictors"] and not self.data.get("calendar"):
             reasons = "; ".join(f"{name}: {reason}" for name, reason in list(self.left_out().items())[:12])
             raise GeoXAIError(f"No column is a predictor. Choose at least one. Left out are {reasons}.")
         study = validated(Study, self.contents(), "The choices need")

@@ -27,6 +27,11 @@ COORDINATE_WORDS = r"(coord(inate)?s?|centroid|utm|deg|point|decimal|verbatim|gp
 KeyMatch = tuple[tuple[Any, ...], tuple[str, str]]  # how well the columns match, and their names
 NEAR_COPY = 0.98  # rank correlation
 RANKED_ROWS = 5000
+CLOCK = r"(time|hour|hr|hh)( of day)?|(local|start|sample) (time|hour)|time local|uhrzeit|zeit|stunde|heure|hora|ora"
+END = r"end|ende|fin|to|until|stop"
+REPEATS = 1.5  # rows a station, from which a table is one of stations over time
+MOVES = 1.2  # locations a station
+FEW_DATES = 12  # campaigns, which may be a category
 
 
 class Profile:
@@ -106,18 +111,12 @@ class Profile:
     def label(self, data: dict[str, Any] | None = None) -> str | None:
         """The column of names that tells the places apart, as a country's name does not."""
         data = data or {}
-        placing = [
-            self.columns[data[role]].text for role in ("x", "y", "location", "key") if data.get(role) in self.columns
-        ]
-        if placing:
-            places = len(pd.concat(placing, axis=1).drop_duplicates())
-        else:
-            places = len(self.table.bounds.drop_duplicates()) if self.has_shapes else len(self.table)
+        places, naming = self._places(data).nunique(), (data.get("id"), data.get("station"))
         candidates = [
             column
             for column in self._sorted
             if column.numbers is None and 2 * column.distinct > places and not column.places
-            if says(column.name, NAME) or (column.name != data.get("id") and re.fullmatch(SITE, folded(column.name)))
+            if says(column.name, NAME) or (column.name not in naming and re.fullmatch(SITE, folded(column.name)))
         ]
         best = min(
             candidates,
@@ -125,6 +124,52 @@ class Profile:
             default=None,
         )
         return best.name if best else None
+
+    def _places(self, data: dict[str, Any]) -> pd.Series:
+        """A number that the rows at one location share."""
+        placing = [
+            self.columns[data[role]].text for role in ("x", "y", "location", "key") if data.get(role) in self.columns
+        ]
+        if not placing and not self.has_shapes:
+            return pd.Series(range(len(self.table)), self.table.index)
+        where = pd.concat(placing, axis=1, ignore_index=True) if placing else self.table.bounds
+        return where.groupby(list(where), dropna=False).ngroup()
+
+    def station(self, data: dict[str, Any]) -> str | None:
+        """The column of codes that repeat, each of which goes with one location or says that it is a station's."""
+        places = self._places(data)
+        taken = {data.get(role) for role in ("x", "y", "location", "time", "time_of_day", "split", "group")}
+
+        def fits(column: Column) -> bool:
+            if not (column.numbers is None or (column.whole and column.identifies)) or column.dates or column.places:
+                return False
+            return column.named_as_site or places.groupby(column.text).nunique().mean() <= MOVES
+
+        candidates = [c for c in self._sorted if c.name not in taken and 1 < c.distinct <= len(c.text) / REPEATS]
+        best = min(
+            filter(fits, candidates),
+            key=lambda c: (not c.named_as_id, says(c.name, NAME), -c.distinct, c.text.str.len().max()),
+            default=None,
+        )
+        return best.name if best else None
+
+    def timing(self, data: dict[str, Any]) -> dict[str, str]:
+        """The study's keys that say when the rows are, if the same stations recur at other times."""
+        if not (dates := [column for column in self._sorted if column.dates and column.distinct > 1]):
+            return {}
+        station = data.get("station") or self.station(data)
+        stations = self.columns[station].text if station else self._places(data)
+
+        def spread(*columns: Column) -> int:
+            """How many rows these columns tell apart, given the station."""
+            return len(pd.concat([stations, *(column.text for column in columns)], axis=1).drop_duplicates())
+
+        date = min(dates, key=lambda column: (-spread(column), says(column.name, END)))
+        clocks = [c for c in self._sorted if c is not date and not c.dates and re.fullmatch(CLOCK, folded(c.name))]
+        clock = next((column for column in clocks if spread(date, column) > REPEATS * spread(date)), None)
+        if spread(date, *filter(None, [clock])) < REPEATS * stations.nunique():
+            return {}
+        return {"time": date.name} | ({"time_of_day": clock.name} if clock else {})
 
     def split(self) -> str | None:
         for column in self._sorted:
@@ -166,7 +211,13 @@ class Profile:
     def left_out(self, data: dict[str, Any], target: str | None, elsewhere: "Profile | None" = None) -> dict[str, str]:
         """The columns that are no predictors by default, each with its reason."""
         roles = {"id": "the id", "key": "the key", "name": "the name", "x": "a coordinate", "y": "a coordinate"}
-        roles |= {"location": "the place"} | {role: f"the {role} column" for role in ("split", "group", "folds")}
+        roles |= {
+            "location": "the place",
+            "time": "the time",
+            "time_of_day": "the time of day",
+            "station": "the station",
+        }
+        roles |= {role: f"the {role} column" for role in ("split", "group", "folds")}
         reasons = {data[role]: f"It is {what}" for role, what in roles.items() if data.get(role)}
         for axis, name in enumerate((data.get("x"), data.get("y"))):
             if name and name in self.columns:
@@ -184,6 +235,8 @@ class Profile:
             return "It is the same in every row" if column.distinct else "It is empty"
         if column.places:
             return "It holds places"
+        if column.dates and column.distinct > FEW_DATES:
+            return "It holds dates"
         if column.is_area_code:
             return "It looks like an area code"
         if column.stray:

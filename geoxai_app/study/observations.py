@@ -1,5 +1,6 @@
 """From a study's main table to its validated sites. Nothing here depends on the places to predict at."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import geopandas
@@ -10,6 +11,7 @@ from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.numbers import decimal_marks, to_text
 from geoxai_app.settings import MIN_TRAINING_PLACES
 from geoxai_app.study.assembling import UNSTATED, Part, Prepared, check_ids, main_part
+from geoxai_app.study.calendar import with_calendar
 from geoxai_app.study.censoring import mostly_censored
 from geoxai_app.study.columns import ColumnReader, levels_of
 from geoxai_app.study.deriving import along_route, with_buffers, with_ratio
@@ -18,6 +20,7 @@ from geoxai_app.study.near_duplicates import merged_places
 from geoxai_app.study.schema import Data, Study, Target
 from geoxai_app.study.sites import Sites
 from geoxai_app.study.splits import read_splits
+from geoxai_app.study.stations import station_columns, timed
 from geoxai_app.threads import OnProgress, ignore, portion
 
 
@@ -27,7 +30,11 @@ def read_observations(
     """The main table's rows, measured or not."""
     outline = read_outline(files[study.data.outline]) if study.data.outline else None
     part = _main_rows(study, target, files)
-    check_ids(part.ids)
+    if study.data.time:
+        part, times = timed(part, study.data)
+        part = replace(part, table=with_calendar(part.table, times, study.data.calendar, times.min()))
+    else:
+        check_ids(part.ids)
     table, reader = part.table, ColumnReader(study)
     observed = reader.target(table[target.column], target)
     if not (measured := observed.notna()).any():
@@ -39,6 +46,9 @@ def read_observations(
     described = _descriptions(part, study.data, measured).assign(observed=observed, split=splits)
     described = pd.concat([places, described, part.details], axis=1)
     described = described.assign(id=part.ids, row=table.index, censored=reader.censoring.marks(table.index))
+    if study.data.time:
+        described = described.assign(**station_columns(part, study.data, places["place"], times))
+        check_ids(described["id"].rename(study.data.id))
     sites = Sites(described.reset_index(drop=True), predictors.reset_index(drop=True), study.ordered_levels)
     _check_trainable(study, sites, target)
     notices |= split_notices | reader.notices() | {"notes": part.notes + buffer_notes + place_notes}

@@ -16,11 +16,13 @@ from geoxai_app.inputs.names import matching
 from geoxai_app.inputs.tables import read_table
 from geoxai_app.settings import MAX_SITES
 from geoxai_app.study.assembling import UNSTATED, Part, Prepared, check_ids, located
+from geoxai_app.study.calendar import with_calendar
 from geoxai_app.study.columns import ColumnReader
 from geoxai_app.study.deriving import grid_part, with_buffers
 from geoxai_app.study.locations import centres, read_outline
 from geoxai_app.study.schema import Data, Study
 from geoxai_app.study.sites import Sites
+from geoxai_app.study.stations import station_columns, timed
 from geoxai_app.threads import OnProgress, ignore, portion
 
 UNMEASURED = {
@@ -52,10 +54,14 @@ def read_places(
     if data.second_file:
         own = [data.predict_id, data.predict_name, data.predict_x, data.predict_y, data.predict_location]
         with _naming(data):
-            table = read_table(
-                files[data.second_file], [*study.table_predictors, *filter(None, own)], **data.second_layout
-            )
+            needed = [*study.table_predictors, *data.time_columns, *filter(None, own)]
+            table = read_table(files[data.second_file], needed, **data.second_layout)
         parts.append(second_part(data, files, table, geometry.crs, observations.ids))
+    if data.time:
+        with _naming(data):
+            part, times = timed(parts[0], data)
+        start = observations.table["time"].min()
+        parts = [replace(part, table=with_calendar(part.table, times, data.calendar, start))]
     parts += [grid_part(study, study.grid.spacing, geometry, outline)] if study.grid else []
     ids = pd.concat([part.ids for part in parts])
     if len(observations) + len(ids) > MAX_SITES:
@@ -77,6 +83,10 @@ def read_places(
         table.loc[: len(rows) - 1, ["name", "censored"]] = np.column_stack(
             [parts[0].names(None), reader.censoring.marks(rows)]
         )
+    if data.time:
+        numbers = table["place"].set_axis(times.index)
+        stations = station_columns(parts[0], data.model_copy(update={"id": None}), numbers, times, "new-")
+        table = table.assign(**stations.reset_index(drop=True))
     values = pd.concat(predictors, ignore_index=True)
     sites = Sites(table.reindex(columns=observations.table.columns), values, observations.ordered)
     notices = reader.notices() | {

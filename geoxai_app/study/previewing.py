@@ -20,6 +20,8 @@ from geoxai_app.study.preparing import merged_notices
 from geoxai_app.study.schema import Target
 from geoxai_app.study.sites import sample_of
 from geoxai_app.study.splits import read_splits
+from geoxai_app.study.stations import station_columns, timed
+from geoxai_app.study.timeline import Timeline
 from geoxai_app.towns import near
 
 DRAWN = 3000
@@ -42,7 +44,7 @@ def preview(draft: Draft, problems: list[str]) -> Preview:
     points = centres(shown)[["lon", "lat"]].to_numpy()
     sentence = f"{len(part.geometry):,} rows have a place, {_where(points)} ({shown.crs.name})."
     drawn = Preview(points, drawn_shapes(shown), sentence, part.notices())
-    for step in (_add_columns, _add_second_file):
+    for step in (_add_times, _add_columns, _add_second_file):
         try:
             step(drawn, draft, part)
         except GeoXAIError as error:
@@ -57,6 +59,19 @@ def _sample(part: Part) -> geopandas.GeoSeries:
 def _where(points: np.ndarray) -> str:
     lon, lat = np.median(points, axis=0)
     return ", ".join(filter(None, [f"around {degrees(lon, lat)}", near(lon, lat)[0]]))
+
+
+def _add_times(drawn: Preview, draft: Draft, part: Part) -> None:
+    if not (data := draft.checked_data()).time:
+        return
+    part, times = timed(part, data)
+    stations = station_columns(part, data, centres(part.geometry)["place"], times)["station"]
+    timeline = Timeline(stations.to_numpy(), times.to_numpy())
+    drawn.sentence += (
+        f" They are {stations.nunique():,} stations at {len(timeline.steps):,} times, from {timeline.label(0)} to "
+        f"{timeline.label(-1)}."
+    )
+    drawn.notices |= part.notices()
 
 
 def _add_columns(drawn: Preview, draft: Draft, part: Part) -> None:

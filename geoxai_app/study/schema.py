@@ -12,6 +12,7 @@ from geoxai_app.inputs.keys import Buffers, Grid, Mobile, Mortality, Section, Te
 from geoxai_app.inputs.recipes import RECIPES
 from geoxai_app.inputs.sources import Source
 from geoxai_app.settings import HEADER_ROWS, MAX_PREDICTORS
+from geoxai_app.study.calendar import CALENDAR
 from geoxai_app.study.variables import Predictor as Predictor
 from geoxai_app.study.variables import Target as Target
 
@@ -68,6 +69,11 @@ class Data(Section):
     folds: str | None = None
     site_type: str | None = None
     year: str | None = None
+    time: str | None = None
+    time_of_day: str | None = None
+    day_first: bool | None = None
+    station: str | None = None
+    calendar: tuple[Literal["season", "weekday", "hour", "trend"], ...] = ()
     exclude: tuple[Text, ...] = ()
     missing: tuple[float, ...] | None = None
     outline: str | None = None
@@ -86,6 +92,10 @@ class Data(Section):
             raise ValueError("give x and y, or location, but not both")
         if (self.boundaries is None) != (self.key is None):
             raise ValueError("give both boundaries and key, or neither")
+        if not self.time and (self.time_of_day or self.station or self.calendar):
+            raise ValueError("time_of_day, station and calendar need time")
+        if self.time and self.year:
+            raise ValueError("give time or year, but not both")
         if self.recipe and self.predict_sheet and not self.predict_at:
             raise ValueError("predict_sheet needs a file to look in")
         return self
@@ -94,6 +104,10 @@ class Data(Section):
     def layout(self) -> dict[str, Any]:
         """How `read_table` is to read the main file."""
         return self.model_dump(include={"sheet", "header_row", "encoding", "decimal"})
+
+    @property
+    def time_columns(self) -> list[str]:
+        return [column for column in (self.time, self.time_of_day) if column]
 
     @property
     def second_file(self) -> str | None:
@@ -229,6 +243,16 @@ class Study(Section):
             derived = Buffers.model_validate(given["buffers"]).predictors()
         return given | {"predictors": [*given.get("predictors", []), *derived]}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _the_calendar_gives_predictors(cls, given: Any) -> Any:
+        data = given.get("data") if isinstance(given, dict) else None
+        names = data.get("calendar") if isinstance(data, dict) else None
+        if not isinstance(names, list) or not isinstance(given.get("predictors", []), list):
+            return given
+        derived = [{"column": name} | entry for name, entry in CALENDAR.items() if name in names]
+        return given | {"predictors": [*given.get("predictors", []), *derived]}
+
     @field_validator("targets")
     @classmethod
     def _one_target_a_year(cls, given: tuple[Target, ...]) -> tuple[Target, ...]:
@@ -257,6 +281,9 @@ class Study(Section):
                 raise ValueError(
                     f"with [{name}], all predictors come from [buffers], but “{self.table_predictors[0]}” does not"
                 )
+        for name, timeless in {"grid": self.grid, "mobile": self.mobile, "mortality": self.mortality}.items():
+            if timeless and data.time:
+                raise ValueError(f"[{name}] makes rows that have no time, so it cannot go with time under [data]")
         if self.mobile and not targets <= set(self.mobile.columns):
             raise ValueError(f"with [mobile], a target is one of: {', '.join(self.mobile.columns)}")
         if self.mobile and (
@@ -281,7 +308,7 @@ class Study(Section):
     @property
     def table_predictors(self) -> list[str]:
         """The predictors that are read, not derived."""
-        derived = len(self.buffers.predictors()) if self.buffers else 0
+        derived = len(set(self.data.calendar)) + (len(self.buffers.predictors()) if self.buffers else 0)
         return [predictor.column for predictor in self.predictors[: len(self.predictors) - derived]]
 
     @property

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from geoxai_app.study.encoder import Encoder
+from geoxai_app.study.timeline import Timeline
 
 MOST_EXPLAINED = 10_000  # beyond, a sample is explained in advance and any other site when it is asked about
 EXPLAINED_SAMPLE = 3000
@@ -60,6 +61,12 @@ class Sites:
     @cached_property
     def places(self) -> np.ndarray:
         return self.table["place"].to_numpy()
+
+    @cached_property
+    def timeline(self) -> Timeline | None:
+        if "time" not in self.table:
+            return None
+        return Timeline(self.table["station"].to_numpy(dtype=object), self.table["time"].to_numpy("datetime64[s]"))
 
     @cached_property
     def values(self) -> list[np.ndarray]:

@@ -16,6 +16,8 @@ FIELDS = {
     "boundary_name": "Names from the boundaries",
     "x": "Longitude or x",
     "y": "Latitude or y",
+    "time": "Date or time",
+    "calendar": "Predictors from the time",
     "crs": "CRS",
     "missing": "Codes for no value",
     "split": "Train and test column",

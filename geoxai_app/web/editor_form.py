@@ -9,11 +9,13 @@ from markupsafe import Markup
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.figures.notices import data_notices, data_warnings
 from geoxai_app.figures.preview_map import preview_map
+from geoxai_app.inputs.dates import AmbiguousDates
 from geoxai_app.inputs.encodings import ENCODINGS
 from geoxai_app.inputs.numbers import UNSURE
 from geoxai_app.inputs.tables import sheets_of
 from geoxai_app.service.library import Choices, Library
 from geoxai_app.service.merging import Change, changes, merged
+from geoxai_app.study.calendar import CALENDAR
 from geoxai_app.study.crs_choices import country_shapes
 from geoxai_app.study.locations import CrsNeeded
 from geoxai_app.study.previewing import preview
@@ -155,6 +157,12 @@ class EditorForm:
             shown["reasons"] = draft.left_out() | dict.fromkeys(set(choices.former_targets) - used, FORMER_TARGET)
             if shown["second"] and UNSURE in shown["second"].table.attrs["other_decimals"].values():
                 shown["asks_decimal"] = True
+            if data.get("time"):
+                try:
+                    suited = {*draft.calendar(), *(data.get("calendar") or ())}
+                    shown["calendar"] = {name: entry["label"] for name, entry in CALENDAR.items() if name in suited}
+                except AmbiguousDates:
+                    shown["asks_order"] = True
         return shown
 
     def _preview(self) -> dict[str, Any]:
