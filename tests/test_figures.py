@@ -9,12 +9,12 @@ from geoxai_app.analyses.cross_validation import HELD_OUT
 from geoxai_app.analyses.predictions import FIT
 from geoxai_app.figures import drivers, errors, theme
 from geoxai_app.figures.colouring import scale
-from geoxai_app.figures.formats import number
+from geoxai_app.figures.formats import Formats, number, wrapped
 from geoxai_app.figures.leaf_map import leaf_map
 from geoxai_app.figures.map_layers import layers_of
 from geoxai_app.figures.network_diagram import network_diagram
 from geoxai_app.figures.scores import score_bars
-from geoxai_app.figures.waterfall import waterfall
+from geoxai_app.figures.waterfall import waterfall, waterfall_bars
 from geoxai_app.service.search import search
 from geoxai_app.service.subject import subject_at
 from geoxai_app.service.summary import summary
@@ -23,19 +23,39 @@ from tests.support import explained, of
 SVG = "{http://www.w3.org/2000/svg}"
 
 
-@pytest.mark.parametrize("every_bar", [False, True])
+@pytest.mark.parametrize("choice", ["top", "all", "group:Traffic"])
 @pytest.mark.parametrize("model", ["forest", "network"])
-def test_the_waterfall_runs_from_base_value_to_prediction(built_in, model, every_bar):
-    explanation = explained(built_in, 7, model)
-    (bars,) = go.Figure(waterfall(built_in, explanation, every_bar)).select_traces({"type": "bar"})
-    assert bars.base[0] == explanation.base_value
-    np.testing.assert_allclose(np.add(bars.base, bars.x), [*bars.base[1:], explanation.predicted])
-    count = len(built_in.study.predictors)
-    assert (
-        np.count_nonzero(explanation.contributions) <= len(bars.x) <= count
-        if every_bar
-        else len(bars.x) == min(count, 8)
-    )
+def test_the_waterfall_runs_from_base_value_to_prediction(built_in, model, choice):
+    explanation, decode = explained(built_in, 7, model), built_in.task.decode
+    (bars,) = go.Figure(waterfall(built_in, explanation, choice)).select_traces({"type": "bar"})
+    assert bars.base[0] == pytest.approx(decode(explanation.base_value))
+    np.testing.assert_allclose(np.add(bars.base, bars.x), [*bars.base[1:], decode(explanation.predicted)])
+    if choice == "all":
+        assert np.count_nonzero(explanation.contributions) <= len(bars.x) <= len(built_in.study.predictors)
+    elif choice == "top":
+        assert len(bars.x) <= 10
+
+
+def test_the_rest_is_grouped_and_a_group_opens_into_its_own_predictors(italy):
+    explanation = explained(italy, 7, "network")
+    _, closed = waterfall_bars(italy, explanation)
+    group = next(bar for bar in closed if bar.opens.startswith("group:"))
+    _, opened = waterfall_bars(italy, explanation, group.opens)
+    members = [bar for bar in opened if bar not in closed]
+    assert {p.group for p in italy.study.predictors if p.column in [bar.column for bar in members]} == {group.label}
+    assert sum(bar.size for bar in members) == pytest.approx(group.size)
+
+
+def test_a_logarithm_reads_in_its_own_unit(prenzlauer):
+    formats = Formats(prenzlauer)
+    assert formats.measured(np.log(167)) == "167"
+    assert [formats.effect(np.log(factor)) for factor in (1.5, 0.5, 1.012)] == ["+50%", "−50%", "+1.2%"]
+    assert formats.margin(np.log(1.5)) == "a factor of 1.50"
+
+
+def test_a_long_label_breaks_between_words_and_is_cut_only_at_its_end():
+    assert wrapped("Rarest street class, 500 m", 25, 2) == ["Rarest street class,", "500 m"]
+    assert wrapped("one two three four five", 9, 2) == ["one two", "three…"]
 
 
 def test_driver_charts_are_valid_and_plot_the_sites_they_name(built_in):
@@ -45,24 +65,28 @@ def test_driver_charts_are_valid_and_plot_the_sites_they_name(built_in):
     )
     assert list(forest.x) == pytest.approx([shares[column] for column in forest.customdata])
     network = built_in.model("network")
-    values = of(built_in, SHAP, "network").values
+    values = built_in.task.decode(of(built_in, SHAP, "network").values)
     top = go.Figure(drivers.beeswarm(built_in, network)).data[0]
-    np.testing.assert_array_equal(top.x, values[list(top.customdata), drivers.ranked(built_in, [network])[0]])
+    np.testing.assert_allclose(top.x, values[list(top.customdata), drivers.ranked(built_in, [network])[0]])
     for position in (0, values.shape[1] - 1):
         (points,) = go.Figure(drivers.dependence(built_in, position, network, [network])).data
-        np.testing.assert_array_equal(points.y, values[list(points.customdata), position])
+        np.testing.assert_allclose(points.y, values[list(points.customdata), position])
 
 
-def test_the_diagram_has_every_node_and_edge_with_its_value(ozone):
+@pytest.mark.parametrize("show_weights", [False, True])
+def test_the_diagram_draws_the_strongest_lines_and_each_leads_to_the_output(ozone, show_weights):
     network = of(ozone, FIT, "network").network
-    activation, weights = (
-        ElementTree.fromstring(network_diagram(ozone, subject_at(ozone, 3), show)) for show in (False, True)
-    )
-    for diagram in (activation, weights):
-        assert (len(diagram.findall(f"{SVG}path")), len(diagram.findall(f"{SVG}g"))) == (725, 57)
-    weight, standardised = network.weights[0][2, 0], network.scaling.apply(ozone.sites.X[3])[2]
-    for diagram, tip in ((weights, f"weight {weight:+.3f}"), (activation, f"signal {weight * standardised:+.3f}")):
-        assert f"Altitude → Node 1.1 {tip}" in [edge.get("data-tip") for edge in diagram]
+    diagram = ElementTree.fromstring(network_diagram(ozone, subject_at(ozone, 3), show_weights))
+    lines = {(line.get("data-from"), line.get("data-to")): line.get("data-tip") for line in diagram.iter(f"{SVG}path")}
+    assert len(lines) == 60
+    assert {target for _, target in lines} <= {source for source, _ in lines} | {"3.0"}
+    activations = [np.ones_like(a) if show_weights else a for a in network.activations(ozone.sites.X[[3]])]
+    values = [a[0][:, None] * weights for a, weights in zip(activations, network.weights, strict=False)]
+    for (source, target), tip in lines.items():
+        (layer, a), (_, b) = map(int, source.split(".")), map(int, target.split("."))
+        assert tip.endswith(f"{values[layer][a, b]:+.3f}")
+    a, b = np.unravel_index(np.abs(values[1]).argmax(), values[1].shape)
+    assert (f"1.{a}", f"2.{b}") in lines
 
 
 def test_a_circles_area_is_its_weight(georgia):

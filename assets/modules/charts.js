@@ -55,6 +55,17 @@ function highlight(chart) {
   Plotly.restyle(chart, update, traces.map((trace) => tracesOf(chart).indexOf(trace)));
 }
 
+/**
+ * The choice of bars that the waterfall's row under the pointer opens. The whole row counts, as its bar may be tiny.
+ * @param {MouseEvent} event
+ */
+function opensAt(event) {
+  const chart = /** @type {Chart | null} */ (source(event, ".js-plotly-plot"));
+  const opens = chart?.layout?.meta?.opens;
+  const area = opens && chart.querySelector(".nsewdrag")?.getBoundingClientRect();
+  return area ? opens[Math.floor(((event.clientY - area.top) / area.height) * opens.length)] : undefined;
+}
+
 /** @param {Chart} chart */
 function link(chart) {
   linked.add(chart);
@@ -83,6 +94,12 @@ function link(chart) {
 new MutationObserver(() => {
   for (const chart of plots) if (!linked.has(chart) && chart.closest(".panes") && chart.querySelector(".nsewdrag")) link(chart);
 }).observe(document.body, { childList: true, subtree: true });
+
+document.addEventListener("mousemove", (event) => source(event, ".js-plotly-plot")?.classList.toggle("opens", Boolean(opensAt(event))));
+document.addEventListener("click", (event) => {
+  const bars = opensAt(event);
+  if (bars) view.set({ bars });
+});
 
 // A swipe scrolls the page, where plotly would zoom. A tap still reaches the chart, as a click.
 addEventListener("touchstart", (event) => source(event, ".js-plotly-plot") && event.stopPropagation(), true);

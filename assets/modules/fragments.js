@@ -5,6 +5,13 @@ import { all, source } from "./dom.js";
 const drawn = new WeakMap();
 /** @type {{within?: string, set?: string, key?: string} | undefined} The control last used from the keyboard. */
 let lastControl;
+/** @type {Set<string | undefined>} The folds that the reader has opened. They stay open from site to site. */
+const opened = new Set();
+
+/** @param {ParentNode} within */
+function unfold(within) {
+  for (const fold of all("details[data-fold]", within)) fold.toggleAttribute("open", opened.has(fold.dataset.fold));
+}
 
 /**
  * Draws it, then sends a "drawn" event from its element.
@@ -15,6 +22,7 @@ export function drawFragment(element, markup) {
   if ((drawn.get(element) ?? "") === markup) return;
   drawn.set(element, markup);
   element.innerHTML = markup;
+  unfold(element);
   // A keyboard user keeps their place when the control they pressed is drawn again.
   if (lastControl?.within === element.id && document.activeElement === document.body) {
     const controls = all("button, select", element);
@@ -42,4 +50,11 @@ function remember(control) {
 }
 
 document.addEventListener("click", (event) => remember(event.detail === 0 ? source(event, "[data-set]") : null), true);
+document.addEventListener("click", (event) => {
+  const fold = source(event, "details[data-fold] > summary")?.parentElement?.dataset.fold;
+  if (!fold) return;
+  event.preventDefault();
+  if (!opened.delete(fold)) opened.add(fold);
+  unfold(document);
+});
 document.addEventListener("change", (event) => remember(source(event, "[data-key]")), true);

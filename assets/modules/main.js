@@ -4,6 +4,7 @@ import "./charts.js";
 import "./controls.js";
 import "./downloads.js";
 import "./share.js";
+import "./tracing.js";
 import "./what_if.js";
 import { chosen } from "./choices.js";
 import { one } from "./dom.js";

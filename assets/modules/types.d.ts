@@ -136,7 +136,7 @@ interface SiteTrace {
 }
 
 type Chart = import("plotly.js").PlotlyHTMLElement & {
-  layout: { meta?: { subject?: string }; selections?: unknown[] };
+  layout: { meta?: { subject?: string; opens?: string[] }; selections?: unknown[] };
 };
 
 declare const Plotly: typeof import("plotly.js");

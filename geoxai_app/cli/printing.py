@@ -15,17 +15,18 @@ from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.errors import listed
 from geoxai_app.figures import wording
-from geoxai_app.figures.formats import Formats
+from geoxai_app.figures.formats import Formats, titled
 from geoxai_app.figures.headline import headline_sentence
 from geoxai_app.figures.notices import data_notices
-from geoxai_app.figures.waterfall import waterfall_steps
+from geoxai_app.figures.verdict import verdict_on
+from geoxai_app.figures.waterfall import total, waterfall_bars
+from geoxai_app.figures.whereabouts import town_of
 from geoxai_app.models.base import Model
 from geoxai_app.service.estimate import Estimate, time_left
-from geoxai_app.service.explanation import case_of, explain_site
+from geoxai_app.service.explanation import explain_site
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.runner import OnStepProgress
 from geoxai_app.service.summary import summary
-from geoxai_app.service.trust import trust_in
 from geoxai_app.service.warnings import warnings_for
 from geoxai_app.steps import Result, Step
 from geoxai_app.steps.sites import SITES
@@ -86,12 +87,13 @@ def print_summary(results: StudyResults) -> None:
     places = f"{len(results.sites) - unmeasured:,} {study.sites_noun}"
     if unmeasured:
         places += f", and {unmeasured:,} unmeasured places"
-    _print(f"{study.title}: {formats.target_title} at {places}")
+    _print(f"{study.title}: {formats.measured_title} at {places}")
     _print(headline_sentence(results, results.model()))
     _print(*(f"Warning: {sentence}" for sentence in warnings_for(results, results.model())))
     _print(*filter(None, [study.stand_in]), *data_notices(results[SITES].notices))
     if rows := wording.score_rows(results):
-        _print(_table(["Model", "Scored on", "R²", "RMSE", "MAE"], rows, left=2))
+        scale = " of log" if results.task.is_transformed else ""
+        _print(_table(["Model", "Scored on", "R²", f"RMSE{scale}", f"MAE{scale}"], rows, left=2))
     labels = {model.name: model.label for model in results.models}
     for method, kept in everything["selection"].items():
         _print(f"{labels.get(method, method.title())} keeps {listed(kept, ROWS_SHOWN) or 'no predictor'}.")
@@ -113,26 +115,26 @@ def print_summary(results: StudyResults) -> None:
 
 def print_explanation(results: StudyResults, row: int, model: Model) -> None:
     explanation, formats, sites = explain_site(results, row, model), Formats(results), results.sites
+    verdict = verdict_on(results, explanation)
     _print(
-        formats.site(row),
-        *filter(None, [wording.ratio_line(results, row)]),
-        f"Observed {formats.in_full(explanation.observed)}. {model.label}: "
-        f"{formats.in_full(explanation.predicted)} ({wording.basis(results, explanation)}).",
+        verdict.sentence,
+        f"{' '.join(filter(None, [formats.site(row), town_of(results, row)]))}. "
+        f"Observed {formats.measured(explanation.observed)}.",
+        *filter(None, [wording.ratio_line(results, row), wording.censored_line(results, row)]),
+        *(f"{name}: {text}" for name, text in verdict.figures.items()),
     )
-    if case := case_of(results, explanation):
-        verdict, trust = wording.verdict(results, explanation, case), trust_in(results, explanation)
-        _print(f"{verdict.title}{f' ({case.label})' if case.label else ''}. {verdict.meaning}", *verdict.evidence)
-        unchecked = ["For its interval, applicability and held-out skill, first use geoxai run."]
-        _print(*wording.trust_lines(results, trust) if trust else [] if results.has(INTERVALS(model)) else unchecked)
+    if results.offers(INTERVALS(model)) and not results.has(INTERVALS(model)):
+        _print("For its interval, applicability and held-out skill, first use geoxai run.")
     _print(*(f"Warning: {sentence}" for sentence in warnings_for(results, model)))
-    start, steps = waterfall_steps(results, explanation, every_bar=True)
-    contributions = [[label, value, formats.change(step)] for label, value, step in steps]
-    base = ["Base value", "", formats.change(start, signed=False)]
-    _print(_table(["Predictor", "Value", formats.titled("SHAP")], [base, *contributions]))
+    start, bars = waterfall_bars(results, explanation, "all")
+    contributions = [[bar.label, bar.value, formats.effect(bar.size)] for bar in bars]
+    base = ["Base value", "", total(results, start)]
+    _print(_table(["Predictor", "Value", titled("SHAP", formats.effect_unit)], [base, *contributions]))
     if mates := explanation.influence:
         rows = [
-            [formats.site(other), f"{weight:.1%}", formats.value(sites.observed[other])]
+            [formats.site(other), f"{weight:.1%}", formats.level(sites.observed[other])]
             for other, weight in zip(mates.rows[:ROWS_SHOWN], mates.weights, strict=False)
-            if weight > 0
+            if weight
         ]
-        _print(_table([f"Heaviest of {(mates.weights > 0).sum()}", "Weight", formats.titled("Observed")], rows))
+        headings = [f"Heaviest of {np.count_nonzero(mates.weights)}", "Weight", titled("Observed", results.target.unit)]
+        _print(_table(headings, rows))

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.years import YEARS
 from geoxai_app.figures import theme
-from geoxai_app.figures.formats import MISSING, Formats, level_name, shortened, titled
+from geoxai_app.figures.formats import MISSING, Formats, level_name, shortened, titled, wrapped
 from geoxai_app.figures.theme import Figure, plain
 from geoxai_app.models.base import Model
 from geoxai_app.service.results import StudyResults
 from geoxai_app.study.sites import sample_of
 
 MOST_BARS = 20
+LABEL_LENGTH = 30
 MOST_SWARMS = 10
 SWARM_SITES = 500
 DEPENDENCE_SITES = 3000
@@ -36,12 +38,27 @@ def charted(results: StudyResults, models: Sequence[Model] = ()) -> np.ndarray:
     return reduce(np.intersect1d, (results[SHAP(model)].charted for model in models or charted_models(results)))
 
 
+def _label(name: str) -> str:
+    return theme.lines(*wrapped(name, LABEL_LENGTH, 2))
+
+
 def labels_of(results: StudyResults, positions: np.ndarray) -> list[str]:
-    return [plain(shortened(results.study.predictors[j].label, 30)) for j in positions]
+    return [_label(results.study.predictors[j].label) for j in positions]
 
 
 def chart_height(results: StudyResults) -> int:
-    return max(300, 16 * min(len(results.study.predictors), MOST_BARS) + 60)
+    predictors = results.study.predictors
+    has_two_lines = any("<br>" in _label(predictor.label) for predictor in predictors)
+    return max(300, (28 if has_two_lines else 16) * min(len(predictors), MOST_BARS) + 60)
+
+
+def _shap_axis(results: StudyResults, model: Model, ends: np.ndarray | None = None) -> dict[str, Any]:
+    """For SHAP values as the task decodes them: those of a logarithm are factors."""
+    if results.task.is_transformed:
+        axis = theme.axis(f"{model.label} SHAP value, as a factor", **theme.log_axis(tickprefix="×", nticks=5))
+        return axis if ends is None else axis | {"range": np.log10(results.task.decode(ends)).tolist()}
+    axis = theme.axis(Formats(results).titled(f"{model.label} SHAP value"))
+    return axis if ends is None else axis | {"range": ends.tolist()}
 
 
 def importance(results: StudyResults, models: Sequence[Model]) -> Figure:
@@ -51,7 +68,7 @@ def importance(results: StudyResults, models: Sequence[Model]) -> Figure:
         mean, shares = results[SHAP(model)].importance, results[SHAP(model)].shares
         hover = [
             f"{label}, {model.in_sentence}: {shares[j]:.1f}%<br>"
-            f"mean |SHAP| {formats.change(mean[j], False)} {plain(formats.unit)}"
+            f"mean |SHAP| {formats.effect(mean[j])[1:]} {plain(formats.effect_unit)}"
             for label, j in zip(labels, shown, strict=True)
         ]
         bars.append(
@@ -92,10 +109,11 @@ def beeswarm(results: StudyResults, model: Model) -> Figure:
             ranks = sites.predictors.iloc[rows, j].rank(pct=True).round(2)
             marker = {"size": 4, "color": ranks.tolist(), "coloraxis": "coloraxis"}
         hover = [
-            theme.lines(name, f"{predictor.label} = {formats.predictor(j, row)}", f"SHAP {formats.change(value)}")
+            theme.lines(name, f"{predictor.label} = {formats.predictor(j, row)}", f"SHAP {formats.effect(value)}")
             for name, row, value in zip(names, rows, values[:, j], strict=True)
         ]
-        swarms.append(theme.site_points(rows, values[:, j], line + _pile(values[:, j], width), hover, marker=marker))
+        x, y = results.task.decode(values[:, j]), line + _pile(values[:, j], width)
+        swarms.append(theme.site_points(rows, x, y, hover, marker=marker))
     colourbar = {
         "orientation": "h",
         "thickness": 8,
@@ -111,7 +129,8 @@ def beeswarm(results: StudyResults, model: Model) -> Figure:
     return theme.chart(
         swarms,
         chart_height(results),
-        xaxis=theme.axis(formats.titled(f"{model.label} SHAP value")),
+        xaxis=_shap_axis(results, model),
+        shapes=[theme.rule("x", results.task.decode(0.0))],
         yaxis=theme.label_axis(labels_of(results, shown)),
         coloraxis={"colorscale": theme.plotly_scale(theme.SEQUENTIAL), "cmin": 0, "cmax": 1, "colorbar": colourbar},
     )
@@ -127,7 +146,7 @@ def by_group(results: StudyResults, models: Sequence[Model]) -> Figure:
     groups = groups_of(results)
     shares = np.array([[results[SHAP(model)].shares[members].sum() for members in groups.values()] for model in models])
     order = np.argsort(-shares.sum(axis=0), kind="stable")[:MOST_BARS]
-    labels = [plain(f"{shortened(name, 26)} ({members.sum()})") for name, members in groups.items()]
+    labels = [_label(f"{name} ({members.sum()})") for name, members in groups.items()]
     return theme.chart(
         [theme.row_bars(m.label, own[order], m.colour, "%") for m, own in zip(models, shares, strict=True)],
         theme.rows_height(len(order), 30),
@@ -144,7 +163,7 @@ def by_year(results: StudyResults, groups: bool = False) -> Figure:
     values, labels = shares[shown], labels_of(results, shown)
     if groups:
         values = np.array([shares[members].sum(axis=0) for members in groups_of(results).values()])
-        labels = [plain(shortened(name, 26)) for name in groups_of(results)]
+        labels = [_label(name) for name in groups_of(results)]
     return theme.heat_map(values, years.years, labels, "Share of mean |SHAP| (%)", "Year")
 
 
@@ -173,13 +192,14 @@ def dependence(results: StudyResults, position: int, model: Model, beside: Seque
         ticks = [plain(shortened(level_name(level), 18)) for level in levels]
         xaxis |= {"tickvals": list(range(len(levels))), "ticktext": ticks, "showgrid": False}
     hover = [
-        theme.lines(formats.site(row), formats.predictor(position, row), f"SHAP {formats.change(value)}")
+        theme.lines(formats.site(row), formats.predictor(position, row), f"SHAP {formats.effect(value)}")
         for row, value in zip(rows, shaps[model.name], strict=True)
     ]
     marker = {"size": 5 if len(rows) > 400 else 7, "color": model.colour, "opacity": 0.55}
     return theme.chart(
-        [theme.site_points(rows, x, shaps[model.name], hover, marker=marker)],
+        [theme.site_points(rows, x, results.task.decode(shaps[model.name]), hover, marker=marker)],
         280,
         xaxis=xaxis,
-        yaxis=theme.axis(formats.titled(f"{model.label} SHAP value"), range=[low - room, high + room]),
+        yaxis=_shap_axis(results, model, np.array([low - room, high + room])),
+        shapes=[theme.rule("y", results.task.decode(0.0))],
     )

@@ -1,12 +1,15 @@
 """Numbers and names as people read them."""
 
 import math
+import re
+import textwrap
 
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject
 from geoxai_app.steps.sites import SITES
 
 MISSING = "missing"
+NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 def fixed(value: float, decimals: int, signed: bool = False) -> str:
@@ -26,6 +29,10 @@ def number(value: float) -> str:
 
 def with_unit(text: str, unit: str) -> str:
     return f"{text}{'' if unit in ('', '%', '°') else ' '}{unit}"
+
+
+def distance(km: float) -> str:
+    return f"{number(km)} km" if km >= 1 else f"{1000 * km:.0f} m"
 
 
 def titled(label: str, unit: str) -> str:
@@ -48,19 +55,33 @@ def shortened(text: str, length: int) -> str:
     )
 
 
+def wrapped(text: str, width: int, most_lines: int) -> list[str]:
+    """Broken between words, and cut only at its end. Capitals count as wider."""
+    width -= round(0.3 * width * sum(map(str.isupper, text[1:])) / max(len(text), 1))
+    joined = re.sub(r"(?<=\d) (?=\w{1,2}\b)", NO_BREAK, text)  # "500 m" stays together
+    lines = [line.replace(NO_BREAK, " ") for line in textwrap.wrap(joined, width)] or [""]
+    return lines if len(lines) <= most_lines else [*lines[: most_lines - 1], lines[most_lines - 1][: width - 1] + "…"]
+
+
 def first_cell(results: StudyResults) -> int:
     """The row at which the prediction grid's cells begin; past the last row if there is no grid."""
     return len(results.sites) - (results[SITES].cells or {}).get("count", 0)
 
 
 class Formats:
-    """One study's values, with as many decimals as the spread of its target deserves."""
+    """One study's values, with as many decimals as the spread of its target deserves.
+
+    `level`, `measured`, `effect`, `gap` and `margin` read in the target's own unit, whatever scale it is modelled on.
+    `value`, `quantity`, `change` and `titled` stay on the modelled scale.
+    """
 
     def __init__(self, results: StudyResults) -> None:
         self._study, self._sites, self._target = results.study, results.sites, results.target
         self._task, self.unit = results.task, results.task.unit
         is_bare_logarithm = self._task.is_transformed and not self._target.unit
         self.target_title = titled(self._target.title, "log" if is_bare_logarithm else self.unit)
+        self.measured_title = titled(self._target.title, self._target.unit)
+        self.effect_unit = "" if self._task.is_transformed else self.unit
         self._first_cell = first_cell(results)
         self._decimals = 1 - math.floor(math.log10(self._sites.spread / 3))
 
@@ -70,14 +91,30 @@ class Formats:
     def quantity(self, value: float, signed: bool = False) -> str:
         return with_unit(self.value(value, signed), "" if math.isnan(value) else self.unit)
 
-    def as_measured(self, value: float) -> str:
-        """A logged value on its original scale, or nothing."""
+    def level(self, value: float) -> str:
         if not self._task.is_transformed or math.isnan(value):
-            return ""
-        return with_unit(number(self._task.decode(value)), self._target.unit)
+            return self.value(value)
+        return number(self._task.decode(value))
 
-    def in_full(self, value: float) -> str:
-        return " = ".join(filter(None, [self.quantity(value), self.as_measured(value)]))
+    def measured(self, value: float) -> str:
+        return with_unit(self.level(value), "" if math.isnan(value) else self._target.unit)
+
+    def effect(self, difference: float) -> str:
+        """A contribution or an error. One between logarithms is a percentage."""
+        if not self._task.is_transformed:
+            return self.change(difference)
+        percent = 100 * (self._task.decode(difference) - 1)
+        return f"{fixed(percent, 1 if abs(percent) < 10 else 0, signed=True)}%"
+
+    def gap(self, difference: float) -> str:
+        """Its size alone, as in "4.2 ppb too low"."""
+        if self._task.is_transformed:
+            return self.effect(difference)[1:]
+        return with_unit(self.value(abs(difference)), "points" if self._target.is_percentage else self.unit)
+
+    def margin(self, size: float) -> str:
+        """An error that may go either way."""
+        return f"a factor of {fixed(self._task.decode(size), 2)}" if self._task.is_transformed else self.quantity(size)
 
     def change(self, value: float, signed: bool = True) -> str:
         """Contributions and errors are smaller than the target, so they get one more decimal."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
-from geoxai_app.figures.formats import Formats, fixed, number, with_unit
+from geoxai_app.figures.formats import Formats, distance, fixed
 from geoxai_app.models.base import Model
 from geoxai_app.service.headline import headline_of
 from geoxai_app.service.results import StudyResults
@@ -33,14 +33,13 @@ def headline_sentence(results: StudyResults, model: Model) -> str:
         is_coming = results.offers(CROSS_VALIDATION(model)) and not results.has(CROSS_VALIDATION(model))
         return f"{model.label}: {'its score at new places is not computed yet' if is_coming else 'no held-out score'}."
     formats, r2 = Formats(results), headline.scores["r2"]
-    error = f"RMSE {with_unit(formats.value(headline.scores['rmse'] or 0.0), formats.unit)}"
+    error = f"RMSE {formats.margin(headline.scores['rmse'] or 0.0)}"
     scores = error if r2 is None else f"R² {fixed(r2, 2)} and {error}"
     return f"{model.label}: {scores} {_where(results, headline.split)}."
 
 
 def _distance(km: np.ndarray) -> str:
-    median = float(np.median(km))
-    return f"{number(median)} km" if median >= 1 else f"{number(1000 * median)} m"
+    return distance(float(np.median(km)))
 
 
 def why_this_score(results: StudyResults, model: Model) -> str:

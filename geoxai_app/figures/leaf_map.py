@@ -14,11 +14,12 @@ from geoxai_app.service.results import StudyResults
 
 LARGEST_RADIUS = 17  # pixels
 MOST_CIRCLES = 1500
+MOST_OF_TWO_KINDS = 150  # nearly every site has some weight for being near
 
 
 @dataclass(frozen=True)
 class LeafMap:
-    circles: dict[str, Any]  # rows, radii, colours, shares, weights and tips, largest first
+    circles: dict[str, Any]  # rows, radii, colours, shares, weights, kinds and tips, largest first
     scale: Colouring
     total: int
     key: list[tuple[float, str]]  # radius, and what it stands for
@@ -33,6 +34,7 @@ def _circles(scale: Colouring, rows: np.ndarray, sizes: np.ndarray, tips: list[s
         "colours": [scale.styles[style].colour for style in scale.style_of_site[rows]],
         "shares": (sizes / sizes.sum()).round(5).tolist(),
         "weights": None,
+        "kinds": None,
         "tips": tips,
     }
 
@@ -43,15 +45,24 @@ def leaf_map(results: StudyResults, explanation: Explanation, by_count: bool = F
         return _nearest_sites(results, explanation)
     scale, formats = observed(results), Formats(results)
     sizes = mates.shared if by_count else np.abs(mates.weights)
-    shown = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), MOST_CIRCLES)]
-    rows, largest = mates.rows[shown], sizes.max()
+    most = MOST_CIRCLES if mates.near is None else MOST_OF_TWO_KINDS
+    shown = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), most)]
+    rows, weights, largest = mates.rows[shown], mates.weights[shown], sizes.max()
+    if mates.near is None:
+        kinds, details = None, [f", shared leaves {shared}" for shared in mates.shared[shown]]
+    else:
+        near, alike = mates.near[shown], weights - mates.near[shown]
+        kinds = np.where((np.abs(near) > np.abs(alike)) & (not by_count), "near", "alike").tolist()
+        details = [f": {a:z.1%} for being alike, {n:z.1%} for being near" for a, n in zip(alike, near, strict=True)]
     tips = [
-        f"Observed {formats.quantity(value)}\nWeight {weight:.1%}, shared leaves {shared}"
-        for value, weight, shared in zip(
-            results.sites.observed[rows], mates.weights[shown], mates.shared[shown], strict=True
-        )
+        f"Observed {formats.measured(value)}\nWeight {weight:z.1%}{detail}"
+        for value, weight, detail in zip(results.sites.observed[rows].tolist(), weights.tolist(), details, strict=True)
     ]
-    circles = _circles(scale, rows, sizes[shown], tips) | {"weights": mates.weights[shown].round(5).tolist()}
+    circles = _circles(scale, rows, sizes[shown], tips) | {
+        "shares": (sizes[shown] / sizes.sum()).round(5).tolist(),
+        "weights": weights.round(5).tolist(),
+        "kinds": kinds,
+    }
     examples = sorted({-(-largest // 4), largest}) if by_count else [largest / 4, largest]
     key = [(LARGEST_RADIUS * (size / largest) ** 0.5, f"{size}" if by_count else f"{size:.1%}") for size in examples]
     return LeafMap(circles, scale, int(np.count_nonzero(sizes)), key, mates, by_count)
@@ -67,7 +78,7 @@ def _nearest_sites(results: StudyResults, explanation: Explanation) -> LeafMap |
         Formats(results),
     )
     tips = [
-        f"Observed {formats.quantity(value)}\nNeighbour {rank} of {len(rows)}"
+        f"Observed {formats.measured(value)}\nNeighbour {rank} of {len(rows)}"
         for rank, value in enumerate(results.sites.observed[rows], 1)
     ]
     circles = _circles(scale, rows, np.linspace(1, 0.3, len(rows)), tips)

@@ -9,7 +9,7 @@ import pandas as pd
 from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.predictions import FIT
 from geoxai_app.figures import theme
-from geoxai_app.figures.formats import Formats, fixed, level_name, shortened
+from geoxai_app.figures.formats import Formats, fixed, level_name, wrapped
 from geoxai_app.methods.network import Network
 from geoxai_app.models.base import Model, core_models
 from geoxai_app.service.results import StudyResults
@@ -17,9 +17,10 @@ from geoxai_app.service.subject import Subject
 from geoxai_app.study.sites import sample_of
 
 WIDTH, LABEL_WIDTH, RIGHT_MARGIN, TOP, KEY_HEIGHT = 390, 150, 30, 24, 34
-HEIGHT = 490  # of a column of nodes
-MOST_INPUTS = 40
-MOST_EDGES = 800  # per layer
+HEIGHT = 470  # of a column of nodes
+MOST_INPUTS = 20
+MOST_EDGES = 60
+LABEL_LENGTH, LINE_HEIGHT = 25, 11
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,11 @@ def network_diagram(results: StudyResults, subject: Subject, show_weights: bool 
     model, network = drawn_network(results)
     names = _node_names(results, network)
     layers, edges, limits = _parameters(network, names) if show_weights else _signals(results, network, names, subject)
-    # The same inputs in the same order at every site, so that two patterns can be compared.
+    # Inputs keep one order at every site, so that two patterns can be compared.
     importance = results[SHAP(model)].importance[results.sites.owners]
     is_level = [level is not None for _, level in results.sites.encoder.inputs]
-    inputs = np.lexsort((-importance, is_level))[:MOST_INPUTS]
+    order = np.lexsort((-importance, is_level))
+    inputs = order[np.sort(np.argsort(-np.abs(edges[0][order]).sum(axis=1), kind="stable")[:MOST_INPUTS])]
     shown = [inputs, *(np.arange(len(layer.names)) for layer in layers[1:])]
 
     xs = np.linspace(LABEL_WIDTH, WIDTH - RIGHT_MARGIN, len(layers)).round(1)
@@ -56,16 +58,21 @@ def network_diagram(results: StudyResults, subject: Subject, show_weights: bool 
     ]
     kind = "weight" if show_weights else "signal"
     parts = []
-    for k, (values, limit) in enumerate(zip(edges, limits, strict=True)):
-        sources = [escape(layers[k].names[node]) for node in shown[k]]
-        parts += _edges(values[shown[k]], limit, xs[k : k + 2], ys[k], ys[k + 1], sources, layers[k + 1].names, kind)
+    edges = [values[nodes] for values, nodes in zip(edges, shown, strict=False)]
+    for k, strongest in enumerate(strongest_paths(edges)):
+        limit = max(limits[k], np.abs(edges[k]).max()) or 1
+        for a, b in strongest:
+            source, value = shown[k][a], edges[k][a, b]
+            tip = f"{layers[k].names[source]} → {layers[k + 1].names[b]}\n{kind} {value:+.3f}"
+            line = f"M{xs[k]} {ys[k][a]}L{xs[k + 1]} {ys[k + 1][b]}"
+            parts.append(_edge(line, value / limit, f"{k}.{source}", f"{k + 1}.{b}", tip))
     for k, (layer, nodes) in enumerate(zip(layers, shown, strict=True)):
         radius = 13 if k == len(layers) - 1 else min(gaps[k] * 0.38, 10)
         for node, y, step in zip(nodes, ys[k], theme.steps_of(layer.shades[nodes], -1, 1), strict=True):
-            label = escape(shortened(layer.names[node], 25)) if k == 0 else ""
-            text = f'<text x="{xs[k] - radius - 5:.1f}" y="{y + 3.5}" text-anchor="end">{label}</text>' if label else ""
+            text = _label(layer.names[node], xs[k] - radius - 5, y) if k == 0 else ""
             parts.append(
-                f'<g class="node" data-tip="{escape(layer.tips[node])}">{text}<circle cx="{xs[k]}" cy="{y}" '
+                f'<g class="node" data-node="{k}.{node}" data-tip="{escape(layer.tips[node])}">'
+                f'{text}<circle cx="{xs[k]}" cy="{y}" '
                 f'r="{radius:.1f}" fill="{theme.DIVERGING[step]}" stroke="{theme.MUTED}" stroke-width=".7"/></g>'
             )
     count = len(layers[0].names)
@@ -74,7 +81,7 @@ def network_diagram(results: StudyResults, subject: Subject, show_weights: bool 
     parts.append(_note(xs[0] + 8, 12, headings[0], "end"))
     parts += [_note(x, 12, heading) for x, heading in zip(xs[1:], headings[1:], strict=True)]
     if not show_weights:
-        value = Formats(results).value(network.predict(subject.place.X)[0])
+        value = Formats(results).level(network.predict(subject.place.X)[0])
         parts.append(f'<text x="{xs[-1]}" y="{ys[-1][0] + 28}" text-anchor="middle" font-weight="700">{value}</text>')
     title = "The network's weights and biases" if show_weights else "The network's activations and signals"
     return (
@@ -127,7 +134,7 @@ def _signals(
             else "no"
         )
         tips[0][k] = f"{names[0][k]} = {value}\n{fixed(here[0][k], 2, True)} standard deviations from the mean"
-    tips[-1][0] += f"\nPrediction {formats.quantity(network.predict(subject.place.X)[0])}"
+    tips[-1][0] += f"\nPrediction {formats.measured(network.predict(subject.place.X)[0])}"
     layers = [Layer(n, t, a / (u.max() or 1)) for n, t, a, u in zip(names, tips, here, usual, strict=True)]
     edges = [a[:, None] * weights for a, weights in zip(here, network.weights, strict=False)]
     limits = [float(np.abs(u[:, None] * weights).max()) for u, weights in zip(usual, network.weights, strict=False)]
@@ -143,28 +150,35 @@ def _parameters(network: Network, names: list[list[str]]) -> tuple[list[Layer], 
     return layers, network.weights, [float(np.abs(weights).max()) for weights in network.weights]
 
 
-def _edges(
-    values: np.ndarray,
-    limit: float,
-    xs: np.ndarray,
-    source_ys: np.ndarray,
-    target_ys: np.ndarray,
-    sources: list[str],
-    targets: list[str],
-    kind: str,
-) -> list[str]:
-    """Weakest first, so that strong edges lie on top."""
-    strength = (np.abs(values) / (max(limit, np.abs(values).max()) or 1)) ** 0.7
-    starts, stops = [f"M{xs[0]} {y}" for y in source_ys], [f"L{xs[1]} {y}" for y in target_ys]
-    i, j = np.unravel_index(np.argsort(strength, axis=None)[-MOST_EDGES:], values.shape)
-    return [
-        f'<path d="{starts[a]}{stops[b]}" stroke="{theme.RAISES if value > 0 else theme.LOWERS}" '
-        f'stroke-opacity="{0.04 + 0.8 * share:.2f}" stroke-width="{0.5 + 1.5 * share:.1f}" '
-        f'data-tip="{sources[a]} → {targets[b]}\n{kind} {value:+.3f}"/>'
-        for a, b, value, share in zip(
-            i.tolist(), j.tolist(), values[i, j].tolist(), strength[i, j].tolist(), strict=True
-        )
-    ]
+def strongest_paths(edges: list[np.ndarray]) -> list[list[tuple[int, int]]]:
+    """Each layer's lines to draw, as (source, target), weakest first. Every one leads on to the output."""
+    layers: list[list[tuple[int, int]]] = []
+    room, leads_on = MOST_EDGES, np.array([0])
+    for k in reversed(range(len(edges))):
+        strength = np.abs(edges[k][:, leads_on])
+        count = min(room // (k + 1), int(np.count_nonzero(strength)))
+        sources, targets = np.unravel_index(np.argsort(-strength, axis=None)[:count][::-1], strength.shape)
+        layers.insert(0, list(zip(sources.tolist(), leads_on[targets].tolist(), strict=True)))
+        room, leads_on = room - count, np.unique(sources)
+    return layers
+
+
+def _edge(line: str, share: float, source: str, target: str, tip: str) -> str:
+    strength = abs(share) ** 0.7
+    return (
+        f'<path d="{line}" stroke="{theme.RAISES if share > 0 else theme.LOWERS}" '
+        f'stroke-opacity="{0.15 + 0.75 * strength:.2f}" stroke-width="{0.7 + 2.3 * strength:.1f}" '
+        f'data-from="{source}" data-to="{target}" data-tip="{escape(tip)}"/>'
+    )
+
+
+def _label(name: str, x: float, y: float) -> str:
+    lines = wrapped(name, LABEL_LENGTH, 2)
+    top = y + 3.5 - LINE_HEIGHT * (len(lines) - 1) / 2
+    return "".join(
+        f'<text x="{x:.1f}" y="{top + LINE_HEIGHT * k:.1f}" text-anchor="end">{escape(line)}</text>'
+        for k, line in enumerate(lines)
+    )
 
 
 def _note(x: float, y: float, text: str, anchor: str = "middle") -> str:

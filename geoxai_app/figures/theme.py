@@ -91,6 +91,11 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
     } | settings
 
 
+def log_axis(**settings: Any) -> dict[str, Any]:
+    """Settings for an axis on which equal factors are equally long."""
+    return {"type": "log", "minorloglabels": "complete"} | settings
+
+
 def label_axis(labels: list[str], **settings: Any) -> dict[str, Any]:
     """Rows 0, 1, 2... from the top, named by `labels`, which may hold tags and may repeat."""
     return (

@@ -1,47 +1,88 @@
 """The SHAP waterfall: from the base value, one predictor at a time, to the prediction."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
 from geoxai_app.figures import theme
-from geoxai_app.figures.formats import Formats, shortened
+from geoxai_app.figures.formats import Formats, shortened, with_unit, wrapped
 from geoxai_app.figures.theme import Figure, plain
 from geoxai_app.figures.wording import model_title
 from geoxai_app.service.explanation import Explanation
 from geoxai_app.service.results import StudyResults
 
 BARS = 8
-ROW_HEIGHT = 27
-LABEL_LENGTH = 24
+BESIDE_GROUPS = 5  # predictors with a bar of their own, where the rest are grouped
+MOST_GROUPS = 4
+LABEL_LENGTH = 25
+ROW_HEIGHT, LINE_HEIGHT = 27, 15
 
 
-def _shown(explanation: Explanation, every_bar: bool) -> np.ndarray:
-    """The predictors with a bar of their own. One that the model never uses has none."""
-    order = np.argsort(-np.abs(explanation.contributions), kind="stable")
-    order = order[: max(np.count_nonzero(explanation.contributions), 1)] if len(order) > BARS else order
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    value: str  # the predictor's, or what a group holds
+    size: float
+    column: str = ""
+    sd: float = 0.0
+    opens: str = ""  # the choice of bars that shows what is in it
+    is_location: bool = False
+
+
+def waterfall_bars(results: StudyResults, explanation: Explanation, bars: str = "top") -> tuple[float, list[Bar]]:
+    """The starting value, and the steps from it. `bars` is "top", "all", or "group:NAME" to open that group."""
+    formats, predictors, sizes = Formats(results), results.study.predictors, explanation.contributions
+
+    def own(j: int) -> Bar:
+        value = formats.predictor_value(j, explanation.subject.values[j])
+        sd = 0.0 if explanation.spread is None else float(explanation.spread[j])
+        return Bar(predictors[j].label, value, float(sizes[j]), predictors[j].column, sd)
+
+    def together(members: list[int], label: str, value: str = "", opens: str = "all") -> list[Bar]:
+        if len(members) <= 1:
+            return list(map(own, members))
+        return [Bar(label, value, float(sizes[members].sum()), opens=opens)]
+
+    def grouped(name: str, members: list[int]) -> list[Bar]:
+        if bars != f"group:{name}":
+            return together(members, name, f"{len(members)} more", f"group:{name}")
+        return [*map(own, members[:BARS]), *together(members[BARS:], name, f"{len(members) - BARS} more")]
+
+    order = np.argsort(-np.abs(sizes), kind="stable").tolist()
+    if len(order) > BARS:  # a predictor that the model never uses has no bar
+        order = order[: max(int(np.count_nonzero(sizes)), 1)]
     room = BARS if explanation.location is None else BARS - 1
-    return order if every_bar or len(order) <= room else order[: room - 1]
+    if bars == "all" or len(order) <= room:
+        steps = list(map(own, order))
+    else:
+        groups = _largest_groups(results, sizes, order[BESIDE_GROUPS:], bars.removeprefix("group:"))
+        alone = BESIDE_GROUPS if groups else room - 1
+        steps = list(map(own, order[:alone]))
+        for name, members in groups.items():
+            steps += grouped(name, members)
+        rest = [j for j in order[alone:] if predictors[j].group not in groups]
+        steps += together(rest, f"{len(rest)} other predictors")
+    if explanation.location is None:
+        return explanation.base_value, steps
+    location = Bar("Location", "", explanation.location, is_location=True)
+    return explanation.base_value - explanation.location, [location, *steps]
 
 
-def waterfall_steps(
-    results: StudyResults, explanation: Explanation, every_bar: bool
-) -> tuple[float, list[tuple[str, str, float]]]:
-    """The starting value, then each step's label, predictor value and size."""
-    formats, predictors, start = Formats(results), results.study.predictors, explanation.base_value
-    shown = _shown(explanation, every_bar)
-    steps = [
-        (
-            predictors[j].label,
-            formats.predictor_value(j, explanation.subject.values[j]),
-            float(explanation.contributions[j]),
-        )
-        for j in shown
-    ]
-    if count := np.count_nonzero(rest := np.delete(explanation.contributions, shown)):
-        steps.append((f"{count} other predictors", "", float(rest.sum())))
-    if explanation.location is not None:
-        start -= explanation.location
-        steps.insert(0, ("Location", "", explanation.location))
-    return start, steps
+def _largest_groups(results: StudyResults, sizes: np.ndarray, rest: list[int], opened: str) -> dict[str, list[int]]:
+    """Of the predictors without a bar of their own, by the size of their sum."""
+    groups: dict[str, list[int]] = {}
+    for j in rest:
+        if name := results.study.predictors[j].group:
+            groups.setdefault(name, []).append(j)
+    names = sorted(groups, key=lambda name: -abs(sizes[groups[name]].sum()))
+    return {name: groups[name] for rank, name in enumerate(names) if rank < MOST_GROUPS or name == opened}
+
+
+def total(results: StudyResults, value: float) -> str:
+    """A base value or prediction, as precise as the bars between them."""
+    formats = Formats(results)
+    return formats.level(value) if results.task.is_transformed else formats.change(value, signed=False)
 
 
 def on_one_scale(figures: list[Figure]) -> list[Figure]:
@@ -51,38 +92,27 @@ def on_one_scale(figures: list[Figure]) -> list[Figure]:
     return figures
 
 
-def waterfall(results: StudyResults, explanation: Explanation, every_bar: bool = False) -> Figure:
-    formats, (start, table) = Formats(results), waterfall_steps(results, explanation, every_bar)
-    named, steps = [(label, value) for label, value, _ in table], [step for *_, step in table]
-    colours = [theme.RAISES if step > 0 else theme.LOWERS for step in steps]
-    if explanation.location is not None:
-        colours[0] = theme.LOCATION
-    ends = (start + np.cumsum([0, *steps])).tolist()
-    last = len(steps) + 1
-    changes = [formats.change(step) for step in steps]
-
-    shown, first = _shown(explanation, every_bar), int(explanation.location is not None)
-    columns, spread = [""] * len(steps), np.zeros(len(steps))
-    columns[first : first + len(shown)] = [results.study.predictors[j].column for j in shown]
-    if explanation.spread is not None:
-        spread[: len(shown)] = explanation.spread[shown]
-    bars = {
+def waterfall(results: StudyResults, explanation: Explanation, bars: str | None = None) -> Figure:
+    """With a choice of `bars`, a bar that holds several predictors opens on a click."""
+    formats, decode = Formats(results), results.task.decode
+    start, steps = waterfall_bars(results, explanation, bars or "top")
+    modelled, spread = start + np.cumsum([0, *(bar.size for bar in steps)]), np.array([bar.sd for bar in steps])
+    ends, last = decode(modelled).tolist(), len(steps) + 1
+    drawn = {
         "meta": "predictor",
-        "customdata": columns,
+        "customdata": [bar.column for bar in steps],
         "type": "bar",
         "orientation": "h",
         "y": list(range(1, last)),
         "base": ends[:-1],
-        "x": steps,
+        "x": np.diff(ends).tolist(),
         "width": 0.62,
-        "marker": {"color": colours},
-        "hovertext": [
-            plain(f"{label}{f' = {value}' if value else ''}: {change} {formats.unit}")
-            + (f"<br>± {formats.change(sd, False)} (SD over repeats)" if sd else "")
-            for (label, value), change, sd in zip(named, changes, spread, strict=True)
-        ],
+        "marker": {"color": list(map(_colour, steps)), "opacity": [0.55 if bar.opens else 1 for bar in steps]},
+        "hovertext": [_tip(formats, bar) for bar in steps],
         "hoverinfo": "text",
-    } | ({"error_x": theme.error_bars([sd or None for sd in spread.tolist()])} if spread.any() else {})
+    }
+    if spread.any():
+        drawn["error_x"] = theme.error_bars([sd or None for sd in (decode(modelled[1:] + spread) - ends[1:]).tolist()])
     links = {
         "type": "scatter",
         "mode": "lines",
@@ -107,43 +137,86 @@ def waterfall(results: StudyResults, explanation: Explanation, every_bar: bool =
         "hoverinfo": "skip",
     }
     result = "What-if prediction" if explanation.subject.changed else "Prediction"
-    labels = ["Base value", *(_label(label, value) for label, value in named), f"<b>{result}</b>"]
+    labels = ["Base value", *(_label(bar, bool(bars and bar.opens)) for bar in steps), f"<b>{result}</b>"]
     # In a column of their own, where no bar can push them off the chart.
-    numbers = [formats.change(ends[0], signed=False), *changes, formats.change(ends[-1], signed=False)]
+    numbers = [total(results, start), *(formats.effect(bar.size) for bar in steps), total(results, modelled[-1])]
     right = 14 + 7 * max(map(len, numbers))
     numbers[-1] = f"<b>{numbers[-1]}</b>"
-    low, high = min(ends[0], *(ends[1:] - spread)), max(ends[0], *(ends[1:] + spread))
-    room = (high - low or 1) * 0.07
+    low, high = min(start, *(modelled[1:] - spread)), max(start, *(modelled[1:] + spread))
+    row_height = max(ROW_HEIGHT, *map(_height, labels))
     return theme.chart(
-        [links, bars, totals],
-        height=ROW_HEIGHT * max(len(labels), BARS + 2) + 40,
-        xaxis=theme.axis(
-            shortened(formats.target_title, 36),
-            range=[float(low - room), float(high + room)],
-            zeroline=False,
-            fixedrange=True,
-            automargin=False,
-            nticks=4,
-            tickangle=0,
-        ),
+        [links, drawn, totals],
+        height=row_height * max(len(labels), BARS + 2) + 40,
+        xaxis=_axis(results, low, high),
         yaxis=theme.label_axis(labels, automargin=False),
         yaxis2=theme.label_axis(numbers, automargin=False, overlaying="y", side="right"),
         meta={
             "subject": formats.subject(explanation.subject, model_title(results, explanation)),
-            "table": [
-                ["Step", "Predictor value", formats.titled("Contribution"), "SD over repeats"],
-                ["Base value", "", start, None],
-                *([*step, sd or None] for step, sd in zip(table, spread.tolist(), strict=True)),
-                [result, "", ends[-1], None],
-            ],
+            "table": _table(results, start, steps, result),
+            "opens": ["", *(bar.opens for bar in steps), ""] if bars else [],
         },
         # Fixed margins spare plotly a second layout pass on every click.
-        margin={"l": 148, "r": right, "t": 2, "b": 38},
+        margin={"l": 156, "r": right, "t": 2, "b": 38},
     )
 
 
-def _label(name: str, value: str) -> str:
-    name = plain(shortened(name, LABEL_LENGTH))
-    small = f'<span style="font-size:10px;color:{theme.MUTED}">{plain(shortened(value, LABEL_LENGTH))}</span>'
+def _axis(results: StudyResults, low: float, high: float) -> dict[str, Any]:
+    room = (high - low or 1) * 0.07
+    ends = results.task.decode(np.array([low - room, high + room]))
+    axis = theme.axis(
+        shortened(Formats(results).measured_title, 36),
+        range=ends.tolist(),
+        zeroline=False,
+        fixedrange=True,
+        automargin=False,
+        nticks=4,
+        tickangle=0,
+    )
+    if np.abs(ends).max() >= 10_000:  # "20k", as there is no room for "20,000" four times
+        axis |= {"tickformat": "~s", "nticks": 3}
+    return axis | theme.log_axis(range=np.log10(ends).tolist()) if results.task.is_transformed else axis
+
+
+def _table(results: StudyResults, start: float, steps: list[Bar], result: str) -> list[list[Any]]:
+    rows: list[list[Any]] = [
+        ["Base value", "", start, None],
+        *([bar.label, bar.value, bar.size, bar.sd or None] for bar in steps),
+        [result, "", start + sum(bar.size for bar in steps), None],
+    ]
+    headings = ["Step", "Predictor value", Formats(results).titled("Contribution"), "SD over repeats"]
+    if not results.task.is_transformed:
+        return [headings, *rows]
+    measured = f"{Formats(results).measured_title}, or factor"
+    return [[*headings, measured], *([*row, float(results.task.decode(row[2]))] for row in rows)]
+
+
+def _colour(bar: Bar) -> str:
+    if bar.is_location:
+        return theme.LOCATION
+    return theme.RAISES if bar.size > 0 else theme.LOWERS
+
+
+def _tip(formats: Formats, bar: Bar) -> str:
+    name = f"{bar.label}{' = ' if bar.column else ', '}{bar.value}" if bar.value else bar.label
+    tip = plain(f"{name}: {with_unit(formats.effect(bar.size), formats.effect_unit)}")
+    return f"{tip}<br>± {formats.effect(bar.sd)[1:]} (SD over repeats)" if bar.sd else tip
+
+
+def _height(label: str) -> int:
+    """A value's line is smaller than a name's."""
+    return LINE_HEIGHT * (1 + label.count("<br>")) - 3 * label.count("<sup>")
+
+
+def _label(bar: Bar, opens: bool) -> str:
+    """The name in full, on up to two lines, and its value after or below it."""
+    lines, [value] = wrapped(bar.label, LABEL_LENGTH, 2), wrapped(bar.value, LABEL_LENGTH, 1)
+    name = theme.lines(*lines)
+    if opens:
+        name = f'<span style="color:{theme.ACCENT}">▸ {name}</span>'
+    if not value:
+        return name
+    small = f'<span style="font-size:10px;color:{theme.MUTED}">{plain(value)}</span>'
+    if len(lines) > 1 and len(lines[-1]) + len(value) < LABEL_LENGTH:
+        return f"{name}  {small}"
     # plotly has no line height. A superscript lifts the value towards its name, by a share of the outer size.
-    return f'{name}<br><span style="font-size:6px"><sup>{small}</sup></span>' if value else name
+    return f'{name}<br><span style="font-size:6px"><sup>{small}</sup></span>'

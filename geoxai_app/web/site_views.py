@@ -19,16 +19,17 @@ from geoxai_app.figures.links import links_of
 from geoxai_app.figures.map_figure import Overlay
 from geoxai_app.figures.network_diagram import network_diagram
 from geoxai_app.figures.waterfall import BARS, waterfall
+from geoxai_app.figures.whereabouts import town_of, where_the_weight_lies
 from geoxai_app.models.base import Model, reference_model
 from geoxai_app.models.local import AdjustableFit
 from geoxai_app.service.explanation import Explanation, explain_site, paired_with
 from geoxai_app.service.results import StudyResults
-from geoxai_app.service.subject import subject_at
+from geoxai_app.service.subject import Subject, subject_at
 from geoxai_app.service.warnings import warnings_for
 from geoxai_app.steps.sites import SITES
 from geoxai_app.web.tabs.local import LOCAL
 from geoxai_app.web.tabs.similarity import SIMILARITY_TAB
-from geoxai_app.web.verdicts import render, site_heading, verdict_card
+from geoxai_app.web.verdicts import render, site_heading, verdict_cards
 from geoxai_app.web.view import DEFAULTS, View
 
 
@@ -84,28 +85,32 @@ def _explained(results: StudyResults, view: View) -> dict[str, Any]:
     if overlay.links:
         legend = render("links_legend", count=len(overlay.links["rows"]))
     else:
-        legend = render("leaf_legend", view=view, leaves=overlay.leaves, model=shown.model, study=results.study)
+        influence = overlay.leaves and overlay.leaves.mates
+        where = where_the_weight_lies(results, row, influence) if influence else ""
+        legend = render(
+            "leaf_legend", view=view, leaves=overlay.leaves, where=where, model=shown.model, study=results.study
+        )
+    has_the_room = results.own is not None and not shown.model.core
     explanations = [
         shown if model is shown.model else explain_site(results, subject, model)
-        for model in paired_with(results, shown.model)
+        for model in ([shown.model] if has_the_room else paired_with(results, shown.model))
     ]
-    cards = [verdict_card(results, explanation, explanation is shown) for explanation in explanations]
     why = {
         "model": shown.model,
         "models": results.models_with(),
         "more": len(shown.contributions) >= BARS,
         "spread": shown.spread is not None,
         "buffers": any(predictor.radius for predictor in results.study.predictors),
+        "factors": results.task.is_transformed,
     }
-    diagram = Markup(network_diagram(results, subject, show_weights=view.diagram == "weights"))
     drawn = _as_drawn(overlay, view)
     return {
         "site": results.sites.ids[row],
         "headline": headline(results, shown.model),
-        "verdicts": site_heading(results, row) + render("verdicts", cards=cards),
+        "verdicts": site_heading(results, row) + verdict_cards(results, explanations, shown),
         "why": render("why", view=view, **why),
-        "waterfall": waterfall(results, shown, every_bar=view.bars == "all"),
-        "diagram": render("diagram", view=view, svg=diagram, beside_own=bool(results.own)),
+        "waterfall": waterfall(results, shown, view.bars),
+        "diagram": "" if has_the_room else _diagram(results, view, subject),
         "neighbours": _neighbours(results, shown),
         "leaf-legend": legend,
         "selected": render("selected", name=Formats(results).site(row), model=shown.model),
@@ -119,6 +124,11 @@ def _explained(results: StudyResults, view: View) -> dict[str, Any]:
             "links": drawn.links,
         },
     }
+
+
+def _diagram(results: StudyResults, view: View, subject: Subject) -> Markup:
+    svg = Markup(network_diagram(results, subject, show_weights=view.diagram == "weights"))
+    return render("diagram", view=view, svg=svg)
 
 
 def headline(results: StudyResults, model: Model) -> Markup:
@@ -138,11 +148,11 @@ def _neighbours(results: StudyResults, explanation: Explanation) -> Markup:
             "row": other,
             "id": sites.ids[other],
             "label": shortened(sites.ids[other], 18),
-            "name": sites.names[other],
+            "name": sites.names[other] or town_of(results, other),
             "closeness": f"{close:,.{closeness.decimals}f}",
-            "observed": formats.value(sites.observed[other]),
-            "residual": "–" if np.isnan(errors[other]) else formats.value(errors[other], signed=True),
+            "observed": formats.level(sites.observed[other]),
+            "residual": "–" if np.isnan(errors[other]) else formats.effect(errors[other]),
         }
         for other, close in zip(similar.rows[explanation.row], similar.closeness[explanation.row], strict=True)
     ]
-    return render("neighbours", rows=rows, study=results.study, closeness=closeness, unit=formats.unit)
+    return render("neighbours", rows=rows, study=results.study, closeness=closeness, unit=formats.effect_unit)

@@ -6,15 +6,16 @@ from markupsafe import Markup
 
 from geoxai_app.analyses.cases import CASES, SIMILAR
 from geoxai_app.analyses.contributions import SHAP
+from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.analyses.predictions import PREDICTIONS
-from geoxai_app.figures import wording
 from geoxai_app.figures.colouring import observed
 from geoxai_app.figures.network_diagram import network_diagram
 from geoxai_app.figures.static_maps import leaf_maps
+from geoxai_app.figures.verdict import verdict_on
 from geoxai_app.figures.waterfall import on_one_scale, waterfall
-from geoxai_app.models.base import Model
-from geoxai_app.service.explanation import case_of, contrasting_row, explain_site, paired_with, telling_row
+from geoxai_app.figures.whereabouts import town_of
+from geoxai_app.service.explanation import contrasting_row, explain_site, paired_with, telling_row
 from geoxai_app.service.subject import subject_at
 from geoxai_app.steps import Result
 from geoxai_app.web.blocks import Chart, Heading, SideBySide, Text, Titled
@@ -25,23 +26,11 @@ KEYS = ("site", "versus")
 
 
 def _rows(scene: Scene) -> list[int]:
-    """The pinned site and the selected one. While they would be the same, the study's own examples stand in."""
+    """The pinned site and the selected one. The study's own examples stand in for either."""
     results, view = scene.results, scene.view
-    named = [results.row_of(site) for site in (view.versus, view.site) if site]
-    rows = list(dict.fromkeys([*named, telling_row(results), contrasting_row(results), 0, 1]))[:2]
-    return rows if view.versus else rows[::-1]
-
-
-def _line(scene: Scene, row: int, model: Model) -> dict[str, str]:
-    explanation = explain_site(scene.results, row, model)
-    case = case_of(scene.results, explanation)
-    title = wording.verdict(scene.results, explanation, case).title if case else ""
-    return {
-        "model": model.label,
-        "predicted": scene.formats.quantity(explanation.predicted),
-        "case": ", ".join(filter(None, [title, case.label if case else ""])),
-        "basis": wording.basis(scene.results, explanation),
-    }
+    pinned = results.row_of(view.versus) if view.versus else telling_row(results)
+    others = [view.row(results), telling_row(results), contrasting_row(results), 0, 1]
+    return [pinned, next(row for row in others if row != pinned)]
 
 
 def overview(scene: Scene) -> Blocks:
@@ -51,8 +40,11 @@ def overview(scene: Scene) -> Blocks:
         {
             "id": results.sites.ids[row],
             "name": formats.site(row),
-            "observed": formats.quantity(results.sites.observed[row]),
-            "models": [_line(scene, row, model) for model in paired_with(results, scene.model)],
+            "observed": formats.measured(results.sites.observed[row]),
+            "town": town_of(results, row),
+            "verdicts": [
+                verdict_on(results, explain_site(results, row, model)) for model in paired_with(results, scene.model)
+            ],
             "map": Markup(drawn),
         }
         for row, drawn in zip(rows, maps, strict=True)
@@ -81,7 +73,7 @@ def patterns(scene: Scene) -> Blocks:
 
 
 def _section(id: str, build: Callable[[Scene], Blocks], *of_model: ModelStep[Result]) -> Section:
-    return Section(id, build, (), of_model, (SHAP, SIMILAR), KEYS, uses=(CASES,), reported=False)
+    return Section(id, build, (), of_model, (SHAP, SIMILAR), KEYS, uses=(CASES, INTERVALS), reported=False)
 
 
 COMPARE = Tab(

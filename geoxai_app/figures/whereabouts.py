@@ -1,0 +1,43 @@
+"""Where a site is, and where the weight behind its prediction lies, in words."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from geoxai_app.figures.formats import distance
+from geoxai_app.models.data import Influence
+from geoxai_app.service.results import StudyResults
+from geoxai_app.service.search import whereabouts
+from geoxai_app.sphere import great_circle_km, unit_vectors
+
+_PHRASES: WeakKeyDictionary[StudyResults, np.ndarray] = WeakKeyDictionary()
+
+
+def town_of(results: StudyResults, row: int) -> str:
+    """Such as "near Athens". Finding them is too slow for a click, so they are kept for as long as their study is."""
+    if results not in _PHRASES:
+        _PHRASES[results] = whereabouts(results.sites)
+    return str(_PHRASES[results][row])
+
+
+def _half_within(km: np.ndarray, weights: np.ndarray) -> str:
+    return distance(float(np.quantile(km, 0.5, weights=np.abs(weights), method="inverted_cdf")))
+
+
+def where_the_weight_lies(results: StudyResults, row: int, influence: Influence) -> str:
+    sites, weights, near = results.sites, influence.weights, influence.near
+    if not weights.any():
+        return ""
+    here, others = unit_vectors(*sites.coordinates[[row]].T), unit_vectors(*sites.coordinates[influence.rows].T)
+    km = great_circle_km(np.linalg.norm(others - here, axis=1))
+    if near is not None and near.any() and (weights - near).any():
+        return (
+            f"Half the weight for being near lies within {_half_within(km, near)}, "
+            f"and half of that for being alike within {_half_within(km, weights - near)}."
+        )
+    town = town_of(results, influence.rows[0])
+    where = town if town and town != town_of(results, row) else f"{distance(km[0])} away"
+    return (
+        f"Half the weight lies within {_half_within(km, weights)}; "
+        f"the heaviest {results.study.site_noun} ({weights[0]:.1%}) is {where}."
+    )
