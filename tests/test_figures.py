@@ -53,6 +53,11 @@ def test_a_logarithm_reads_in_its_own_unit(prenzlauer):
     assert formats.margin(np.log(1.5)) == "a factor of 1.50"
 
 
+def test_a_log_axis_has_three_round_ticks():
+    assert theme.log_axis(np.log10([50, 175]))["tickvals"] == [60, 90, 150]
+    assert theme.log_axis(np.log10([1, 10_000]))["tickvals"] == [3, 100, 3000]
+
+
 def test_a_long_label_breaks_between_words_and_is_cut_only_at_its_end():
     assert wrapped("Rarest street class, 500 m", 25, 2) == ["Rarest street class,", "500 m"]
     assert wrapped("one two three four five", 9, 2) == ["one two", "three…"]

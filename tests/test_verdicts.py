@@ -137,7 +137,7 @@ def test_weights_for_being_near_and_alike_are_told_apart(prenzlauer):
     circles = leaf_map(prenzlauer, explanation).circles
     assert circles["kinds"] == ["alike", "near"] * (MOST_OF_TWO_KINDS // 2)
     np.testing.assert_allclose(circles["shares"], weights[:MOST_OF_TWO_KINDS], atol=1e-5)
-    assert "for being near" in where_the_weight_lies(prenzlauer, 5, influence)
+    assert "for being near (◆)" in where_the_weight_lies(prenzlauer, 5, influence)
 
 
 def test_only_a_site_without_a_name_is_placed_by_its_town(prenzlauer, georgia):

@@ -52,13 +52,13 @@ def chart_height(results: StudyResults) -> int:
     return max(300, (28 if has_two_lines else 16) * min(len(predictors), MOST_BARS) + 60)
 
 
-def _shap_axis(results: StudyResults, model: Model, ends: np.ndarray | None = None) -> dict[str, Any]:
+def _shap_axis(results: StudyResults, model: Model, low: float, high: float) -> dict[str, Any]:
     """For SHAP values as the task decodes them: those of a logarithm are factors."""
+    room = (high - low or 1) * 0.06
+    ends = results.task.decode(np.array([low - room, high + room]))
     if results.task.is_transformed:
-        axis = theme.axis(f"{model.label} SHAP value, as a factor", **theme.log_axis(tickprefix="×", nticks=5))
-        return axis if ends is None else axis | {"range": np.log10(results.task.decode(ends)).tolist()}
-    axis = theme.axis(Formats(results).titled(f"{model.label} SHAP value"))
-    return axis if ends is None else axis | {"range": ends.tolist()}
+        return theme.axis(f"{model.label} SHAP, as a factor", tickprefix="×", **theme.log_axis(np.log10(ends)))
+    return theme.axis(Formats(results).titled(f"{model.label} SHAP value"), range=ends.tolist())
 
 
 def importance(results: StudyResults, models: Sequence[Model]) -> Figure:
@@ -129,7 +129,7 @@ def beeswarm(results: StudyResults, model: Model) -> Figure:
     return theme.chart(
         swarms,
         chart_height(results),
-        xaxis=_shap_axis(results, model),
+        xaxis=_shap_axis(results, model, values[:, shown].min(), values[:, shown].max()),
         shapes=[theme.rule("x", results.task.decode(0.0))],
         yaxis=theme.label_axis(labels_of(results, shown)),
         coloraxis={"colorscale": theme.plotly_scale(theme.SEQUENTIAL), "cmin": 0, "cmax": 1, "colorbar": colourbar},
@@ -183,7 +183,6 @@ def dependence(results: StudyResults, position: int, model: Model, beside: Seque
     rows = sample_of(charted(results, beside), DEPENDENCE_SITES)
     shaps = {other.name: results[SHAP(other)].values[rows, position] for other in beside}
     low, high = min(v.min() for v in shaps.values()), max(v.max() for v in shaps.values())
-    room = (high - low or 1) * 0.06
     x = sites.values[position][rows]
     xaxis = theme.axis(titled(predictor.label, predictor.unit), zeroline=False)
     if predictor.column in sites.levels:
@@ -200,6 +199,6 @@ def dependence(results: StudyResults, position: int, model: Model, beside: Seque
         [theme.site_points(rows, x, results.task.decode(shaps[model.name]), hover, marker=marker)],
         280,
         xaxis=xaxis,
-        yaxis=_shap_axis(results, model, np.array([low - room, high + room])),
+        yaxis=_shap_axis(results, model, low, high),
         shapes=[theme.rule("y", results.task.decode(0.0))],
     )

@@ -91,9 +91,21 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
     } | settings
 
 
-def log_axis(**settings: Any) -> dict[str, Any]:
-    """Settings for an axis on which equal factors are equally long."""
-    return {"type": "log", "minorloglabels": "complete"} | settings
+def _round_near(logarithm: float, within: float) -> float:
+    """The roundest number whose base-10 logarithm is that near."""
+    steps = 10 ** np.floor(logarithm) * np.outer(0.1 ** np.arange(8), [1, 0.5, 0.2]).ravel()
+    rounded = np.round(10**logarithm / steps) * steps
+    return float(f"{rounded[np.argmax(np.abs(np.log10(rounded) - logarithm) <= within)]:.9g}")
+
+
+def log_axis(ends: Any) -> dict[str, Any]:
+    """Settings for an axis on which equal factors are equally long. `ends` are base-10 logarithms.
+
+    Plotly's own ticks crowd towards such an axis's upper end, so three round ones are spread along it.
+    """
+    low, high = map(float, ends)
+    ticks = [_round_near(low + share * (high - low), 0.07 * (high - low)) for share in (0.12, 0.5, 0.88)]
+    return {"type": "log", "range": [low, high], "tickvals": ticks, "minorloglabels": "complete"}
 
 
 def label_axis(labels: list[str], **settings: Any) -> dict[str, Any]:

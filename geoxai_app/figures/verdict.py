@@ -226,7 +226,7 @@ def _case_figures(results: StudyResults, case: Case, reading: str) -> dict[str, 
         return {"Case": f"None: it needs held-out errors at the training {study.sites_noun}. {case.refusal}".strip()}
     if case.spread > 0:
         apart = (
-            f"{case.distance / case.spread:.2f} times as far from it as from each other; "
+            f"{case.distance / case.spread:.2f} times their distance from each other; "
             f"over {study.cases.distance_factor:g} counts as unlike"
         )
     else:
@@ -235,5 +235,5 @@ def _case_figures(results: StudyResults, case: Case, reading: str) -> dict[str, 
     return {
         "Case": reading if case.label else "None, as nothing was measured here",
         "Neighbours": f"{misses}; mean residual {Formats(results).effect(errors.mean())}",
-        "Likeness": apart,
+        "Their distance": apart,
     }

@@ -88,7 +88,8 @@ def total(results: StudyResults, value: float) -> str:
 def on_one_scale(figures: list[Figure]) -> list[Figure]:
     ends = [end for figure in figures for end in figure["layout"]["xaxis"]["range"]]
     for figure in figures:
-        figure["layout"]["xaxis"]["range"] = [min(ends), max(ends)]
+        axis, shared = figure["layout"]["xaxis"], [min(ends), max(ends)]
+        axis |= theme.log_axis(shared) if axis.get("type") == "log" else {"range": shared}
     return figures
 
 
@@ -156,7 +157,7 @@ def waterfall(results: StudyResults, explanation: Explanation, bars: str | None 
             "opens": ["", *(bar.opens for bar in steps), ""] if bars else [],
         },
         # Fixed margins spare plotly a second layout pass on every click.
-        margin={"l": 156, "r": right, "t": 2, "b": 38},
+        margin={"l": _label_width(results), "r": right, "t": 2, "b": 38},
     )
 
 
@@ -174,7 +175,7 @@ def _axis(results: StudyResults, low: float, high: float) -> dict[str, Any]:
     )
     if np.abs(ends).max() >= 10_000:  # "20k", as there is no room for "20,000" four times
         axis |= {"tickformat": "~s", "nticks": 3}
-    return axis | theme.log_axis(range=np.log10(ends).tolist()) if results.task.is_transformed else axis
+    return axis | theme.log_axis(np.log10(ends)) if results.task.is_transformed else axis
 
 
 def _table(results: StudyResults, start: float, steps: list[Bar], result: str) -> list[list[Any]]:
@@ -200,6 +201,15 @@ def _tip(formats: Formats, bar: Bar) -> str:
     name = f"{bar.label}{' = ' if bar.column else ', '}{bar.value}" if bar.value else bar.label
     tip = plain(f"{name}: {with_unit(formats.effect(bar.size), formats.effect_unit)}")
     return f"{tip}<br>± {formats.effect(bar.sd)[1:]} (SD over repeats)" if bar.sd else tip
+
+
+def _label_width(results: StudyResults) -> int:
+    """The same at every site, so that the bars stay put. Short names leave the room to them."""
+    predictors = results.study.predictors
+    texts = [text for p in predictors for text in (p.label, f"▸ {p.group}", f"1,000,000 {p.unit}")]
+    texts += [level for levels in results.sites.levels.values() for level in levels]
+    longest = max(len("▸ 100 other predictors" if len(predictors) >= BARS else "What-if prediction"), *map(len, texts))
+    return min(16 + 6 * longest, 156)
 
 
 def _height(label: str) -> int:

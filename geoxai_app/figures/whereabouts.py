@@ -21,7 +21,10 @@ def town_of(results: StudyResults, row: int) -> str:
 
 
 def _half_within(km: np.ndarray, weights: np.ndarray) -> str:
-    return distance(float(np.quantile(km, 0.5, weights=np.abs(weights), method="inverted_cdf")))
+    """Weights count with their signs, as kriging's many small and distant ones cancel."""
+    order = np.argsort(km)
+    within = np.cumsum(weights[order])
+    return distance(float(km[order][np.argmax(within >= within[-1] / 2)]))
 
 
 def where_the_weight_lies(results: StudyResults, row: int, influence: Influence) -> str:
@@ -32,8 +35,8 @@ def where_the_weight_lies(results: StudyResults, row: int, influence: Influence)
     km = great_circle_km(np.linalg.norm(others - here, axis=1))
     if near is not None and near.any() and (weights - near).any():
         return (
-            f"Half the weight for being near lies within {_half_within(km, near)}, "
-            f"and half of that for being alike within {_half_within(km, weights - near)}."
+            f"Half the weight for being near (◆) lies within {_half_within(km, near)}; "
+            f"for being alike (●), within {_half_within(km, weights - near)}."
         )
     town = town_of(results, influence.rows[0])
     where = town if town and town != town_of(results, row) else f"{distance(km[0])} away"

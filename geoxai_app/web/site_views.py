@@ -141,14 +141,14 @@ def _neighbours(results: StudyResults, explanation: Explanation) -> Markup:
         return render("no_neighbours")
     if not results.has(SIMILAR(model)):
         return render("pending_neighbours", study=results.study)
-    similar = results[SIMILAR(model)]
+    similar, town = results[SIMILAR(model)], town_of(results, explanation.row)
     errors = results[HELD_OUT(model)].errors if results.has(HELD_OUT(model)) else np.full(len(sites), np.nan)
     rows = [
         {
             "row": other,
             "id": sites.ids[other],
             "label": shortened(sites.ids[other], 18),
-            "name": sites.names[other] or town_of(results, other),
+            "name": sites.names[other] or ("" if town_of(results, other) == town else town_of(results, other)),
             "closeness": f"{close:,.{closeness.decimals}f}",
             "observed": formats.level(sites.observed[other]),
             "residual": "–" if np.isnan(errors[other]) else formats.effect(errors[other]),

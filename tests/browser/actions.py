@@ -16,6 +16,15 @@ def visit(page, address):
     expect(page.locator("#map")).to_have_attribute("data-painted", re.compile("."))
 
 
+def open_tab(page, tab):
+    """Returns once its sections and charts are drawn."""
+    tab.click()
+    pane = page.locator(".pane:not([hidden])")
+    expect(tab).to_have_attribute("aria-current", "true")
+    expect(pane.locator(".waiting")).to_have_count(0)
+    expect(pane.locator(".js-plotly-plot:has(.nsewdrag)")).to_have_count(pane.locator("[data-figure=chart]").count())
+
+
 def position(page, site):
     page.wait_for_selector("#map[data-painted]", state="attached")
     point = page.evaluate("site => geoxai.map.locate(site)", site)

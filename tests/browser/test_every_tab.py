@@ -2,9 +2,8 @@
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect
 
-from tests.browser.actions import visit
+from tests.browser.actions import open_tab, visit
 
 # The CSV of each chart on the open tab, as its status and number of lines.
 NUMBERS = """() => Promise.all([...document.querySelectorAll(".pane:not([hidden]) .js-plotly-plot")].map(async (chart) => {
@@ -25,11 +24,7 @@ def test_each_tab_is_accessible_fits_and_gives_its_numbers(page, quick_address, 
     page.set_viewport_size({"width": width, "height": 900})
     visit(page, f"{quick_address}/study/{study}")
     for tab in page.locator("nav button").all():
-        tab.click()
-        expect(page.locator(".pane:not([hidden]) .waiting")).to_have_count(0)
-        expect(page.locator(".pane:not([hidden]) .js-plotly-plot")).to_have_count(
-            page.locator(".pane:not([hidden]) [data-figure=chart]").count()
-        )
+        open_tab(page, tab)
         assert all(status == 200 and lines > 2 for status, lines in page.evaluate(NUMBERS))
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert serious_violations(page) == []
