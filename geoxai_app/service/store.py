@@ -13,13 +13,19 @@ from typing import Any, TypeVar
 from filelock import FileLock
 
 from geoxai_app.service.archive import read_archive, write_archive
+from geoxai_app.settings import bundled
 
 T = TypeVar("T")
 
 
 def results_folder(home: Path, study_file: Path) -> Path:
     """Each study file has its own, so that deleting a study takes all of its results and none of another's."""
-    return home / "results" / hashlib.sha256(os.fsencode(study_file.resolve())).hexdigest()[:16]
+    path = study_file.resolve()
+    # Results outlast a move of the home folder, and an installation in another place.
+    for name, root in {"built-in": bundled("data").resolve(), "home": home.resolve()}.items():
+        if path.is_relative_to(root):
+            path = name / path.relative_to(root)
+    return home / "results" / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
