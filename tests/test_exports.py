@@ -94,12 +94,11 @@ def test_a_mistake_writes_nothing(tmp_path, name, options, message):
 
 def test_a_charts_numbers_are_its_results(georgia):
     labels = {p.label: p.column for p in georgia.study.predictors}
-    bars = chart_table(drivers.importance(georgia, [georgia.model()]), georgia.sites.ids).query("series == 'Forest'")
+    bars = chart_table(drivers.importance(georgia, [georgia.model("forest")]), georgia.sites.ids)
     shares = dict(zip(bars["Name"].map(labels), bars["Share of mean |SHAP| (%)"], strict=True))
     assert shares == pytest.approx(summary(georgia)["importance"]["forest"])
-    dots = chart_table(drivers.dependence(georgia, 0, georgia.model(), [georgia.model()]), georgia.sites.ids).set_index(
-        "id"
-    )
+    forest = georgia.model("forest")
+    dots = chart_table(drivers.dependence(georgia, 0, forest, [forest]), georgia.sites.ids).set_index("id")
     assert dots.loc["13121"].iloc[1] == site_report(georgia, "13121", "forest")["contributions"]["PctRural"]
     cells = chart_table(selection.frequency_map(georgia), georgia.sites.ids)
     assert cells.shape == (5, 5) and [name.split()[0] for name in cells.columns[1:]] == [

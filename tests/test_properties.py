@@ -81,7 +81,7 @@ def changed(study, data):
 def test_a_changed_study_file_opens_or_is_explained(path, data):
     with tempfile.TemporaryDirectory() as folder, suppress(GeoXAIError):
         (Path(folder) / "s.toml").write_text(changed(tomllib.loads(path.read_text("utf-8")), data), "utf-8")
-        assert open_results(Path(folder) / "s.toml").offers("sites", "cases")
+        assert open_results(Path(folder) / "s.toml").offers("sites", "forest_cases")
 
 
 @settings(max_examples=100)

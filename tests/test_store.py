@@ -43,7 +43,7 @@ def test_other_places_to_predict_at_refit_nothing(tmp_path, empty_home):
         steps = steps_computed(write_study(tmp_path, data={"predict_at": "places.csv"}, **methods), only)
     assert "places" in steps and {"forest_predictions", "repeated_shap"} <= set(steps)
     assert [step for step in steps if step.endswith(("fit", "folds", "observations", "repeats", "runs"))] == []
-    report = site_report(open_results(tmp_path / "synthetic.toml"), "new-3", "repeated")
+    report = site_report(open_results(tmp_path / "synthetic.toml"), "new-0003", "repeated")
     assert sum(mate["weight"] * mate["observed"] for mate in report["influential"]) == pytest.approx(
         report["predicted"]
     )
