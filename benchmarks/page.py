@@ -57,7 +57,7 @@ def run():
     report("geoxai --help", timed(lambda: geoxai("--help"), 3)[0])
     for study in STUDIES:
         with tempfile.TemporaryDirectory() as home:
-            ours, _ = timed(lambda study=study, home=home: geoxai("run", study, "--only", "cases", GEOXAI_HOME=home))
+            ours, _ = timed(lambda study=study, home=home: geoxai("run", study, "--only", "click", GEOXAI_HOME=home))
             rest, _ = timed(lambda study=study, home=home: geoxai("run", study, GEOXAI_HOME=home))
         results = open_results(study)
         results.run(["sites"])

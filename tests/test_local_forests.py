@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.ensemble import RandomForestRegressor
 
 from geoxai_app import GeographicalRandomForest, GeoXAIError
-from geoxai_app.methods.local.kernels import Kernel, Places
+from geoxai_app.methods.local.kernels import Kernel, Locations
 from geoxai_app.methods.local.local_forests import LocalForests
 
 
@@ -48,7 +48,7 @@ def test_a_held_out_forest_is_distributed_as_out_of_bag_trees(weighted):
 @pytest.mark.parametrize("kernel", [Kernel(12), Kernel(12, weighted=False), Kernel(25.0, fixed=True)])
 def test_neighbourhoods_follow_their_definition(kernel):
     xy = two_regimes()[2]
-    places = Places(np.vstack([xy, xy[:40]]), sphere=False)
+    places = Locations(np.vstack([xy, xy[:40]]), sphere=False)
     around = places.around(kernel, places.points_at(xy))
     for site, distances in enumerate(cdist(xy, np.vstack([xy, xy[:40]]))):
         radius = kernel.bandwidth if kernel.fixed else np.sort(distances[:160])[11]
@@ -60,7 +60,7 @@ def test_neighbourhoods_follow_their_definition(kernel):
 def test_one_branch_predicts_as_the_whole_forest():
     X, y, xy = two_regimes()
     X[::5, 0] = np.nan
-    model = LocalForests(X, y, Places(xy, sphere=False), Kernel(40), n_trees=30, min_node_size=1)
+    model = LocalForests(X, y, Locations(xy, sphere=False), Kernel(40), n_trees=30, min_node_size=1)
     np.testing.assert_allclose(model.held_out(), model.survey()[0], atol=1e-12)
 
 

@@ -10,10 +10,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.methods.local.kernels import Kernel, Places
+from geoxai_app.methods.local.kernels import Kernel, Locations
 from geoxai_app.methods.local.local_forests import LocalForests, blend
 from geoxai_app.methods.shap.forest_shap import forest_shap
-from geoxai_app.methods.shap.local_shap import local_shap
 from geoxai_app.methods.trees.forest import Forest
 from geoxai_app.methods.trees.grower import grow_forest
 from geoxai_app.methods.validation.scores import score
@@ -96,7 +95,7 @@ class GeographicalRandomForest(BaseEstimator):
         bandwidths = self._checked_bandwidths()
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", y_numeric=True, copy=True)
         self.crs_ = getattr(geometry, "crs", None)
-        places = Places(self._coordinates(geometry, len(X)), sphere=bool(self.crs_ and self.crs_.is_geographic))
+        places = Locations(self._coordinates(geometry, len(X)), sphere=bool(self.crs_ and self.crs_.is_geographic))
         self._local = LocalForests(
             X,
             np.array(y, float),
@@ -149,7 +148,7 @@ class GeographicalRandomForest(BaseEstimator):
     def _explain(self, X: np.ndarray, centres: np.ndarray, held_out: bool) -> "Explanation":
         from shap import Explanation
 
-        values, base = local_shap(self._local, X, centres, held_out=held_out)
+        values, base = self._local.explain(X, centres, held_out)
         if self.local_weight < 1:
             whole = forest_shap(self._global, X, usable=self._global.in_bag.T == 0 if held_out else None)
             values, base = blend(values, whole[0], self.local_weight), blend(base, whole[1], self.local_weight)

@@ -26,16 +26,16 @@ def nearest(
     search = NearestNeighbors().fit(training)
     if places is None or own is None:
         return search.kneighbors(rows, count)[::-1]
-    found, distances = np.empty((len(rows), count), int), np.empty((len(rows), count))
-    pending, asked = np.arange(len(rows)), count + 1
+    positions, distances = np.empty((len(rows), count), int), np.empty((len(rows), count))
+    pending, wanted = np.arange(len(rows)), count + 1
     while len(pending):
-        far, near = search.kneighbors(rows[pending], min(asked, len(training)))
+        far, near = search.kneighbors(rows[pending], min(wanted, len(training)))
         barred = places[near] == own[pending, None]
         kept = np.argsort(barred, axis=1, kind="stable")[:, :count]
-        found[pending], distances[pending] = np.take_along_axis(near, kept, 1), np.take_along_axis(far, kept, 1)
-        pending = pending[((~barred).sum(axis=1) < count) & (asked < len(training))]
-        asked *= 4
-    return found, distances
+        positions[pending], distances[pending] = np.take_along_axis(near, kept, 1), np.take_along_axis(far, kept, 1)
+        pending = pending[((~barred).sum(axis=1) < count) & (wanted < len(training))]
+        wanted *= 4
+    return positions, distances
 
 
 def nearest_elsewhere(training: np.ndarray, rows: np.ndarray, places: np.ndarray, own: np.ndarray) -> np.ndarray:
@@ -47,14 +47,14 @@ def nearest_elsewhere(training: np.ndarray, rows: np.ndarray, places: np.ndarray
 
 
 def fill_with_nearest(
-    found: np.ndarray, training: np.ndarray, rows: np.ndarray, places: np.ndarray, own: np.ndarray
+    neighbours: np.ndarray, training: np.ndarray, rows: np.ndarray, places: np.ndarray, own: np.ndarray
 ) -> np.ndarray:
-    """`found` with each -1 replaced by the nearest training row not yet listed."""
-    filled = found.copy()
-    short = np.flatnonzero(found[:, -1] < 0)
+    """`neighbours` with each -1 replaced by the nearest training row not yet listed."""
+    filled = neighbours.copy()
+    short = np.flatnonzero(neighbours[:, -1] < 0)
     if len(short):
-        spares, _ = nearest(training, rows[short], found.shape[1], places, own[short])
+        spares, _ = nearest(training, rows[short], neighbours.shape[1], places, own[short])
         for row, spare in zip(short, spares, strict=True):
-            listed = found[row][found[row] >= 0]
-            filled[row] = np.concatenate([listed, spare[~np.isin(spare, listed)]])[: found.shape[1]]
+            listed = neighbours[row][neighbours[row] >= 0]
+            filled[row] = np.concatenate([listed, spare[~np.isin(spare, listed)]])[: neighbours.shape[1]]
     return filled

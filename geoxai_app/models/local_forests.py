@@ -7,8 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from geoxai_app.methods.local.kernels import Kernel
-from geoxai_app.methods.local.kernels import Places as Locations
+from geoxai_app.methods.local.kernels import Kernel, Locations
 from geoxai_app.methods.local.local_forests import LocalForests, blend
 from geoxai_app.methods.trees.leaf_weights import LeafIndex
 from geoxai_app.methods.validation.scores import score

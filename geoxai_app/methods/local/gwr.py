@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from geoxai_app.methods.linear import Lines, least_squares
-from geoxai_app.methods.local.kernels import Kernel, Places
+from geoxai_app.methods.local.kernels import Kernel, Locations
 from geoxai_app.methods.scaling import Scaling
 from geoxai_app.threads import chunks, map_threads, one_blas_thread
 
@@ -20,7 +20,7 @@ class GWR:
     """Coordinates are longitude and latitude."""
 
     def __init__(self, X: np.ndarray, y: np.ndarray, coordinates: np.ndarray) -> None:
-        self.scaling, self.places = Scaling.fit(X), Places(coordinates, sphere=True)
+        self.scaling, self.places = Scaling.fit(X), Locations(coordinates, sphere=True)
         self._inputs, self._y, self._coordinates = self.scaling.apply(X), y, coordinates
 
     def search(self, seed: int) -> pd.Series:
@@ -28,11 +28,11 @@ class GWR:
         table = pd.DataFrame(np.column_stack([self._coordinates, self._y, self._inputs]))
         table = table.groupby(self.places.of_row).agg(dict.fromkeys(table, "mean") | {0: "first", 1: "first"})
         values = table.sample(min(len(table), MOST_PLACES), random_state=seed).to_numpy()
-        sample, found = GWR(values[:, 3:], values[:, 2], values[:, :2]), dict[int, float]()
+        sample, aicc = GWR(values[:, 3:], values[:, 2], values[:, :2]), dict[int, float]()
 
         def scan(bandwidths: np.ndarray) -> pd.Series:
-            found.update({new: sample.aicc(new) for new in {round(b) for b in bandwidths} - set(found)})
-            return pd.Series(found).sort_index()
+            aicc.update({new: sample.aicc(new) for new in {round(b) for b in bandwidths} - set(aicc)})
+            return pd.Series(aicc).sort_index()
 
         narrowest = min(2 * np.linalg.matrix_rank(sample._inputs) + 6, len(values))
         coarse = scan(np.geomspace(narrowest, len(values), GRID))

@@ -37,7 +37,7 @@ class Neighbourhoods:
     rank: np.ndarray  # each of those rows' place, as a position in `weights`
 
 
-class Places:
+class Locations:
     """The distinct training locations. On the `sphere`, coordinates are degrees and distances kilometres."""
 
     def __init__(self, coordinates: np.ndarray, sphere: bool) -> None:
@@ -109,18 +109,18 @@ class Places:
         """`centres` are points, as `points` and `points_at` give them."""
         sizes = self.sizes(kernel, centres)
         width = int(sizes.max())
-        straight, found = self._tree.query(centres, width)
+        straight, nearest = self._tree.query(centres, width)
         distances, inside = self._distance(straight), np.arange(width) < sizes[:, None]
         radii = np.full(len(centres), float(kernel.bandwidth)) if kernel.fixed else distances[:, -1]
         weights = np.zeros((len(centres), width + 1))
         weights[:, :-1] = inside * (bisquare(distances, radii[:, None]) if kernel.weighted else 1)
 
-        counts = (self._counts[found] * inside).ravel()
-        totals = counts.reshape(found.shape).sum(axis=1)
+        counts = (self._counts[nearest] * inside).ravel()
+        totals = counts.reshape(nearest.shape).sum(axis=1)
         filled = np.arange(totals.max()) < totals[:, None]
         within_place = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
         rows, rank = np.zeros(filled.shape, np.int64), np.full(filled.shape, width)
-        rows[filled] = self._by_place[np.repeat(self._starts[found].ravel(), counts) + within_place]
+        rows[filled] = self._by_place[np.repeat(self._starts[nearest].ravel(), counts) + within_place]
         rank[filled] = np.repeat(np.tile(np.arange(width), len(centres)), counts)
         return Neighbourhoods(weights, sizes, radii, rows, rank)
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from geoxai_app.methods.local.kernels import Kernel, Neighbourhoods, Places
+from geoxai_app.methods.local.kernels import Kernel, Locations, Neighbourhoods
 from geoxai_app.methods.shap.forest_shap import forest_shap
 from geoxai_app.methods.trees.draws import bootstrap, tree_seeds
 from geoxai_app.methods.trees.forest import Forest
@@ -27,7 +27,7 @@ DRAWS_PER_TASK = 300_000  # forests × trees × places
 class LocalForests:
     X: np.ndarray
     y: np.ndarray
-    places: Places
+    places: Locations
     kernel: Kernel
     n_trees: int = 500
     columns_per_split: int | None = None  # a third of them
