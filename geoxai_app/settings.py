@@ -21,6 +21,9 @@ MAX_CLASSES = 20
 MAX_LEVELS = 60
 MAX_RADIUS_METRES = 50_000
 MAX_RASTER_CELLS = 150_000_000
+MAX_RASTER_BYTES = 4_000_000_000
+MAX_SURFACE_CELLS = 50_000_000
+MAX_SURFACE_VALUES = 1_000_000_000  # cells times predictors
 MAX_REPEATED_SITES = 5000
 MAX_LINKED_SITES = 1000
 HEADER_ROWS = 200  # a header is looked for in these
@@ -28,6 +31,7 @@ TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 R_SUFFIXES = (".rds", ".rda", ".rdata")
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
+RASTER_SUFFIXES = (".tif", ".tiff")
 SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 SUFFIXES = (
     *(*TEXT_SUFFIXES, *WORKBOOK_SUFFIXES, ".parquet", ".dta", *R_SUFFIXES, *COMPRESSED_SUFFIXES),

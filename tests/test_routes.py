@@ -23,8 +23,8 @@ def test_home_lists_the_studies_with_their_state(client):
 
 def test_the_papers_come_first_and_offline_examples_are_marked(client):
     cards = re.findall(r'<li>\s*<a href="/study/(\w+)"(.*?)</li>', client.get("/").text, re.DOTALL)
-    assert [name for name, _ in cards] == ["ozone", "berlin", "italy", "income", "georgia", "prenzlauer"]
-    assert [name for name, card in cards if "Works offline" in card] == ["georgia", "prenzlauer"]
+    assert [name for name, _ in cards] == ["ozone", "berlin", "italy", "income", "valley", "georgia", "prenzlauer"]
+    assert [name for name, card in cards if "Works offline" in card] == ["valley", "georgia", "prenzlauer"]
 
 
 @pytest.mark.parametrize(

@@ -120,8 +120,9 @@
   /** @param {HTMLInputElement} input */
   function fits(input) {
     const limit = Number(input.dataset.limit);
-    const tooLarge = (input.files?.[0]?.size ?? 0) > limit;
-    input.setCustomValidity(tooLarge ? `This file is larger than the limit of ${limit / 1e6} MB.` : "");
+    const files = [...(input.files ?? [])];
+    const tooLarge = files.reduce((bytes, file) => bytes + file.size, 0) > limit;
+    input.setCustomValidity(tooLarge ? `${files.length > 1 ? "Together these files are" : "This file is"} larger than the limit of ${limit / 1e6} MB.` : "");
     input.reportValidity();
     if (tooLarge) input.value = "";
     return !tooLarge;

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from geoxai_app.analyses.applicability import APPLICABILITY
+from geoxai_app.analyses.applicability import APPLICABILITY, dissimilarity
 from geoxai_app.analyses.cases import SIMILAR
 from geoxai_app.analyses.chance import RANDOM_DRAWS, beside_chance
 from geoxai_app.analyses.predictions import FIT, PREDICTIONS
@@ -15,6 +15,7 @@ from geoxai_app.methods.validation.coverage import best_additions
 from geoxai_app.models.base import core_models
 from geoxai_app.models.data import Observations, Places
 from geoxai_app.steps import Context, Result, Step
+from geoxai_app.steps.sites import CELLS, cell_id
 from geoxai_app.threads import OnProgress
 
 
@@ -24,6 +25,7 @@ class Siting(Result):
     poorly_covered: np.ndarray
     picks: pd.DataFrame  # row, id, gap_closed and sites_helped
     check: dict[str, Any] | None  # by the sites scored, then by model
+    cells: int = 0  # how many raster cells were ranked; their rows follow the sites', in the order of their sample
 
     def summary(self) -> dict[str, Any]:
         ranking = {"candidates": self.candidates, "poorly_covered": len(self.poorly_covered)}
@@ -65,7 +67,28 @@ def _check(
     return checks
 
 
+def _among_cells(context: Context) -> Siting:
+    cells, core, models = context[CELLS], context.observations.core, core_models(context)
+    places = Places(
+        np.full(len(cells.coordinates), -1), context.sites.encoder.transform(cells.predictors), cells.coordinates
+    )
+    areas = [context[APPLICABILITY(model)] for model in models]
+    poor = np.flatnonzero(np.any([dissimilarity(area.scaling, core, places) > area.limit for area in areas], axis=0))
+    trained, space = (np.hstack([area.scaling.apply(X) for area in areas]) for X in (core.X, places.X))
+    gaps = nearest_elsewhere(trained, space[poor], core.places, places.rows[poor])
+    chosen, gains, helped = best_additions(space[poor], gaps, space, context.study.siting.count)
+    picks = {
+        "row": len(context.sites) + chosen,
+        "id": [cell_id(*centre) for centre in cells.coordinates[chosen]],
+        "gap_closed": gains / (gaps.sum() or 1),
+        "sites_helped": helped,
+    }
+    return Siting("unmeasured", len(context.sites) + poor, pd.DataFrame(picks), None, len(places))
+
+
 def _compute(context: Context, on_progress: OnProgress) -> Siting:
+    if context.offers(CELLS) and context[CELLS].grid and not context.study.siting.candidates:
+        return _among_cells(context)
     sites, split, core = context.sites, _candidate_split(context), context.observations.core
     # From predictors alone, so that no test observation steers the choice that the test split then judges.
     is_poor = np.zeros(len(sites), bool)

@@ -4,6 +4,7 @@ import hashlib
 import io
 import warnings
 from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Any
 
 import geopandas
@@ -33,6 +34,7 @@ def explain(
     model: Any = None,
     predictors: Sequence[str] | None = None,
     categories: Sequence[str] = (),
+    rasters: str | Path | Sequence[str | Path] = (),
     x: str | None = None,
     y: str | None = None,
     crs: Any = None,
@@ -67,6 +69,9 @@ def explain(
         By default the columns that `model` was fitted on, or else all that suit, in alphabetical order.
     categories : list of str, optional
         Predictors whose numbers are class codes.
+    rasters : path or list of paths, optional
+        GeoTIFFs whose bands are predictors. Rows take their cell's value, unless the frame has that column. Every
+        cell is then predicted: see `Explained.export`.
     x, y : str, optional
         The coordinate columns. A GeoDataFrame needs none.
     crs : str, int or CRS, optional
@@ -158,6 +163,8 @@ def explain(
     methods = {"local": local, "selection": selection, "repeated": repeated}
     keys: dict[str, Any] = {"title": title or target}
     keys |= {name: on if isinstance(on, dict) else {} for name, on in methods.items() if on or on == {}}
+    paths = [Path(raster).resolve() for raster in ([rasters] if isinstance(rasters, str | Path) else rasters)]
+    keys |= {"rasters": paths} if paths else {}
     choices = repr((target, predictors, categories, data, log, unit, keys)).encode()
     settings = Settings.from_environment()
     folder = settings.home / "frames" / hashlib.sha256(content + choices).hexdigest()[:24]

@@ -18,6 +18,9 @@ effort_option = click.option(
 target_option = click.option(
     "--target", metavar="COLUMN", help="One of the study's targets, or COLUMN:YEAR.  [default: the first]"
 )
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Spread repeated fits and raster windows over this Dask cluster."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -77,7 +80,7 @@ def serve(
 @main.command()
 @click.argument("study")
 @click.option("--only", metavar="A,B", help="Compute only these analyses, and those that they need.")
-@click.option("--scheduler", metavar="ADDRESS", help="Spread repeated fits over this Dask cluster.")
+@scheduler_option
 @target_option
 @effort_option
 @json_option
@@ -107,12 +110,13 @@ def run(
 @effort_option
 @json_option
 def explain(study: str, site: str, model: str | None, target: str | None, effort: str | None, as_json: bool) -> None:
-    """Explain the prediction at the site whose id is SITE."""
+    """Explain the prediction at the site whose id is SITE, or at the raster cell @LAT,LON."""
     from geoxai_app.analyses.cases import CASES
     from geoxai_app.analyses.data_warnings import DATA_WARNINGS
     from geoxai_app.cli.printing import print_explanation, progress_bars
     from geoxai_app.models.base import reference_model
     from geoxai_app.service.catalogue import open_results
+    from geoxai_app.service.cell_results import with_cells
     from geoxai_app.service.summary import site_report
     from geoxai_app.steps.sites import SITES
 
@@ -120,12 +124,12 @@ def explain(study: str, site: str, model: str | None, target: str | None, effort
     chosen = results.model(model) if model else reference_model(results)
     with progress_bars() as progress:
         results.run([SITES], progress)
-        row = results.row_of(site)
+        row = with_cells(results, site).row_of(site)
         results.run([DATA_WARNINGS, CASES(chosen)], progress)
     if as_json:
         click.echo(json.dumps(site_report(results, site, chosen.name), indent=2))
     else:
-        print_explanation(results, row, chosen)
+        print_explanation(with_cells(results, site), row, chosen)
 
 
 @main.command()
@@ -135,21 +139,29 @@ def explain(study: str, site: str, model: str | None, target: str | None, effort
     "--output",
     required=True,
     type=click.Path(dir_okay=False, path_type=Path),
-    help="A .csv, .gpkg or .html file.",
+    help="A .csv, .gpkg, .html or .tif file.",
 )
 @click.option("--site", "sites", multiple=True, metavar="ID", help="A site for the report to explain. May be repeated.")
 @click.option("--model", "models", multiple=True, help="May be repeated.  [default: forest, network, repeated]")
+@scheduler_option
 @target_option
 @effort_option
 def export(
-    study: str, output: Path, sites: tuple[str, ...], models: tuple[str, ...], target: str | None, effort: str | None
+    study: str,
+    output: Path,
+    sites: tuple[str, ...],
+    models: tuple[str, ...],
+    scheduler: str | None,
+    target: str | None,
+    effort: str | None,
 ) -> None:
-    """Write every site's results as a table or layer, or the whole study as a report."""
+    """Write every site's results as a table or layer, the study as a report, or its map as a GeoTIFF."""
     from geoxai_app.cli.printing import progress_bars
     from geoxai_app.service.catalogue import open_results
+    from geoxai_app.service.cluster import cluster
     from geoxai_app.web.export import export as write
 
-    with progress_bars() as progress:
+    with cluster(scheduler) if scheduler else nullcontext(), progress_bars() as progress:
         write(open_results(study, target, effort), output, sites, models, progress)
     click.echo(f"Wrote {output}.")
 

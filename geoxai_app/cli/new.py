@@ -28,6 +28,12 @@ if TYPE_CHECKING:
 @click.option("--time-of-day", metavar="COLUMN", help="If it has its own column.  [default: guessed]")
 @click.option("--day-first/--month-first", default=None, help="The order in a date such as 03/04/2005.")
 @click.option("--station", metavar="COLUMN", help="The stations' codes.  [default: guessed]")
+@click.option(
+    "--rasters",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False),
+    help="A GeoTIFF whose bands are predictors, and whose cells are mapped. May be repeated.",
+)
 @click.option("--predictors", metavar="A,B", help="[default: all that suit]")
 @click.option("--categories", metavar="A,B", default="", help="Predictors whose numbers are class codes.")
 @click.option("--log", is_flag=True, help="Model the target's logarithm.")
@@ -64,9 +70,11 @@ def new(
         raise GeoXAIError(f"The study file {output} {problem}.")
     names = [[name.strip() for name in next(csv.reader([text or ""]))] for text in (predictors, categories)]
     data |= {"file": file, "missing": list(data["missing"]) or None}
-    country = data.pop("country")
+    country, rasters = data.pop("country"), data.pop("rasters")
     try:
-        draft, notices = write_study(output, data, {"column": target, "log": log}, names[0] or None, names[1], country)
+        draft, notices = write_study(
+            output, data, {"column": target, "log": log}, names[0] or None, names[1], country, rasters
+        )
     except CrsNeeded as question:
         raise GeoXAIError(f"{question} If you do not know it, name the country with --country.") from question
     print_draft(draft, notices)
@@ -86,7 +94,7 @@ def print_draft(draft: "Draft", notices: dict[str, Any]) -> None:
         {name: f"Left out. {reason}" for name, reason in draft.left_out().items()} | roles | {draft.target: "Target"}
     )
     table, console = Table("Column", "Role", box=box.SIMPLE_HEAD), Console(markup=False, emoji=False, highlight=False)
-    for name in draft.profile.columns:
+    for name in draft.columns:
         table.add_row(name, reasons.get(name, "Not chosen"))
     for name in draft.data.get("calendar") or ():
         table.add_row(name, "Predictor, from the time")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,8 @@ from geoxai_app.service.results import StudyResults
 from geoxai_app.steps import Result, Step
 from geoxai_app.steps.sites import SITES
 
+OUTSIDE = "Outside the area of applicability"
+
 
 @dataclass(frozen=True)
 class Style:
@@ -28,6 +31,51 @@ class Style:
     shape: str = "circle"
     label: str = ""
     group: str = ""  # labels of one group share a line of the legend
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The values at the ends of a ramp of colours."""
+
+    low: float
+    high: float
+    neutral: float | None = None  # the value that keeps a diverging ramp's pale middle
+    log: bool = False
+
+    def _linear(self, values: Any) -> Any:
+        return np.log(np.maximum(values, 1e-300)) if self.log else values
+
+    @property
+    def middle(self) -> float:
+        if self.neutral is not None and self.low < self.neutral < self.high:
+            return self.neutral
+        return float(np.sqrt(self.low) * np.sqrt(self.high)) if self.log else (self.low + self.high) / 2
+
+    def steps(self, values: np.ndarray) -> np.ndarray:
+        knots = self._linear(np.array([self.low, self.middle, self.high]))
+        return theme.steps_of(
+            np.interp(self._linear(values), knots, [0, 0.5, 1]) if self.low < self.high else 0 * values, 0, 1
+        )
+
+    def ticks(self, values: np.ndarray, is_open: bool = False) -> list[str]:
+        """`is_open` says that values beyond the ends may be drawn that are not among these."""
+        return [
+            f"≤ {number(self.low)}" if is_open or (values < self.low).any() else number(self.low),
+            number(self.middle),
+            f"≥ {number(self.high)}" if is_open or (values > self.high).any() else number(self.high),
+        ]
+
+
+CellValues = tuple[np.ndarray, np.ndarray | None]  # values on the scale, or else styles; and which are marked
+
+
+@dataclass(frozen=True)
+class Surface:
+    """The raster cells under the sites."""
+
+    values: Callable[[np.ndarray, float], CellValues]  # at an image of coordinates, within about so many seconds
+    is_stored: bool = False  # if not, it is computed for each image, and may be coarse
+    mark: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,6 +91,20 @@ class Colouring:
     marked: np.ndarray | None = None  # sites drawn hatched
     mark: str = ""  # what that means
     ringed: bool = False  # points get a ring instead
+    scale: Scale | None = None
+    surface: Surface | None = None
+    points: np.ndarray | None = None  # the coordinates of places that are no sites, drawn in the last style
+
+    def on(self, scale: Scale) -> "Colouring":
+        assert self.values is not None
+        styles = [Style(colour) for colour in (theme.SEQUENTIAL if scale.neutral is None else theme.DIVERGING)]
+        return replace(
+            self,
+            styles=[*styles, Style(theme.FAINT, "dot", "No value")],
+            style_of_site=np.where(np.isnan(self.values), len(styles), scale.steps(self.values)),
+            ticks=scale.ticks(self.values, is_open=self.surface is not None),
+            scale=scale,
+        )
 
 
 @dataclass(frozen=True)
@@ -74,14 +136,7 @@ def scale(
         low, high = spread.min(), spread.max()
     if centred:
         low, high = -(high or 1), high or 1
-    styles = [Style(colour) for colour in (theme.DIVERGING if centred else theme.SEQUENTIAL)]
-    steps = np.where(np.isnan(values), len(styles), theme.steps_of(values, low, high))
-    ticks = [
-        f"≤ {number(low)}" if (values < low).any() else number(low),
-        number((low + high) / 2),
-        f"≥ {number(high)}" if (values > high).any() else number(high),
-    ]
-    return Colouring(title, [*styles, Style(theme.FAINT, "dot", "No value")], steps, values, ticks, note)
+    return Colouring(title, [], np.empty(0, int), values, note=note).on(Scale(low, high, 0 if centred else None))
 
 
 def classes(
@@ -94,20 +149,23 @@ def classes(
     return Colouring(title, listed, np.where(positions < 0, len(styles), positions), note=note)
 
 
-def _target_scale(results: StudyResults, title: str, values: np.ndarray, note: str = "") -> Colouring:
-    """Over the observed values' range. A mortality ratio diverges from 1, with half as far from it as double."""
-    observed = results.sites.observed
-    if not results.sites.is_ratio or results.task.is_transformed:
-        return scale(title, values, observed, note=note)
+def _target_scale(results: StudyResults, title: str, modelled: np.ndarray, note: str = "") -> Colouring:
+    """Over the observed range, in the target's own unit. A mortality ratio diverges from 1, half as far as double."""
+    observed, task = results.sites.observed, results.task
+    colouring = scale(title, modelled, observed, note=note)
+    if task.is_transformed and (ends := colouring.scale):
+        measured = Scale(task.decode(ends.low), task.decode(ends.high), log=True)
+        return replace(colouring, values=task.decode(modelled)).on(measured)
+    if not results.sites.is_ratio:
+        return colouring
     reach = float(np.quantile(np.abs(np.log(observed[observed > 0])), 0.95)) or 1
-    logs = np.log(np.maximum(values, 1e-9))
     ticks = [f"≤ {np.exp(-reach):.2f}", "1", f"≥ {np.exp(reach):.2f}"]
-    return replace(scale(title, logs, np.array([reach]), True, note), values=values, ticks=ticks)
+    return replace(colouring.on(Scale(np.exp(-reach), np.exp(reach), 1, log=True)), ticks=ticks)
 
 
 def observed(results: StudyResults, _: Model | None = None) -> Colouring:
     sites, settings = results.sites, results.study.mortality
-    colouring = _target_scale(results, f"{Formats(results).target_title}, observed", sites.observed)
+    colouring = _target_scale(results, f"{Formats(results).measured_title}, observed", sites.observed)
     if not settings or not sites.is_ratio:
         return colouring
     few, ringed = sites.table["few"].eq(True).to_numpy(), not results[SITES].shapes
@@ -120,18 +178,18 @@ def _outside_marked(results: StudyResults, model: Model, colouring: Colouring) -
     if not cells.any() or not results.has(APPLICABILITY(model)):
         return colouring
     outside = results[APPLICABILITY(model)].outside
-    return replace(colouring, marked=cells & outside, mark="Outside the area of applicability")
+    return replace(colouring, marked=cells & outside, mark=OUTSIDE)
 
 
 def _observed_on_grid(results: StudyResults, model: Model) -> Colouring:
     sites = results.sites
     values = np.where(np.arange(len(sites)) >= first_cell(results), results.predicted(model), sites.observed)
     note = f"Dots: observed. Cells: {model.in_sentence} prediction."
-    return _outside_marked(results, model, _target_scale(results, Formats(results).target_title, values, note))
+    return _outside_marked(results, model, _target_scale(results, Formats(results).measured_title, values, note))
 
 
 def _predicted(results: StudyResults, model: Model) -> Colouring:
-    title = Formats(results).titled(f"{model.label} prediction")
+    title = titled(f"{model.label} prediction", results.target.unit)
     note = f"Training {results.study.sites_noun} are {'held out' if model.holds_out else 'not held out'}."
     return _outside_marked(results, model, _target_scale(results, title, results.predicted(model), note))
 
@@ -171,7 +229,7 @@ def _shap(position: int, results: StudyResults, model: Model) -> Colouring:
 def core_layers(results: StudyResults) -> dict[str, Layer]:
     on_grid = Layer("Observed and grid", _observed_on_grid, PREDICTIONS)
     return {
-        "observed": on_grid if results.study.grid else Layer("Observed", observed),
+        "observed": on_grid if results[SITES].cells else Layer("Observed", observed),
         "predicted": Layer("Predicted", _predicted, PREDICTIONS),
         "residual": Layer("Residual", _residual, HELD_OUT),
         "case": Layer("Case", _case, CASES),

@@ -6,7 +6,8 @@ import textwrap
 
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject
-from geoxai_app.steps.sites import SITES
+from geoxai_app.sphere import degrees
+from geoxai_app.steps.sites import CELLS, SITES
 
 MISSING = "missing"
 NO_BREAK = "\N{NO-BREAK SPACE}"
@@ -65,7 +66,7 @@ def wrapped(text: str, width: int, most_lines: int) -> list[str]:
 
 def first_cell(results: StudyResults) -> int:
     """The row at which the prediction grid's cells begin; past the last row if there is no grid."""
-    return len(results.sites) - (results[SITES].cells or {}).get("count", 0)
+    return len(results[SITES].table) - (results[SITES].cells or {}).get("count", 0)
 
 
 class Formats:
@@ -82,7 +83,7 @@ class Formats:
         self.target_title = titled(self._target.title, "log" if is_bare_logarithm else self.unit)
         self.measured_title = titled(self._target.title, self._target.unit)
         self.effect_unit = "" if self._task.is_transformed else self.unit
-        self._first_cell = first_cell(results)
+        self._first_cell, self._results = first_cell(results), results
         self._decimals = 1 - math.floor(math.log10(self._sites.spread / 3))
 
     def value(self, value: float, signed: bool = False) -> str:
@@ -124,8 +125,13 @@ class Formats:
         return titled(label, self.unit)
 
     def site(self, row: int) -> str:
+        """Rows past the study's table are clicked raster cells, or else those of the rasters' sample."""
+        if row >= len(self._sites):
+            return f"Cell at {degrees(*self._results[CELLS].coordinates[row - len(self._sites)])}"
+        if row >= len(self._results[SITES].table):
+            return f"Cell at {degrees(*self._sites.coordinates[row])}"
         name = self._sites.names[row]
-        if row >= self._first_cell:
+        if row >= self._first_cell and self._study.grid:
             return f"Grid {self._sites.ids[row].replace('-', ' ')}"
         return f"{capital(self._study.site_noun)} {self._sites.ids[row]}{f', {name}' if name else ''}"
 

@@ -9,12 +9,13 @@ import pandas as pd
 
 from geoxai_app.figures import theme
 from geoxai_app.figures.colouring import Colouring, Style
-from geoxai_app.figures.formats import Formats, shortened
+from geoxai_app.figures.formats import shortened
 from geoxai_app.figures.leaf_map import LeafMap
 from geoxai_app.figures.map_layers import shown_layer, shown_sites
 from geoxai_app.figures.sheet import HALO, HATCH, Sheet, marker, text
 from geoxai_app.service.results import StudyResults
 from geoxai_app.sphere import unwrapped
+from geoxai_app.steps.sites import CELLS, SITES
 
 WIDTH = 680  # pixels: 180 mm
 LINE = 16
@@ -30,7 +31,9 @@ class Overlay:
     kernel: dict[str, Any] | None = None  # a local forest's centre, radius in km and rows
     buffer: dict[str, Any] | None = None
     links: dict[str, list[Any]] | None = None
+    name: str = ""
     subject: str = ""  # the model, and any changed values
+    cell: dict[str, Any] | None = None  # the centre and corners of a raster cell, whose row follows the sites'
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,9 @@ class MapFigure:
         split: str = "all",
         cases: str = "all",
         overlay: Overlay | None = None,
+        colour_range: str = "",
     ) -> "MapFigure":
-        layer = shown_layer(results, colour, model)
+        layer = shown_layer(results, colour, model, colour_range)
         visible, filtered = shown_sites(results, split, cases, model)
         return cls(results, layer.colouring, visible, layer.notices + filtered, overlay)
 
@@ -70,7 +74,7 @@ class MapFigure:
         ]
 
     def _sheet(self, bounds: Sequence[float]) -> Sheet:
-        """Without usable bounds, it holds every site."""
+        """Without usable bounds, it holds every site, or the surface."""
         lon, lat = self.results.sites.coordinates.T
         spans, middle = np.array([np.ptp(unwrapped(lon)), np.ptp(lat)]), (lat.min() + lat.max()) / 2
         usable = (
@@ -79,6 +83,8 @@ class MapFigure:
             and bounds[0] < bounds[2]
             and -90 <= bounds[1] < bounds[3] <= 90
         )
+        if not usable and self.colouring.surface:
+            bounds, usable = self.results[CELLS].bounds, True
         if usable:
             spans, middle = np.subtract(bounds[2:], bounds[:2]), (bounds[1] + bounds[3]) / 2
         shape = spans[1] / max(spans[0] * np.cos(np.radians(middle)), 1e-9)
@@ -89,10 +95,14 @@ class MapFigure:
     def svg(self, bounds: Sequence[float] = ()) -> str:
         sheet, colouring = self._sheet(bounds), self.colouring
         inside = ((sheet.pixels > 0) & (sheet.pixels < sheet.size)).all(axis=1) & self.visible
-        radius = float(np.clip(110 / np.sqrt(max(inside.sum(), 1)), 1.2, 4.5)) if not self.results.study.grid else 3.5
+        radius = float(np.clip(110 / np.sqrt(max(inside.sum(), 1)), 1.2, 4.5))
+        if self.results[SITES].cells:
+            radius = 3.5
+        elif colouring.surface:
+            radius = min(radius, 3)
         sites = sheet.sites(colouring, radius, self.visible)
         sites = f'<g opacity=".35">{sites}</g>' if self.overlay and self.overlay.links else sites
-        content = sites + self._drawn_overlay(sheet) + _scale_bar(sheet)
+        content = sheet.surface(colouring) + sites + self._drawn_overlay(sheet) + _scale_bar(sheet)
         top = sheet.size[1] + 20
         legend, bottom = _legend(colouring, self.visible, top, WIDTH // 2 - 20 if self.overlay else WIDTH - 10)
         if self.overlay:
@@ -110,9 +120,13 @@ class MapFigure:
     def _drawn_overlay(self, sheet: Sheet) -> str:
         if not (overlay := self.overlay):
             return ""
+        coordinates = self.results.sites.coordinates
+        if overlay.cell:
+            coordinates = np.vstack([coordinates, overlay.cell["centre"]])
+            sheet.pixels = np.vstack([sheet.pixels, sheet.pixels_of(coordinates[-1:])])
         parts, (x, y) = [], sheet.pixels[overlay.row]
         for ring in _rings(overlay, sheet):
-            outline = sheet.ring(self.results.sites.coordinates[ring.get("centre", overlay.row)], ring["km"])
+            outline = sheet.ring(coordinates[ring.get("centre", overlay.row)], ring["km"])
             parts.append(f'<path d="M0 0H{sheet.size[0]}V{sheet.size[1]}H0Z{outline}" fill="white" opacity=".5"/>')
             parts.append(
                 f'<path d="{outline}" fill="none" stroke="{theme.INK}" stroke-width="1.2" stroke-dasharray="5 3"/>'
@@ -129,7 +143,7 @@ class MapFigure:
 
     def _overlay_legend(self, sheet: Sheet, top: int) -> tuple[str, int]:
         assert self.overlay
-        overlay, name = self.overlay, shortened(Formats(self.results).site(self.overlay.row), 48)
+        overlay, name = self.overlay, shortened(self.overlay.name, 48)
         parts, y, notes = [text(0, top, f"Star: {name}", 11, 'font-weight="650"')], top + LINE, []
         if leaves := overlay.leaves:
             for k, (radius, label) in enumerate(leaves.key):
@@ -147,6 +161,8 @@ class MapFigure:
                 ]
             else:
                 notes += [f"Circles: the model's closest training {noun}.", "Colour is the observed value."]
+            if "near" in leaves.circles.get("kinds", ()):
+                notes.append("Diamonds count for being near, not for being alike.")
         if overlay.links:
             notes.append("Lines: similar (red) and opposite (blue) predictors.")
         notes += [f"Dashed: {ring.get('label', 'the local neighbourhood')}." for ring in _rings(overlay, sheet)]
@@ -189,9 +205,14 @@ def _legend(colouring: Colouring, visible: np.ndarray, top: int, width: int) -> 
     if colouring.ticks:
         parts.append(_ramp(colouring, 6, y - 8, min(width, 280)))
         y += 30
-    styles = [colouring.styles[k] for k in np.unique(colouring.style_of_site[visible]) if colouring.styles[k].label]
-    if colouring.mark:
-        styles.append(Style("url(#hatch)", "square", colouring.mark))
+    drawn, surface = set(colouring.style_of_site[visible].tolist()), colouring.surface
+    styles = [
+        style
+        for k, style in enumerate(colouring.styles)
+        if style.label and (k in drawn or (surface and style.shape != "dot"))
+    ]
+    if mark := colouring.mark or (surface and surface.mark):
+        styles.append(Style("url(#hatch)", "square", mark))
     for style in styles:
         label = shortened(f"{style.group} {style.label}".strip(), 48)
         if x > 6 and x + 24 + 5.4 * len(label) > width:

@@ -1,6 +1,7 @@
 """A map as SVG. It is projected once, and can be coloured many times."""
 
 import json
+from base64 import b64encode
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from html import escape
@@ -10,6 +11,7 @@ import numpy as np
 
 from geoxai_app.figures import theme
 from geoxai_app.figures.colouring import Colouring, Style
+from geoxai_app.figures.surface_layers import surface_png
 from geoxai_app.service.results import StudyResults
 from geoxai_app.settings import bundled
 from geoxai_app.sphere import KM_PER_DEGREE, unwrapped
@@ -20,6 +22,9 @@ WIDE, SQUARE = np.array([480, 270]), np.array([330, 300])
 Shapes = list[dict[str, Any]] | None
 Tip = Callable[[int], str]
 MOST_SITES = 4000
+TOWN_DEGREES = 1  # on a smaller map, the base map's coast would be kilometres out
+SURFACE_PIXELS = 3  # to each of the sheet's: 288 to the inch
+SURFACE_SECONDS = 8
 STAR = "M0-10 2.6-3.6 9.5-3.1 4.3 1.4 5.9 8.1 0 4.5-5.9 8.1-4.3 1.4-9.5-3.1-2.6-3.6Z"
 HALO = 'stroke="white" stroke-width="2.5" stroke-linejoin="round" paint-order="stroke"'  # text over any colour
 HATCH = (
@@ -60,7 +65,10 @@ def _with_outermost(centres: np.ndarray, shapes: list[dict[str, Any]]) -> np.nda
 
 
 class Sheet:
-    """Equirectangular. It holds the sites of `extent`, or exactly `bounds`: west, south, east and north."""
+    """Equirectangular. It holds the sites of `extent`, or exactly `bounds`: west, south, east and north.
+
+    `cells` are the corners of the last sites, if those are a grid's cells.
+    """
 
     def __init__(
         self,
@@ -71,7 +79,7 @@ class Sheet:
         bounds: Sequence[float] | None = None,
         outline: Shapes = None,
         credit: str = "",
-        cells: dict[str, float] | None = None,
+        cells: np.ndarray | None = None,
         detailed: bool = False,
     ) -> None:
         points = np.column_stack([unwrapped(points[:, 0]), points[:, 1]])
@@ -83,15 +91,20 @@ class Sheet:
         self._zoom = stretch * margin * np.min(size / np.maximum((high - low) * np.abs(stretch), 1e-6))
         self.pixels, self.pixels_per_km = self._project(points), -self._zoom[1] / KM_PER_DEGREE
         self._credit, self._shapes, self._cells, self._detailed = credit, shapes, cells, detailed
-        self._first_cell = len(points) - int(cells["count"] if cells else 0)
-        self._land = "".join(self._outline(country["geometry"]) for country in countries("50m" if detailed else "110m"))
-        self._borders = "#cfd6dc" if (high - low).max() > 1 else "none"  # too coarse for a town
+        self._first_cell = len(points) - (0 if cells is None else len(cells))
+        self._is_town = (high - low).max() <= TOWN_DEGREES
+        land = [] if self._is_town else countries("50m" if detailed else "110m")
+        self._land = "".join(self._outline(country["geometry"]) for country in land)
         self._boundary = "".join(map(self._outline, outline or []))
 
     @classmethod
     def of(cls, results: StudyResults, size: np.ndarray = WIDE, **options: Any) -> "Sheet":
         table = results[SITES]
-        own: dict[str, Any] = {"outline": table.outline, "credit": results.study.map_credit, "cells": table.cells}
+        own: dict[str, Any] = {
+            "outline": table.outline,
+            "credit": results.study.map_credit,
+            "cells": table.cell_corners(),
+        }
         return cls(results.sites.coordinates, table.shapes, size, **own | options)
 
     def _project(self, degrees: np.ndarray) -> np.ndarray:
@@ -111,17 +124,32 @@ class Sheet:
         """The outline of each site that is an area or a grid cell. A small map draws many areas as dots."""
         if self._shapes and (self._detailed or len(self._shapes) <= MOST_SITES):
             return dict(enumerate(map(self._outline, self._shapes)))
-        if not self._cells or not (self._detailed or self._cells["count"] <= MOST_SITES):
+        if self._cells is None or not (self._detailed or len(self._cells) <= MOST_SITES):
             return {}
-        angles = np.radians(np.array([45, 135, 225, 315]) + self._cells["turn"])
-        half = self._cells["metres"] / 1000 * self.pixels_per_km / np.sqrt(2)
-        corners = (
-            self.pixels[self._first_cell :, None] + half * np.column_stack([np.sin(angles), -np.cos(angles)])
-        ).round(1)
+        offsets = (self._cells - self._cells.mean(axis=1, keepdims=True)) * self._zoom
+        corners = (self.pixels[self._first_cell :, None] + offsets).round(1)
         return {
             row: f"M{' '.join(map(str, ring))}Z"
             for row, ring in enumerate(corners.reshape(-1, 8).tolist(), self._first_cell)
         }
+
+    def surface(self, colouring: Colouring) -> str:
+        """The raster cells as an image, and the marked places among them."""
+        if not colouring.surface:
+            return ""
+        centres = [(np.arange(side * SURFACE_PIXELS) + 0.5) / SURFACE_PIXELS - side / 2 for side in self.size]
+        coordinates = np.stack(np.meshgrid(*centres), axis=-1) / self._zoom + self._centre
+        image = b64encode(surface_png(colouring, coordinates, SURFACE_SECONDS, SURFACE_PIXELS)).decode()
+        points = [] if colouring.points is None else self.pixels_of(colouring.points).tolist()
+        return (
+            f'<image xmlns:xlink="http://www.w3.org/1999/xlink" width="{self.size[0]}" height="{self.size[1]}" '
+            f'xlink:href="data:image/png;base64,{image}"/>'
+            + "".join(marker(x, y, 4, colouring.styles[-1], ' stroke="white" stroke-width="1"') for x, y in points)
+        )
+
+    def pixels_of(self, coordinates: np.ndarray) -> np.ndarray:
+        lon = self._centre[0] + (coordinates[:, 0] - self._centre[0] + 180) % 360 - 180
+        return self._project(np.column_stack([lon, coordinates[:, 1]]))
 
     def sites(
         self, colouring: Colouring, radius: float, visible: np.ndarray | None = None, tip: Tip | None = None
@@ -130,6 +158,7 @@ class Sheet:
         rows = np.flatnonzero(np.ones(len(self.pixels), bool) if visible is None else visible)
         rows = rows if self._detailed or self._areas else sample_of(rows, MOST_SITES)
         marked = np.zeros(len(self.pixels), bool) if colouring.marked is None else colouring.marked
+        is_on_cells = self._cells is not None or colouring.surface is not None
         areas, dots, marks = list[str](), list[str](), list[str]()
         for row, (x, y) in zip(rows.tolist(), self.pixels[rows].tolist(), strict=True):
             style, outline = colouring.styles[colouring.style_of_site[row]], self._areas.get(row)
@@ -142,7 +171,7 @@ class Sheet:
                 if self._detailed and colouring.values is None and row < self._first_cell:
                     marks.append(marker(x, y, 3, style, "" if "open" in style.shape else ' stroke="white"'))
             elif outline is None and -radius < x < self.size[0] + radius and -radius < y < self.size[1] + radius:
-                halo = ' stroke="white" stroke-width=".8"' if self._cells and "open" not in style.shape else ""
+                halo = ' stroke="white" stroke-width=".8"' if is_on_cells and "open" not in style.shape else ""
                 (dots if style.shape == "dot" else marks).append(marker(x, y, radius, style, halo + more))
                 if marked[row]:
                     marks.append(f'<circle cx="{x}" cy="{y}" r="{radius + 2}" fill="none" stroke="{theme.INK}"/>')
@@ -163,24 +192,26 @@ class Sheet:
         return f'<path d="{STAR}" transform="{at}" fill="#e8452c" stroke="white" stroke-width="1.2"/>'
 
     def circles(self, circles: dict[str, list], scale: float = 1, tips: list[str] | None = None) -> str:
-        """A leaf map's."""
-        return "".join(
-            f'{circle} fill="none" stroke="white" stroke-width="2.6"/>'
-            f'{circle} fill="{colour}" stroke="{theme.INK}" stroke-width=".7"'
-            + (f' data-tip="{escape(tips[k])}"/>' if tips else "/>")
-            for k, (row, radius, colour) in enumerate(
-                zip(*(circles[key] for key in ("rows", "radii", "colours")), strict=True)
-            )
-            for circle in ['<circle cx="{}" cy="{}" r="{:.1f}"'.format(*self.pixels[row], max(scale * radius, 1.2))]
-        )
+        """A leaf map's. A site that counts for being near is a diamond of the same area."""
+        drawn, kinds = [], circles.get("kinds") or [""] * len(circles["rows"])
+        for k, (row, colour, kind) in enumerate(zip(circles["rows"], circles["colours"], kinds, strict=True)):
+            (x, y), radius = self.pixels[row], max(scale * circles["radii"][k], 1.2)
+            shape = f'<circle cx="{x}" cy="{y}" r="{radius:.1f}"'
+            if kind == "near":
+                reach = round(radius * (np.pi / 2) ** 0.5, 1)
+                shape = f'<path d="M{x} {y - reach:.1f}l{reach} {reach} -{reach} {reach} -{reach} -{reach}z"'
+            tip = f' data-tip="{escape(tips[k])}"' if tips else ""
+            drawn.append(f'{shape} fill="none" stroke="white" stroke-width="2.6"/>')
+            drawn.append(f'{shape} fill="{colour}" stroke="{theme.INK}" stroke-width=".7"{tip}/>')
+        return "".join(drawn)
 
     def svg(self, label: str, content: str, attributes: str = "") -> str:
         width, height = self.size
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" {attributes} fill-rule="evenodd" '
             f'stroke-width=".4" role="img" aria-label="{escape(label)}">{HATCH if "#hatch" in content else ""}'
-            f'<rect width="{width}" height="{height}" fill="#dfe9f1"/>'
-            f'<path d="{self._land}" fill="#f8f8f5" stroke="{self._borders}"/>'
+            f'<rect width="{width}" height="{height}" fill="{"#f8f8f5" if self._is_town else "#dfe9f1"}"/>'
+            f'<path d="{self._land}" fill="#f8f8f5" stroke="#cfd6dc"/>'
             f'<path d="{self._boundary}" fill="white" stroke="{theme.FAINT}"/>{content}'
             + text(width - 4, height - 4, self._credit, more=f'text-anchor="end" fill="{theme.MUTED}" {HALO}')
             + "</svg>"

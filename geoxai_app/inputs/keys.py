@@ -9,7 +9,8 @@ from geoxai_app.settings import MAX_LEVELS, MAX_RADIUS_METRES
 
 Text = Annotated[str, Field(coerce_numbers_to_str=True)]
 OneOrMore = BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
-Statistic = Literal["min", "max", "mean", "sum", "cat_max", "cat_min"]
+Statistic = Literal["min", "max", "mean", "sum", "cat_max", "cat_min", "distance"]
+DISTANCE = "distance"  # to the nearest feature: the one statistic that has no circle
 Radii = tuple[Annotated[int, Field(gt=0, le=MAX_RADIUS_METRES)], ...]
 STATISTIC_NAMES = {
     "min": "Min",
@@ -36,6 +37,18 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
+class Raster(Section):
+    file: str = Field(min_length=1)
+    names: Annotated[tuple[Annotated[str, Field(min_length=1)], ...], OneOrMore] = ()
+    missing: Annotated[tuple[float, ...], OneOrMore] | None = None
+    classes: dict[str, str] = Field({}, max_length=MAX_LEVELS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_file_is_enough(cls, given: Any) -> Any:
+        return {"file": given} if isinstance(given, str) else given
+
+
 class BufferLayer(Section):
     name: str = Field(min_length=1)
     file: str = Field(min_length=1)
@@ -55,11 +68,15 @@ class BufferLayer(Section):
 
     @property
     def is_classes(self) -> bool:
-        return self.statistics[0].startswith("cat_")
+        return any(statistic.startswith("cat_") for statistic in self.statistics)
+
+    @property
+    def in_circles(self) -> tuple[str, ...]:
+        return tuple(statistic for statistic in self.statistics if statistic != DISTANCE)
 
     @model_validator(mode="after")
     def _one_kind(self) -> "BufferLayer":
-        if any(statistic.startswith("cat_") != self.is_classes for statistic in self.statistics):
+        if any(statistic.startswith("cat_") != self.is_classes for statistic in self.in_circles):
             raise ValueError("a layer holds classes (cat_max, cat_min) or numbers; list it twice for both")
         if isinstance(self.fill, str) and not self.is_classes:
             raise ValueError("fill must be a number, as the layer holds numbers")
@@ -80,7 +97,7 @@ class Buffers(Section):
 
     @model_validator(mode="after")
     def _every_layer_has_radii(self) -> "Buffers":
-        if bare := [layer.name for layer in self.layers if not self.radii_of(layer)]:
+        if bare := [layer.name for layer in self.layers if layer.in_circles and not self.radii_of(layer)]:
             raise ValueError(f"give radii, in metres, for all layers or for “{bare[0]}”")
         return self
 
@@ -88,27 +105,40 @@ class Buffers(Section):
         return sorted(set(layer.radii or self.radii))
 
     def predictors(self) -> list[dict[str, Any]]:
-        return [
+        in_circles = [
             _buffer_predictor(layer, statistic, radius)
             for layer in self.layers
-            for statistic in layer.statistics
+            for statistic in layer.in_circles
             for radius in self.radii_of(layer)
         ]
+        return in_circles + [_distance_predictor(layer) for layer in self.layers if DISTANCE in layer.statistics]
 
 
 def buffer_column(layer: BufferLayer, statistic: str, radius: int) -> str:
     return f"{layer.name}_{statistic}_{radius}"
 
 
+def distance_column(layer: BufferLayer) -> str:
+    return f"{layer.name}_{DISTANCE}"
+
+
+def _in_sentence(label: str) -> str:
+    return label[0].lower() + label[1:] if label[1:].islower() else label
+
+
+def _distance_predictor(layer: BufferLayer) -> dict[str, Any]:
+    label = f"Distance to {_in_sentence(layer.label or layer.name)}"
+    return {"column": distance_column(layer), "label": label, "unit": "m", "kind": "number"}
+
+
 def _buffer_predictor(layer: BufferLayer, statistic: str, radius: int) -> dict[str, Any]:
     label = layer.label or layer.name
-    inside = label[0].lower() + label[1:] if label[1:].islower() else label
     reach = f"{radius} m" if radius < 1000 else f"{radius / 1000:g} km"
     levels = dict.fromkeys(filter(None, [layer.fill_class, *layer.classes.values()])) if layer.coded else ()
     return {
         "column": buffer_column(layer, statistic, radius),
-        "label": f"{STATISTIC_NAMES[statistic]} {inside}, {reach}",
-        "unit": "" if statistic == "sum" and len(layer.statistics) > 1 else layer.unit,  # a total has another
+        "label": f"{STATISTIC_NAMES[statistic]} {_in_sentence(label)}, {reach}",
+        "unit": "" if statistic == "sum" and len(layer.in_circles) > 1 else layer.unit,  # a total has another
         "kind": "category" if layer.is_classes else "number",
         "levels": tuple(levels),
         "group": label,

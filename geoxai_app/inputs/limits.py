@@ -4,12 +4,25 @@ import zipfile
 from pathlib import Path
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.settings import MAX_CELLS, MAX_COLUMNS, MAX_FILE_BYTES, MAX_SITES, MAX_UNPACKED_BYTES
+from geoxai_app.settings import (
+    MAX_CELLS,
+    MAX_COLUMNS,
+    MAX_FILE_BYTES,
+    MAX_RASTER_BYTES,
+    MAX_SITES,
+    MAX_UNPACKED_BYTES,
+    RASTER_SUFFIXES,
+)
+
+
+def is_raster(path: str | Path) -> bool:
+    return Path(path).suffix.lower() in RASTER_SUFFIXES
 
 
 def check_bytes(path: Path) -> None:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise GeoXAIError(f"{path.name} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
+    limit = MAX_RASTER_BYTES if is_raster(path) else MAX_FILE_BYTES
+    if path.stat().st_size > limit:
+        raise GeoXAIError(f"{path.name} is larger than the limit of {limit // 10**6:,} MB.")
 
 
 def check_unpacked(path: Path, size: int) -> None:

@@ -1,6 +1,7 @@
-"""Where a study's files are: beside it, in a package, in GEOXAI_DATA, or downloaded."""
+"""Where a study's files are: beside it, in a package, in GEOXAI_DATA, downloaded, or generated."""
 
 import hashlib
+import uuid
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.util import find_spec
@@ -11,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.limits import check_bytes
+from geoxai_app.inputs.recipes import RECIPES, recipe_file, synthetic_recipe
 from geoxai_app.settings import SHAPEFILE_PARTS, Settings
 
 RETRIES = 2
@@ -24,6 +26,7 @@ class Source(BaseModel):
     url: str | None = Field(None, pattern=r"^https?://")
     sha256: str | None = Field(None, pattern=r"^[0-9a-fA-F]{64}$")
     package: str | None = Field(None, pattern=r"^\w+$")
+    recipe: str | None = None
     publisher: str = ""
     licence: str = ""
     map_credit: str = ""
@@ -37,8 +40,10 @@ class Source(BaseModel):
     def _downloads_are_checked(self) -> "Source":
         if self.url and not self.sha256:
             raise ValueError("a source with a url needs its sha256")
-        if self.url and PurePath(self.file).name != self.file:
-            raise ValueError("a downloaded file is named without folders")
+        if self.recipe and self.recipe not in RECIPES:
+            raise ValueError(f"recipe must be one of: {', '.join(RECIPES)}")
+        if (self.url or self.recipe) and PurePath(self.file).name != self.file:
+            raise ValueError("a downloaded or generated file is named without folders")
         return self
 
 
@@ -59,13 +64,30 @@ class SourceFiles:
         return [s for s in self.sources if not self._local(s) and not self.download_path(s).exists()]
 
     def fetch(self) -> dict[str, Path]:
-        return {source.file: self._local(source) or self._download(source) for source in self.sources}
+        return {source.file: self._fetched(source) for source in self.sources}
 
     def download_path(self, source: Source) -> Path:
         return self.settings.home / "downloads" / self.study_path.stem / source.file
 
+    def _fetched(self, source: Source) -> Path:
+        return self._generated(source) if source.recipe else self._local(source) or self._download(source)
+
+    def _generated(self, source: Source) -> Path:
+        path = self.settings.home / "generated" / _fingerprint(recipe_file(str(source.recipe)))[:16] / source.file
+        if not path.exists():
+            recipe = synthetic_recipe(source.recipe)
+            if recipe is None or path.stem not in recipe.EFFECTS:
+                raise GeoXAIError(f"The recipe “{source.recipe}” does not make {source.file}.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = path.with_name(f"{uuid.uuid4().hex}.part")
+            recipe.write(source.file, unfinished)
+            unfinished.replace(path)
+        return path
+
     def _local(self, source: Source) -> Path | None:
-        """The file to use as it is, or None for a checked download."""
+        """The file to use as it is, the recipe that makes it, or None for a checked download."""
+        if source.recipe:
+            return recipe_file(source.recipe)
         if source.url:
             mirrored = self.settings.data / self.study_path.stem / source.file if self.settings.data else None
             return mirrored if mirrored and mirrored.is_file() else None

@@ -34,6 +34,8 @@ class OwnFit(Fitted):
 
     def _frame(self, places: Places) -> pd.DataFrame:
         """The places' predictors as the model takes them."""
+        if (places.rows < 0).any():
+            return self._decoded(places.X)
         frame = self.model.X.iloc[_frame_rows(self.sites, places.rows)].copy()
         for position, value in places.changes.items():
             name = self.sites.predictors.columns[position]
@@ -45,6 +47,22 @@ class OwnFit(Fitted):
             else:
                 frame[name] = frame[name].where(np.zeros(len(frame), bool))
         return frame
+
+    def _decoded(self, X: np.ndarray) -> pd.DataFrame:
+        """For raster cells, which are no rows of the user's frame. Each level is spelled and typed as it is there."""
+        columns, encoder = {}, self.sites.encoder
+        for position, name in enumerate(encoder.names):
+            inputs, theirs = X[:, self.sites.owners == position], self.model.X[name]
+            if name not in encoder.levels:
+                columns[name] = inputs[:, 0]
+                continue
+            if name in encoder.ordered:
+                codes = np.nan_to_num(inputs[:, 0], nan=-1).astype(int)
+            else:
+                codes = np.where(inputs.any(axis=1), inputs.argmax(axis=1), -1)
+            examples = np.array([np.argmax(self.sites.values[position] == level) for level in encoder.levels[name]])
+            columns[name] = theirs.iloc[_frame_rows(self.sites, examples[codes])].where(codes >= 0).array
+        return pd.DataFrame(columns)[self.model.X.columns]
 
     def predict(self, places: Places) -> np.ndarray:
         try:

@@ -22,15 +22,19 @@ def write_study(
     predictors: Sequence[str] | None,
     categories: Sequence[str] = (),
     country: str | None = None,
+    rasters: Sequence[str | Path] = (),
     **keys: Any,
 ) -> tuple[Draft, dict[str, Any]]:
     """What is None is guessed. Nothing is written unless the study can be read."""
     folder, data = output.resolve().parent, {key: value for key, value in data.items() if value is not None}
-    for role in {"file", "boundaries", "predict_at"} & set(data):
-        path = Path(data[role]).resolve()
-        with suppress(ValueError):  # another drive has no relative path
-            path = Path(os.path.relpath(path, folder))
-        data[role] = path.as_posix()
+    data |= {role: _relative(data[role], folder) for role in {"file", "boundaries", "predict_at"} & set(data)}
+    if rasters:  # they are often large, and stay where they are when the study is copied
+        keys["rasters"] = list(
+            dict.fromkeys(
+                Path(raster).as_posix() if Path(raster).is_absolute() else _relative(raster, folder)
+                for raster in rasters
+            )
+        )
     study = keys | {"targets": [{key: value for key, value in target.items() if value}]}
     study |= {"data": data} if predictors is None else {"predictors": list(predictors), "data": data}
     if not folder.is_dir():
@@ -45,6 +49,13 @@ def write_study(
     _, notices = draft.check()
     write_whole(output, draft.toml().encode())
     return draft, notices
+
+
+def _relative(file: str | Path, folder: Path) -> str:
+    path = Path(file).resolve()
+    with suppress(ValueError):  # another drive has no relative path
+        path = Path(os.path.relpath(path, folder))
+    return path.as_posix()
 
 
 def write_whole(path: Path, content: bytes) -> None:

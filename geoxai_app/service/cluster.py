@@ -1,4 +1,4 @@
-"""Sending Monte Carlo runs, repeats and local forests to a Dask cluster."""
+"""Sending Monte Carlo runs, repeats, local forests and raster windows to a Dask cluster."""
 
 from collections.abc import Iterator
 from concurrent.futures import CancelledError

@@ -17,6 +17,9 @@ from filelock import BaseFileLock, FileLock
 from werkzeug.utils import secure_filename
 
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.keys import Raster
+from geoxai_app.inputs.limits import is_raster
+from geoxai_app.inputs.rasters.stack import bands_of
 from geoxai_app.inputs.tables import sheets_of
 from geoxai_app.service.authoring import write_whole
 from geoxai_app.service.cleanup import remove_results
@@ -76,6 +79,8 @@ class Library:
         return self._folder(name) / f"{name}.toml"
 
     def create(self, filename: str, content: IO[bytes], taken: set[str]) -> str:
+        if is_raster(filename):
+            raise GeoXAIError("Start with the table of measurements. Rasters are added on the page that follows.")
         stem = re.sub(r"[^a-z0-9]+", "-", secure_filename(title_of(filename)).lower()).strip("-")[:40] or "study"
         self._root.mkdir(parents=True, exist_ok=True)
         for name in (stem if k == 1 else f"{stem}-{k}" for k in count(1)):
@@ -107,7 +112,9 @@ class Library:
         with path.open("xb") as saved:
             shutil.copyfileobj(content, saved)
         try:
-            if len(sheets_of(path)) < 2:  # with several, the first may be a cover sheet
+            if is_raster(path):
+                bands_of(path, Raster(file=path.name))
+            elif len(sheets_of(path)) < 2:  # with several, the first may be a cover sheet
                 profile_of(path)
         except GeoXAIError:
             path.unlink()
@@ -138,8 +145,10 @@ class Library:
                 raise GeoXAIError(f"The study “{name}” has no study file.") from None
             choices = Choices(Draft(folder, deepcopy(saved)), saved=saved)
             with suppress(GeoXAIError, KeyError):
-                used = [entry["column"] for entry in (*saved["targets"], *saved["predictors"]) if "column" in entry]
-                choices.declined = [column for column in choices.draft.profile.columns if column not in used]
+                used = [
+                    entry["column"] for entry in (*saved["targets"], *saved.get("predictors", [])) if "column" in entry
+                ]
+                choices.declined = [column for column in choices.draft.columns if column not in used]
         study = choices.draft.study
         if saved and not choices.saved:  # version 0.1 did not record it, but the form changed only its own keys
             choices.saved = {key: study[key] for key in study if key not in FORM_KEYS}

@@ -1,7 +1,10 @@
 """Computes the results that a study lacks."""
 
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any, Self
+
+from filelock import FileLock
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.service.plan import key_for
@@ -15,9 +18,24 @@ from geoxai_app.threads import OnProgress, ignore, spread
 OnStepProgress = Callable[[Step[Result], float], None]  # a step, and how much of it is done
 
 
+def _key_of(results: StudyResults, step: Step[Result]) -> str:
+    """Also of a step that the plan leaves out, because it runs only when it is asked for."""
+    if step.name in results.keys:
+        return results.keys[step.name]
+    return key_for(
+        step.name, [step.version, step.settings(results), [results.keys[n.name] for n in step.needs(results)]]
+    )
+
+
+def file_of(results: StudyResults, step: Step[Result], suffix: str) -> Path:
+    """Where a step keeps what is too large to hold in memory."""
+    return results.store.folder / f"{_key_of(results, step)}{suffix}"
+
+
 class Runner(StudyResults):
     """Results that can be added to. It is the `Context` that a running step is given. Pages never hold one."""
 
+    _running: Step[Result]
     _parts: Store  # the finished runs of the running step
 
     @classmethod
@@ -43,10 +61,27 @@ class Runner(StudyResults):
             return result
 
         on_progress(step, 0.0)
-        self._parts = self.store.parts_of(key)
+        self._running, self._parts = step, self.store.parts_of(key)
         self._loaded[step.name] = self.store.read_or_compute(key, step.returns, compute)
         self._parts.clear()
         on_progress(step, 1.0)
+
+    def run_for_file(self, step: Step[Result], suffix: str, on_progress: OnStepProgress) -> Path:
+        """The step's file, which is made unless it is there. The step need not be in the plan."""
+        self.run(step.needs(self), on_progress)
+        path = file_of(self, step, suffix)
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                on_progress(step, 0.0)
+                self._running, self._parts = step, self.store.parts_of(_key_of(self, step))
+                step.compute(self, lambda done: on_progress(step, min(done, 0.99)))
+                self._parts.clear()
+                on_progress(step, 1.0)
+            path.touch()  # for pruning, which goes by last use
+        return path
+
+    def file_for(self, suffix: str) -> Path:
+        return file_of(self, self._running, suffix)
 
     def repeat(
         self, name: str, work: Callable[[int], Arrays], count: int, on_progress: OnProgress = ignore

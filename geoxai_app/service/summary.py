@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from geoxai_app.analyses.cases import CASES
+from geoxai_app.service.cell_results import with_cells
 from geoxai_app.service.explanation import Case, Explanation, case_of, explain_site
 from geoxai_app.service.headline import headline_of
 from geoxai_app.service.results import StudyResults
@@ -47,6 +48,7 @@ def _number(value: float) -> float | None:
 def site_report(
     results: StudyResults, site: str, model_name: str | None, changes: dict[str, Any] | None = None
 ) -> dict[str, Any]:
+    results = with_cells(results, site)
     sites, row, columns = results.sites, results.row_of(site), results.sites.predictors.columns
     model = results.model(model_name)
     explanation = explain_site(results, subject_at(results, row, changes), model)

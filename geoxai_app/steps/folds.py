@@ -11,8 +11,8 @@ from geoxai_app.methods.validation.folds import Split, group_folds, splits
 from geoxai_app.methods.validation.matched_folds import matched_folds
 from geoxai_app.sphere import unit_vectors
 from geoxai_app.steps import Context, Result, Step
-from geoxai_app.steps.sites import OBSERVATIONS, SITES
-from geoxai_app.study.domain import domain_of
+from geoxai_app.steps.sites import CELLS, OBSERVATIONS, SITES
+from geoxai_app.study.domain import Domain, domain_of
 from geoxai_app.threads import OnProgress
 
 MIN_FITTED = 5
@@ -90,7 +90,10 @@ def _spatial(context: Context, _: OnProgress) -> SpatialFolds:
 
 def _matched(context: Context, _: OnProgress) -> MatchedFolds:
     table, observations = context[SITES], context.observations
-    domain = domain_of(context.sites, len(context.main_table), table.shapes, table.outline)
+    if context.offers(CELLS) and context[CELLS].grid:
+        domain = Domain("places", context[CELLS].coordinates)
+    else:
+        domain = domain_of(context.sites, len(context.main_table), table.shapes, table.outline)
     _numbers, first, place_of_row, sizes = np.unique(
         observations.places, return_index=True, return_inverse=True, return_counts=True
     )

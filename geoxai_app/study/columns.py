@@ -50,7 +50,8 @@ class ColumnReader:
             return _ordered(to_text(cells), predictor)
         measurements, is_buffer = parse_measurements(cells), predictor.column in self._buffer_columns
         numbers = measurements.numbers
-        codes = () if is_buffer else self._codes(predictor.column, numbers, settled)
+        is_sampled = predictor.column in cells.attrs.get("sampled", ())  # a raster has its own codes
+        codes = () if is_buffer or is_sampled else self._codes(predictor.column, numbers, settled)
         if settled is not None:
             is_number = settled.dtype == float
         elif predictor.kind:

@@ -1,6 +1,6 @@
 """What a study derives from raw files: sites from a mobile log, a mortality ratio, a grid, and buffer predictors."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import geopandas
@@ -14,6 +14,7 @@ from geoxai_app.inputs.keys import Mobile
 from geoxai_app.inputs.mortality.counts import from_columns
 from geoxai_app.inputs.mortality.ratios import checked_ratios
 from geoxai_app.inputs.mortality.rows import filled_down, from_rows
+from geoxai_app.inputs.rasters.grid import RasterGrid
 from geoxai_app.inputs.tables import read_table
 from geoxai_app.settings import MAX_CELLS, MAX_SITES
 from geoxai_app.study.assembling import Part, in_year
@@ -103,6 +104,8 @@ def grid_part(study: Study, spacing: float, sites: geopandas.GeoSeries, outline:
     inside = shapely.contains_xy(area, x, y)
     if not inside.any():
         raise GeoXAIError(f"No cell of a {spacing:g} m grid has its centre in the study's area. Narrow its spacing.")
+    transform = [float(term) for term in (spacing, 0, west * spacing, 0, -spacing, (north + 1) * spacing)]
+    grid = RasterGrid(crs.to_wkt(), transform, int(east - west) + 1, int(north - south) + 1)
     index = pd.RangeIndex(1, inside.sum() + 1)
     cells = geopandas.GeoSeries.from_xy(x[inside], y[inside], index=index, crs=crs)
     return Part(
@@ -110,14 +113,8 @@ def grid_part(study: Study, spacing: float, sites: geopandas.GeoSeries, outline:
         "cell-" + index.to_series().astype(str),
         cells.to_crs(sites.crs),
         [],
-        facts={"cells": {"count": len(index), "metres": spacing, "turn": _turn(cells[[len(index) // 2 + 1]])}},
+        facts={"cells": {"count": len(index), "grid": asdict(grid)}},
     )
-
-
-def _turn(cell: geopandas.GeoSeries) -> float:
-    """The bearing of the grid's north, in degrees, so that the map can draw its cells edge to edge."""
-    here, above = cell.to_crs(WGS84).iloc[0], cell.translate(0, 100).to_crs(WGS84).iloc[0]
-    return float(GLOBE.inv(here.x, here.y, above.x, above.y)[0])
 
 
 def with_buffers(

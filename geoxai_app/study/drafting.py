@@ -10,18 +10,23 @@ from pathlib import Path
 from typing import Any, cast
 
 import tomli_w
+from pyproj import CRS
 
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.keys import Raster
 from geoxai_app.inputs.names import alphabetical, find_name, folded, matching
+from geoxai_app.inputs.rasters.stack import Band, Stack
 from geoxai_app.inputs.tables import read_table, sheets_of
 from geoxai_app.settings import SUFFIXES
 from geoxai_app.study.assembling import Part, located
 from geoxai_app.study.calendar import CALENDAR, offered
+from geoxai_app.study.cells import Cells, check_size, surface_obstacle
 from geoxai_app.study.crs_choices import CrsChoice, crs_choices
 from geoxai_app.study.guessing import Profile
 from geoxai_app.study.loading import validated
 from geoxai_app.study.locations import CrsNeeded
-from geoxai_app.study.preparing import prepare
+from geoxai_app.study.preparing import merged_notices, prepare
+from geoxai_app.study.sampling import stack_of
 from geoxai_app.study.schema import FORMAT, Data, Study
 from geoxai_app.study.stations import times_of
 
@@ -45,6 +50,7 @@ SHEETS_TRIED = 12
 COMMENTS = {
     "targets": 'What is predicted. Add unit = "..." for the charts, or log = true to model its logarithm.',
     "predictors": 'What it is predicted from. Each may have a label and a unit; kind = "category" marks classes.',
+    "rasters": "Sites take the values of the bands that the table lacks, and every cell is predicted.",
     "[data]": "Files are found relative to this one.",
     "missing": "Codes that mean no value, beside the customary ones.",
     "calendar": "Predictors that follow from the time: season, weekday, hour and trend.",
@@ -123,19 +129,46 @@ class Draft:
 
     @property
     def files(self) -> dict[str, Path]:
-        names = (self.data.get(role) for role in ("file", "boundaries", "predict_at", "outline"))
+        names = [self.data.get(role) for role in ("file", "boundaries", "predict_at", "outline")]
+        names += [raster.file for raster in self._rasters]
+        names += [layer["file"] for layer in self.study.get("buffers", {}).get("layers", [])]
         return {name: self.folder / name for name in names if name}
 
+    @property
+    def _rasters(self) -> list[Raster]:
+        return [validated(Raster, raster, "The rasters need") for raster in self.study.get("rasters", [])]
+
+    @property
+    def bands(self) -> dict[str, Band]:
+        """Each under the name of the table's column for it, if there is one."""
+        bands = Stack.of(self._rasters, self.files).bands
+        return {next(iter(matching(list(self.profile.columns), name)), name): band for name, band in bands.items()}
+
+    @property
+    def columns(self) -> list[str]:
+        """All that could be predictors: the table's columns, then the bands that it lacks."""
+        return list(dict.fromkeys([*self.profile.columns, *self.bands]))
+
     def left_out(self) -> dict[str, str]:
-        return self.profile.left_out(self.data, self.target, self.second)
+        """With rasters or a grid, a predictor must be known at every cell."""
+        if not (bands := self.bands) and "grid" not in self.study:
+            return self.profile.left_out(self.data, self.target, self.second)
+        reason = "The rasters do not have it" if bands else "The grid's cells do not have it"
+        reasons = {name: reason for name in self.profile.columns if name not in bands and name != self.target}
+        roles = {self.data.get(role) for role in COLUMN_ROLES}
+        own = self.profile.left_out(self.data, self.target)
+        return reasons | {name: why for name, why in own.items() if name not in bands or name in roles}
 
     def predictor(self, column: str) -> dict[str, Any]:
-        kind = self.profile.columns[column].kind if column in self.profile.columns else "number"
-        return {"column": column} | ({"kind": kind} if kind == "category" else {})
+        if column not in self.profile.columns:
+            return band.predictor() if (band := self.bands.get(column)) else {"column": column}
+        return {"column": column} | ({"kind": "category"} if self.profile.columns[column].kind == "category" else {})
 
     def complete(self) -> "Draft":
         self._guess_sheet()
         data, profile, study = self.data, self.profile, self.study
+        if study.get("rasters"):
+            study["rasters"] = [{"file": raster} if isinstance(raster, str) else raster for raster in study["rasters"]]
         names, absent = [str(name) for name in profile.table.columns], f"{Path(data['file']).name} has no column"
         for role in COLUMN_ROLES:
             if data.get(role):
@@ -145,11 +178,13 @@ class Draft:
             data["calendar"], study["predictors"] = named, [p for p in study["predictors"] if p not in named]
         for role in ("targets", "predictors"):
             for k, given in enumerate(study.get(role, [])):
-                column = find_name(names, given if isinstance(given, str) else given["column"], absent)
+                known = names if role == "targets" else list(dict.fromkeys([*names, *self.bands]))
+                column = find_name(known, given if isinstance(given, str) else given["column"], absent)
                 guessed = self.predictor(column) if isinstance(given, str) and role == "predictors" else {}
                 study[role][k] = (guessed if isinstance(given, str) else given) | {"column": column}
 
         self._guess_places()
+        self._guess_crs()
         self._guess_times()
         key = data.get("key") if data.get("key") and profile.columns[data["key"]].unique else None
         taken = [self.target, *(data.get(role) for role in ("x", "y", "location", "name", "time"))]
@@ -164,7 +199,7 @@ class Draft:
         if "predictors" not in study:
             unusable = {*self.left_out(), self.target}
             study["predictors"] = [
-                self.predictor(name) for name in sorted(set(profile.columns) - unusable, key=alphabetical)
+                self.predictor(name) for name in sorted(set(self.columns) - unusable, key=alphabetical)
             ]
         return self
 
@@ -204,6 +239,21 @@ class Draft:
         if not has_both and (match := profile.key_match(boundaries, data.get("key"), data.get("boundary_key"))):
             data["key"], data["boundary_key"] = match[1]
 
+    def _guess_crs(self) -> None:
+        """Coordinates with no CRS are in a raster's, if most of them then lie on it."""
+        if self.data.get("crs") or not (bands := self.bands):
+            return
+        try:
+            self.places()
+        except CrsNeeded as question:
+            for grid in (band.grid for band in bands.values()):
+                column, row = ~grid.affine @ question.xy.T
+                if 2 * ((column >= 0) & (column <= grid.width) & (row >= 0) & (row <= grid.height)).sum() > len(row):
+                    self.data["crs"] = CRS(grid.crs).to_string()
+                    return
+        except GeoXAIError:
+            pass  # it is said when the rows are read
+
     def _guess_times(self) -> None:
         data = self.data
         if "time" not in data and not {"grid", "mobile", "mortality"} & set(self.study) and not data.get("year"):
@@ -211,7 +261,7 @@ class Draft:
         if not data.get("time"):
             return
         self._guess("station", self.profile.station(data))
-        if "calendar" not in data and "predictors" not in self.study:
+        if "calendar" not in data and not {"predictors", "rasters"} & set(self.study):
             data["calendar"] = None  # all that suit, once the times can be read
         if data.get("calendar", ()) is None:
             with suppress(GeoXAIError):  # it is asked when the rows are read
@@ -283,11 +333,19 @@ class Draft:
             raise GeoXAIError("No column holds numbers to predict. Only regression is supported.")
         if self.data.get("time"):
             self.calendar()
-        if not self.study["predictors"] and not self.data.get("calendar"):
+        if not self.study["predictors"] and not self.data.get("calendar") and "buffers" not in self.study:
             reasons = "; ".join(f"{name}: {reason}" for name, reason in list(self.left_out().items())[:12])
             raise GeoXAIError(f"No column is a predictor. Choose at least one. Left out are {reasons}.")
         study = validated(Study, self.contents(), "The choices need")
-        return study, prepare(study, study.targets[0], self.files).notices
+        is_mapped = bool(study.rasters) and not (obstacle := surface_obstacle(study, stack_of(study, self.files)))
+        if is_mapped:
+            check_size(study, stack_of(study, self.files))
+        # A grid's circles may take minutes, which are better spent under a progress bar.
+        prepared = prepare(study.model_copy(update={"grid": None}), study.targets[0], self.files)
+        if not study.rasters:
+            return study, prepared.notices
+        notes = Cells.of(study, self.files, prepared.sites).notes(prepared.sites) if is_mapped else [obstacle]
+        return study, merged_notices(prepared.notices, {"notes": notes})
 
     def toml(self) -> str:
         text = tomli_w.dumps(self.contents(), indent=2)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.keys import Raster
 from geoxai_app.settings import bundled
 from geoxai_app.study.schema import Study
 
@@ -44,7 +45,8 @@ def find_study(reference: str | Path, home: Path) -> Path:
 
 def load_study(path: Path) -> Study:
     try:
-        return _parse(path.read_text(encoding="utf-8-sig"), path.name)
+        text = path.read_text(encoding="utf-8-sig")
+        return _with_every_band(text, path) if _names_only_rasters(text) else _parse(text, path.name)
     except (OSError, UnicodeDecodeError) as error:
         raise GeoXAIError(f"{path.name} cannot be read as a study file, which is TOML text in UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
@@ -58,6 +60,21 @@ def load_study(path: Path) -> Study:
 @lru_cache(maxsize=64)
 def _parse(text: str, name: str) -> Study:
     return validated(Study, tomllib.loads(text), f"{name} needs")
+
+
+@lru_cache(maxsize=64)
+def _names_only_rasters(text: str) -> bool:
+    contents = tomllib.loads(text)
+    return isinstance(contents.get("rasters"), list) and "predictors" not in contents
+
+
+def _with_every_band(text: str, path: Path) -> Study:
+    from geoxai_app.inputs.rasters.stack import Stack
+
+    contents, what_needs = tomllib.loads(text), f"{path.name} needs"
+    rasters = [validated(Raster, raster, f"The rasters of {path.name} need") for raster in contents["rasters"]]
+    bands = Stack.of(rasters, {raster.file: path.parent / raster.file for raster in rasters}).bands
+    return validated(Study, contents | {"predictors": [band.predictor() for band in bands.values()]}, what_needs)
 
 
 def validated(schema: type[Schema], contents: dict[str, Any], what_needs: str) -> Schema:

@@ -17,6 +17,7 @@ from geoxai_app.study.columns import ColumnReader, levels_of
 from geoxai_app.study.deriving import along_route, with_buffers, with_ratio
 from geoxai_app.study.locations import centres, read_outline
 from geoxai_app.study.near_duplicates import merged_places
+from geoxai_app.study.sampling import required_columns, with_rasters
 from geoxai_app.study.schema import Data, Study, Target
 from geoxai_app.study.sites import Sites
 from geoxai_app.study.splits import read_splits
@@ -95,7 +96,7 @@ def _predictors(
 
 
 def _main_rows(study: Study, target: Target, files: dict[str, Path]) -> Part:
-    columns, mobile, mortality = study.table_predictors, study.mobile, study.mortality
+    columns, mobile, mortality = required_columns(study, files), study.mobile, study.mortality
     if mobile:
         needed = [mobile.value, *mobile.time, *filter(None, (mobile.round, mobile.humidity))]
     elif mortality and target.column == mortality.target:
@@ -103,7 +104,8 @@ def _main_rows(study: Study, target: Target, files: dict[str, Path]) -> Part:
     else:
         needed = [target.column, *columns]
     part = main_part(study.data, target, files, needed)
-    return along_route(study, mobile, part) if mobile else with_ratio(study, target, part, files)
+    part = along_route(study, mobile, part) if mobile else with_ratio(study, target, part, files)
+    return with_rasters(study, part, files)
 
 
 def _descriptions(part: Part, data: Data, measured: pd.Series) -> pd.DataFrame:

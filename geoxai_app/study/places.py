@@ -3,8 +3,9 @@
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path, PurePath
+from typing import Any
 
 import geopandas
 import numpy as np
@@ -19,7 +20,9 @@ from geoxai_app.study.assembling import UNSTATED, Part, Prepared, check_ids, loc
 from geoxai_app.study.calendar import with_calendar
 from geoxai_app.study.columns import ColumnReader
 from geoxai_app.study.deriving import grid_part, with_buffers
-from geoxai_app.study.locations import centres, read_outline
+from geoxai_app.study.lattices import grid_through
+from geoxai_app.study.locations import WGS84, centres, read_outline
+from geoxai_app.study.sampling import required_columns, with_rasters
 from geoxai_app.study.schema import Data, Study
 from geoxai_app.study.sites import Sites
 from geoxai_app.study.stations import station_columns, timed
@@ -54,9 +57,10 @@ def read_places(
     if data.second_file:
         own = [data.predict_id, data.predict_name, data.predict_x, data.predict_y, data.predict_location]
         with _naming(data):
-            needed = [*study.table_predictors, *data.time_columns, *filter(None, own)]
+            needed = [*required_columns(study, files), *data.time_columns, *filter(None, own)]
             table = read_table(files[data.second_file], needed, **data.second_layout)
-        parts.append(second_part(data, files, table, geometry.crs, observations.ids))
+        part = second_part(data, files, table, geometry.crs, observations.ids)
+        parts.append(with_rasters(study, part, files, drops=False))
     if data.time:
         with _naming(data):
             part, times = timed(parts[0], data)
@@ -94,7 +98,7 @@ def read_places(
         "notes": notes + _new_levels(values, observations),
     }
     notices["censored"] = [count | {"places": True} for count in notices["censored"]]
-    return Prepared(sites, shapes, None, notices, {}, parts[-1].facts)
+    return Prepared(sites, shapes, None, notices, {}, {} if data.time else parts[-1].facts)
 
 
 def _place_numbers(observations: pd.DataFrame, places: pd.DataFrame) -> np.ndarray:
@@ -147,11 +151,21 @@ def second_part(data: Data, files: dict[str, Path], table: pd.DataFrame, crs: CR
     return replace(
         part,
         ids=prefix + part.ids,
+        facts=_cells(part.geometry, crs),
         geometry=part.geometry.to_crs(crs),
         other_names=part.names(roles.name),
         dropped=[(row, prefix + site, f"{reason} ({_second_name(data)})") for row, site, reason in part.dropped],
         notes=[f"In the places to predict at: {note}" for note in notes],
     )
+
+
+def _cells(places: geopandas.GeoSeries, usual: CRS) -> dict[str, Any]:
+    """Points that form a regular grid are cells. It may have been laid out in another CRS than it was saved in."""
+    for crs in (places.crs, usual, CRS(WGS84)) if (places.geom_type == "Point").all() else ():
+        points = places.to_crs(crs)
+        if grid := grid_through(points.x.to_numpy(), points.y.to_numpy(), crs.to_wkt()):
+            return {"cells": {"count": len(places), "grid": asdict(grid)}}
+    return {}
 
 
 def _second_roles(data: Data, table: pd.DataFrame) -> Data:

@@ -10,6 +10,7 @@ from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.numbers import codes_in, decimal_question
 from geoxai_app.sphere import degrees
 from geoxai_app.study.assembling import Part
+from geoxai_app.study.cells import check_size, surface_obstacle
 from geoxai_app.study.censoring import Censoring, mostly_censored
 from geoxai_app.study.columns import observed_values
 from geoxai_app.study.drafting import Draft
@@ -17,7 +18,8 @@ from geoxai_app.study.loading import validated
 from geoxai_app.study.locations import centres, drawn_shapes
 from geoxai_app.study.places import second_part
 from geoxai_app.study.preparing import merged_notices
-from geoxai_app.study.schema import Target
+from geoxai_app.study.sampling import OUTSIDE, stack_of, with_rasters
+from geoxai_app.study.schema import Study, Target
 from geoxai_app.study.sites import sample_of
 from geoxai_app.study.splits import read_splits
 from geoxai_app.study.stations import station_columns, timed
@@ -25,6 +27,7 @@ from geoxai_app.study.timeline import Timeline
 from geoxai_app.towns import near
 
 DRAWN = 3000
+SHOWN_CELLS = 2500
 
 
 @dataclass
@@ -44,7 +47,7 @@ def preview(draft: Draft, problems: list[str]) -> Preview:
     points = centres(shown)[["lon", "lat"]].to_numpy()
     sentence = f"{len(part.geometry):,} rows have a place, {_where(points)} ({shown.crs.name})."
     drawn = Preview(points, drawn_shapes(shown), sentence, part.notices())
-    for step in (_add_times, _add_columns, _add_second_file):
+    for step in (_add_times, _add_columns, _add_second_file, _add_rasters):
         try:
             step(drawn, draft, part)
         except GeoXAIError as error:
@@ -83,6 +86,8 @@ def _add_columns(drawn: Preview, draft: Draft, part: Part) -> None:
     observed = observed_values(part.table[target.column], target, codes)
     numeric = [entry["column"] for entry in draft.study.get("predictors", []) if entry.get("kind") != "category"]
     for name in (target.column, *numeric):
+        if name not in columns:
+            continue
         if question := decimal_question(columns[name].cells):
             raise GeoXAIError(question)
         if columns[name].numbers is not None:
@@ -93,6 +98,23 @@ def _add_columns(drawn: Preview, draft: Draft, part: Part) -> None:
     }
     if data.split:
         drawn.notices |= read_splits(part.table, data, observed, centres(part.geometry)["place"], seed=0)[1]
+
+
+def _add_rasters(drawn: Preview, draft: Draft, part: Part) -> None:
+    if not draft.study.get("rasters") or not draft.target or not draft.study["predictors"]:
+        return
+    study = validated(Study, draft.contents(), "The choices need")
+    notices = with_rasters(study, part, draft.files).notices()
+    drawn.notices = merged_notices(drawn.notices, {"notes": notices["notes"]})
+    drawn.notices["dropped"] += [row for row in notices["dropped"] if row["reason"] == OUTSIDE]
+    if obstacle := surface_obstacle(study, stack := stack_of(study, draft.files)):
+        drawn.second_sentence = obstacle
+        return
+    check_size(study, stack)
+    points = stack.finest.grid.coordinates(stack.finest.grid.lattice(SHOWN_CELLS))
+    drawn.second_points = points[stack.values_at(points).notna().all(axis=1)]
+    covered = stack.values_at(drawn.points).notna().all(axis=1).mean()
+    drawn.second_sentence = f"Every cell of {stack.finest.path.name} is mapped. {covered:.0%} of the rows lie on it."
 
 
 def _add_second_file(drawn: Preview, draft: Draft, main: Part) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs.keys import Buffers, Grid, Mobile, Mortality, Section, Text
+from geoxai_app.inputs.keys import Buffers, Grid, Mobile, Mortality, Raster, Section, Text
 from geoxai_app.inputs.recipes import RECIPES
 from geoxai_app.inputs.sources import Source
 from geoxai_app.settings import HEADER_ROWS, MAX_PREDICTORS
@@ -211,6 +211,7 @@ class Study(Section):
     targets: tuple[Target, ...] = Field(min_length=1)
     predictors: tuple[Predictor, ...] = Field(min_length=1, max_length=MAX_PREDICTORS)
     data: Data
+    rasters: tuple[Raster, ...] = Field((), max_length=MAX_PREDICTORS)
     buffers: Buffers | None = None
     grid: Grid | None = None
     mobile: Mobile | None = None
@@ -276,8 +277,10 @@ class Study(Section):
         data, targets = self.data, {target.column for target in self.targets}
         if any(bool(target.years) != bool(data.year) for target in self.targets):
             raise ValueError("year under [data] and years on every target go together")
+        if self.grid and self.rasters:
+            raise ValueError("the cells of rasters are the places to predict at, so they cannot go with [grid]")
         for name, table in {"grid": self.grid, "mobile": self.mobile}.items():
-            if table and self.table_predictors:
+            if table and self.table_predictors and not self.rasters:
                 raise ValueError(
                     f"with [{name}], all predictors come from [buffers], but “{self.table_predictors[0]}” does not"
                 )
@@ -319,7 +322,7 @@ class Study(Section):
     def all_sources(self) -> tuple[Source, ...]:
         """The listed sources, and files that the study names without listing."""
         listed = {source.file for source in self.sources}
-        files = dict.fromkeys((*self._observation_files, self.data.predict_at))
+        files = dict.fromkeys((*self._observation_files, self.data.predict_at, *self._raster_files))
         named = (file for file in files if file and file not in listed)
         return self.sources + tuple(Source(file=file) for file in named)
 
@@ -330,9 +333,20 @@ class Study(Section):
 
     @property
     def observation_sources(self) -> tuple[Source, ...]:
-        """All sources but a file that only holds places to predict at."""
-        needed = self._observation_files
-        return tuple(s for s in self.all_sources if s.file != self.data.predict_at or s.file in needed)
+        """All sources but the rasters, and a file that only holds places to predict at."""
+        needed, others = self._observation_files, [self.data.predict_at, *self._raster_files]
+        return tuple(source for source in self.all_sources if source.file not in others or source.file in needed)
+
+    @property
+    def raster_sources(self) -> tuple[Source, ...]:
+        return tuple(source for source in self.all_sources if source.file in self._raster_files)
+
+    @property
+    def _raster_files(self) -> list[str]:
+        return [raster.file for raster in self.rasters]
+
+    def raster_settings(self) -> list[dict[str, Any]]:
+        return [raster.model_dump(mode="json") for raster in self.rasters]
 
     @property
     def _observation_files(self) -> list[str]:

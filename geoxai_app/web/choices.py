@@ -1,8 +1,9 @@
 """From the form of the study editor to a draft's keys. Keys that the form does not show are left as they are."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from typing import Any
 
 from werkzeug.datastructures import MultiDict
@@ -13,6 +14,7 @@ from geoxai_app.inputs.tables import sheets_of
 from geoxai_app.service.library import Choices
 from geoxai_app.settings import MAX_REPEATED_SITES
 from geoxai_app.study.drafting import COLUMN_ROLES, SECOND_ROLES, Draft
+from geoxai_app.web.layer_choices import add_layer, set_layers
 
 OPTIONAL_ANALYSES = {
     "cross_validation": "Random and spatial cross-validation, with intervals and the area of applicability",
@@ -55,17 +57,18 @@ def noting(problems: list[str]) -> Iterator[None]:
         problems.append(str(error))
 
 
-def apply_form(choices: Choices, form: Form, files: dict[str, str]) -> list[str]:
+def apply_form(choices: Choices, form: Form, files: dict[str, str], layers: Sequence[str] = ()) -> list[str]:
     """Changes the choices that the form was drawn from, and returns what could not be used.
 
-    `files` are new uploads by role. No file name and no free-form CRS is ever taken from the form.
+    `files` are new uploads by role, and `layers` new rasters and layers.
+    No file name and no free-form CRS is ever taken from the form.
     """
     draft, problems = choices.draft, list[str]()
     draft.study["title"] = form.get("title", "").strip() or draft.study.get("title")
     if "target" in form:  # the form of a sheet that cannot be read has no columns
-        unusable = _unusable(draft)
+        unusable, columns = _unusable(draft), _columns(draft)
         _set_analyses(draft.study, form.getlist("analysis"))
-        _set_predictors(choices, form, unusable)
+        _set_predictors(choices, form, unusable, columns)
         _set_target(choices, form)
         with noting(problems):
             draft.data["crs"] = _crs(form.get("crs_choice") or form.get("crs", ""), draft.data.get("crs"))
@@ -79,9 +82,10 @@ def apply_form(choices: Choices, form: Form, files: dict[str, str]) -> list[str]
         _set_roles(draft.data, form, files)
         if not draft.data.get("time"):
             draft.data.update(time_of_day="", station="", calendar=[], day_first=None)
+        _set_layers(draft, form, layers, problems)
         if "run" not in form:  # which takes the ticks exactly as they are
             with noting(problems):
-                _follow_reasons(choices, unusable)
+                _follow_reasons(choices, unusable | (set(draft.columns) - set(columns)))
     with noting(problems):
         if "file" in files:
             _replace_table(draft, files["file"])
@@ -90,9 +94,32 @@ def apply_form(choices: Choices, form: Form, files: dict[str, str]) -> list[str]
     return problems
 
 
+def _columns(draft: Draft) -> list[str]:
+    with suppress(GeoXAIError):  # a raster that cannot be read must not prevent its removal
+        return draft.columns
+    return list(
+        dict.fromkeys([*draft.profile.columns, *(entry["column"] for entry in draft.study.get("predictors", []))])
+    )
+
+
+def _set_layers(draft: Draft, form: Form, uploads: Sequence[str], problems: list[str]) -> None:
+    """A raster whose bands clash with another's is not taken. One that goes takes its predictors with it."""
+    with noting(problems):
+        problems += set_layers(draft, form)
+    for file in uploads:
+        before = deepcopy(draft.study)
+        try:
+            add_layer(draft, file)
+        except GeoXAIError as error:
+            draft.study = before
+            problems.append(str(error))
+    columns = _columns(draft)
+    draft.study["predictors"] = [entry for entry in draft.study["predictors"] if entry["column"] in columns]
+
+
 def drop_absent_columns(draft: Draft) -> list[str]:
     """Takes out the choices that name a column which the table lacks, and returns those columns."""
-    columns, absent = [str(name) for name in draft.profile.table.columns], []
+    columns, absent = list(dict.fromkeys([*map(str, draft.profile.table.columns), *draft.bands])), []
 
     def exists(column: str) -> bool:
         with suppress(GeoXAIError):
@@ -185,6 +212,8 @@ def _set_roles(data: dict[str, Any], form: Form, files: dict[str, str]) -> None:
             data |= {f"{prefix}x": "", f"{prefix}y": ""}
         elif changed.get(f"{prefix}x") or changed.get(f"{prefix}y"):
             data[f"{prefix}location"] = ""
+    if "outline" in files or "outline" in form.getlist("remove"):
+        data["outline"] = files.get("outline", "")
     for role, keys in DEPENDING.items():
         attached = role in ("boundaries", "predict_at") and (role in files or role in form.getlist("remove"))
         if attached:
@@ -223,15 +252,16 @@ def _set_analyses(study: dict[str, Any], ticked: list[str]) -> None:
             study.pop(name, None)
 
 
-def _set_predictors(choices: Choices, form: Form, unusable: set[str | None]) -> None:
+def _set_predictors(choices: Choices, form: Form, unusable: set[str | None], columns: list[str]) -> None:
     draft, ticked, categories = choices.draft, form.getlist("predictor"), form.getlist("category")
     before = [entry["column"] for entry in draft.study.get("predictors", [])]
     entries = {}
-    for name, column in draft.profile.columns.items():
+    for name in columns:
         entry = choices.predictor(name) | {
             key: form[f"{key}:{name}"].strip() for key in ("label", "unit") if f"{key}:{name}" in form
         }
-        offered = column.numbers is not None and name != draft.target
+        column = draft.profile.columns.get(name)
+        offered = (column is None or column.numbers is not None) and name != draft.target
         if offered and (name in categories) != (entry.get("kind") == "category"):
             entry["kind"] = "category" if name in categories else "number"
         entries[name] = _filled(entry)

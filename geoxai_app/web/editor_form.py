@@ -11,6 +11,7 @@ from geoxai_app.figures.notices import data_notices, data_warnings
 from geoxai_app.figures.preview_map import preview_map
 from geoxai_app.inputs.dates import AmbiguousDates
 from geoxai_app.inputs.encodings import ENCODINGS
+from geoxai_app.inputs.limits import is_raster
 from geoxai_app.inputs.numbers import UNSURE
 from geoxai_app.inputs.tables import sheets_of
 from geoxai_app.service.library import Choices, Library
@@ -21,11 +22,12 @@ from geoxai_app.study.locations import CrsNeeded
 from geoxai_app.study.previewing import preview
 from geoxai_app.web.choices import FURTHER_METHODS, OPTIONAL_ANALYSES, apply_form, drop_absent_columns, noting
 from geoxai_app.web.differences import in_words
+from geoxai_app.web.layer_choices import described_layers
 
 PREVIEW_ROWS = 6
 LAYOUT = ("sheet", "header_row", "encoding")
 FORMER_TARGET = "It was the target. Tick it only if it is known where you predict"
-DERIVING = ("mortality", "mobile", "buffers")
+DERIVING = ("mortality", "mobile")
 
 
 class EditorForm:
@@ -69,10 +71,10 @@ class EditorForm:
             return False
 
         self._choices, self._problems = deepcopy(shown), []
-        uploads = self._uploads()
+        uploads, layers = self._uploads(), self._layer_uploads()
         self._choices.saved, draft = current.saved, self._choices.draft
         with noting(self._problems):
-            self._problems += apply_form(self._choices, form, uploads)
+            self._problems += apply_form(self._choices, form, uploads, layers)
         if changes(shown.draft.study, current.draft.study):
             mine = draft.study
             draft.study, clashes = merged(shown.draft.study, current.draft.study, mine)
@@ -83,7 +85,7 @@ class EditorForm:
         self._complete()
         library.keep(self._name, self._choices)
 
-        other_table = bool(uploads) or any(
+        other_table = bool(uploads or layers) or any(
             (draft.data.get(key) or "") != (shown.draft.data.get(key) or "") for key in LAYOUT
         )
         ticked = {entry["column"] for entry in draft.study.get("predictors", [])}
@@ -98,10 +100,20 @@ class EditorForm:
     def _uploads(self) -> dict[str, str]:
         """The saved files, by role."""
         files = {}
-        for role in ("file", "boundaries", "predict_at"):
+        for role in ("file", "boundaries", "predict_at", "outline"):
             with noting(self._problems):
                 if (upload := request.files.get(role)) and upload.filename:
+                    if is_raster(upload.filename):
+                        raise GeoXAIError(f"{upload.filename} is a raster. Add it under “Rasters and layers”.")
                     files[role] = self._library.add_file(self._name, upload.filename, upload.stream)
+        return files
+
+    def _layer_uploads(self) -> list[str]:
+        files = []
+        for upload in request.files.getlist("layers"):
+            with noting(self._problems):
+                if upload.filename:
+                    files.append(self._library.add_file(self._name, upload.filename, upload.stream))
         return files
 
     def _discard(self, shown: Choices) -> None:
@@ -115,8 +127,10 @@ class EditorForm:
     def page(self) -> str:
         """As much of the form as the choices so far allow."""
         choices, draft, problems = self._choices, self._choices.draft, self._problems
-        keeps_typing = problems and not ({"remove", "discard"} & set(request.form) or any(request.files.values()))
-        shown = self._table() | self._preview()
+        keeps_typing = problems and not (
+            {"remove", "discard", "layer_action"} & set(request.form) or any(request.files.values())
+        )
+        shown = self._table() | self._preview() | described_layers(draft)
         return render_template(
             "editor.html",
             title=draft.study.get("title"),
@@ -142,7 +156,7 @@ class EditorForm:
     def _table(self) -> dict[str, Any]:
         """What the fields offer."""
         choices, draft, data = self._choices, self._choices.draft, self._choices.draft.data
-        shown: dict[str, Any] = {"reasons": {}, "read": {}}
+        shown: dict[str, Any] = {"reasons": {}, "read": {}, "bands": {}}
         with noting(self._problems):
             shown["sheets"] = sheets_of(draft.files[data["file"]])
             profile, columns = draft.profile, draft.profile.columns
@@ -152,6 +166,8 @@ class EditorForm:
             shown["asks_decimal"] = UNSURE in profile.table.attrs["other_decimals"].values()
             shown["other_sheets"] = sheets_of(draft.files[data.get("predict_at") or data["file"]])
             shown["layers"] = sheets_of(draft.files[data["boundaries"]]) if data.get("boundaries") else []
+            shown["bands"] = {name: band for name, band in draft.bands.items() if name not in columns}
+            shown["entries"] |= {name: choices.predictor(name) for name in shown["bands"]}
             shown["boundaries"], shown["second"] = draft.boundaries, draft.second
             used = {entry["column"] for entry in draft.study.get("predictors", [])}
             shown["reasons"] = draft.left_out() | dict.fromkeys(set(choices.former_targets) - used, FORMER_TARGET)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.service import exporting
+from geoxai_app.service import exporting, geotiffs
 from geoxai_app.service.runner import OnStepProgress, Runner
 from geoxai_app.steps.sites import SITES
 
@@ -36,10 +36,13 @@ def export(
 ) -> None:
     """Computes what is missing. A file already at `path` is replaced only by a finished one."""
     kind, chosen = path.suffix.lower()[1:], exporting.models_for(results, models)
-    if kind not in ("csv", "gpkg", "html"):
-        raise GeoXAIError(f"{path.name} must end in .csv, .gpkg or .html.")
+    is_geotiff = kind in ("tif", "tiff")
+    if kind not in ("csv", "gpkg", "html") and not is_geotiff:
+        raise GeoXAIError(f"{path.name} must end in .csv, .gpkg, .html or .tif.")
+    if is_geotiff and len(models) > 1:
+        raise GeoXAIError("A GeoTIFF holds one model. Export a file for each.")
     if sites and kind != "html":
-        raise GeoXAIError("Sites are chosen only for an .html report. A table has all of them.")
+        raise GeoXAIError("Sites are chosen only for an .html report. Other files have all of them.")
     if not path.parent.is_dir():
         raise GeoXAIError(f"The folder {path.parent} does not exist.")
     if path.exists() and any(map(path.samefile, results.files.fetch().values())):
@@ -47,10 +50,13 @@ def export(
     results.run([SITES], on_progress)
     for site in sites:
         results.row_of(site)
-    results.run(exporting.needs_for(results, chosen, kind), on_progress)
+    if not is_geotiff:
+        results.run(exporting.needs_for(results, chosen, kind), on_progress)
     with writing(path.name), tempfile.TemporaryDirectory(dir=path.parent) as folder:
         unfinished = Path(folder) / path.name
-        if kind == "html":
+        if is_geotiff:
+            geotiffs.write_geotiff(results, geotiffs.model_for(results, *models), unfinished, on_progress)
+        elif kind == "html":
             from geoxai_app.web.html_report import report_html
             from geoxai_app.web.templating import templated_app
             from geoxai_app.web.view import View

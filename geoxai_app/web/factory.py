@@ -18,6 +18,7 @@ from geoxai_app.settings import bundled
 from geoxai_app.web.access import guard
 from geoxai_app.web.downloads import add_downloads
 from geoxai_app.web.editor import add_editor
+from geoxai_app.web.map_surface import add_surface_routes
 from geoxai_app.web.routes import STUDY_PREFIX, add_routes
 from geoxai_app.web.study_page import add_study_page
 from geoxai_app.web.templating import templated_app
@@ -44,6 +45,7 @@ def create_server(catalogue: Catalogue) -> Flask:
     guard(server, settings)
     add_routes(server, catalogue)
     add_downloads(server, catalogue)
+    add_surface_routes(server, catalogue)
     if not settings.public:
         add_editor(server, catalogue)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
 import orjson
 from flask import Flask, Response, redirect, render_template, request, url_for
 from flask_caching import Cache
@@ -15,7 +16,8 @@ from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.jobs import Job
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.runner import Runner
-from geoxai_app.steps.sites import SITES
+from geoxai_app.service.surfaces import has_surface
+from geoxai_app.steps.sites import CELLS, SITES
 
 STUDY_PREFIX = "/study/"
 
@@ -101,8 +103,14 @@ def _geometry(results: StudyResults) -> bytes:
             "shapes": table.shapes,
             "outline": table.outline,
             "cells": table.cells,
+            "sides": None if (corners := table.cell_corners()) is None else _sides(corners),
+            "surface": results[CELLS].bounds if has_surface(results) else None,
         }
     )
+
+
+def _sides(corners: np.ndarray) -> list[list[float]]:
+    return (corners[:, [1, 3]] - corners[:, :1]).reshape(-1, 4).round(8).tolist()
 
 
 def _card(catalogue: Catalogue, name: str) -> dict[str, Any]:

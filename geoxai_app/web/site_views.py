@@ -22,6 +22,7 @@ from geoxai_app.figures.waterfall import BARS, waterfall
 from geoxai_app.figures.whereabouts import town_of, where_the_weight_lies
 from geoxai_app.models.base import Model, reference_model
 from geoxai_app.models.local import AdjustableFit
+from geoxai_app.service.cell_results import cell_at, with_cells
 from geoxai_app.service.explanation import Explanation, explain_site, paired_with
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject, subject_at
@@ -36,12 +37,14 @@ from geoxai_app.web.view import DEFAULTS, View
 def site_views(results: StudyResults, view: View) -> dict[str, Any]:
     if not results.has(SITES) or not (view.site or results.is_clickable):
         return {"verdicts": render("not_yet", study=results.study)}
+    results = with_cells(results, view.site)
     row = view.row(results)
     if results.is_clickable:
         return _explained(results, view)
     formats = Formats(results)
     values = [[p.label, formats.predictor(j, row)] for j, p in enumerate(results.study.predictors)]
-    return {"verdicts": site_heading(results, row) + render("predictors_only", values=values), "overlay": {"row": row}}
+    overlay = {"row": row, "cell": cell_at(results, row)}
+    return {"verdicts": site_heading(results, row) + render("predictors_only", values=values), "overlay": overlay}
 
 
 def _model(results: StudyResults, view: View) -> Model:
@@ -60,15 +63,16 @@ def _explain(results: StudyResults, view: View) -> Explanation:
 
 
 def _overlay(results: StudyResults, view: View, shown: Explanation) -> Overlay:
-    if view.tab == SIMILARITY_TAB.id and results.has(SIMILARITY):
-        return Overlay(shown.row, links=links_of(results, shown.row))
+    name, cell = Formats(results).site(shown.row), cell_at(results, shown.row)
+    if view.tab == SIMILARITY_TAB.id and results.has(SIMILARITY) and not cell:
+        return Overlay(shown.row, links=links_of(results, shown.row), name=name)
     kernel = None
     if isinstance(shown.fitted, AdjustableFit):
         around = shown.fitted.neighbourhood(shown.subject.place)
         kernel = {"centre": around.centre, "km": around.radius_km, "rows": around.rows.tolist()}
     leaves = leaf_map(results, shown, by_count=view.size == "count")
     about = Formats(results).subject(shown.subject, wording.model_title(results, shown))
-    return Overlay(shown.row, leaves, kernel, buffer_of(results, view.predictor), subject=about)
+    return Overlay(shown.row, leaves, kernel, buffer_of(results, view.predictor), name=name, subject=about, cell=cell)
 
 
 def _as_drawn(overlay: Overlay, view: View) -> Overlay:
@@ -76,6 +80,7 @@ def _as_drawn(overlay: Overlay, view: View) -> Overlay:
 
 
 def map_overlay(results: StudyResults, view: View) -> Overlay:
+    results = with_cells(results, view.site)
     return _as_drawn(_overlay(results, view, _explain(results, view)), view)
 
 
@@ -113,11 +118,12 @@ def _explained(results: StudyResults, view: View) -> dict[str, Any]:
         "diagram": "" if has_the_room else _diagram(results, view, subject),
         "neighbours": _neighbours(results, shown),
         "leaf-legend": legend,
-        "selected": render("selected", name=Formats(results).site(row), model=shown.model),
+        "selected": render("selected", name=overlay.name, model=shown.model),
         "overlay": {
             "row": row,
             "site": results.sites.ids[row],
             "asked": view.site,
+            "cell": overlay.cell,
             "circles": drawn.leaves and drawn.leaves.circles,
             "kernel": drawn.kernel,
             "buffer": drawn.buffer,

@@ -10,6 +10,7 @@ from geoxai_app.figures.formats import Formats
 from geoxai_app.figures.verdict import verdict_on
 from geoxai_app.figures.verdict_scale import scales
 from geoxai_app.figures.whereabouts import town_of
+from geoxai_app.service.cell_results import cell_at
 from geoxai_app.service.explanation import Explanation
 from geoxai_app.service.results import StudyResults
 from geoxai_app.sphere import degrees
@@ -22,12 +23,15 @@ def render(name: str, /, **context: Any) -> Markup:
 def site_heading(results: StudyResults, row: int) -> Markup:
     sites, formats = results.sites, Formats(results)
     split = f"{wording.SPLIT_NAMES[sites.splits[row]]} {results.study.site_noun}"
+    is_cell = cell_at(results, row) is not None
     return render(
         "site_heading",
         id=sites.ids[row],
-        name=formats.site(row),
+        name="Map cell" if is_cell else formats.site(row),
         town=town_of(results, row),
-        split=", ".join(filter(None, [split, sites.table["type"].iat[row].lower()])),
+        split="Predicted from the rasters"
+        if is_cell
+        else ", ".join(filter(None, [split, sites.table["type"].iat[row].lower()])),
         position=degrees(*sites.coordinates[row]),
         target=results.target.title,
         ratio=wording.ratio_line(results, row),

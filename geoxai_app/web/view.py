@@ -25,6 +25,7 @@ class View:
     versus: str = ""
     model: str = ""
     colour: str = "observed"
+    range: str = ""
     split: str = "all"
     case: str = "all"
     size: str = "weight"

@@ -8,9 +8,11 @@ from flask import render_template
 
 from geoxai_app.analyses.cases import SIMILAR
 from geoxai_app.analyses.contributions import SHAP
+from geoxai_app.errors import GeoXAIError
 from geoxai_app.figures.formats import level_name
 from geoxai_app.models.base import reference_model
 from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.service.cell_results import with_cells
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.opening import opened
 from geoxai_app.web.view import View, Watcher, step_names
@@ -22,9 +24,12 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
     @app.callback(Output(WATCHER.id, "markup"), Input(WATCHER.request, "data"))
     def editor(request: dict[str, Any] | None) -> str:
         results, view = opened(catalogue, request)
-        if not view.editing or not results.is_clickable or (view.site and view.site not in results.sites.row_of_id):
+        if not view.editing or not results.is_clickable:
             return ""
-        return render_template("what_if.html", fields=_fields(results, view))
+        try:
+            return render_template("what_if.html", fields=_fields(with_cells(results, view.site), view))
+        except GeoXAIError:  # the inspector says that there is no such site
+            return ""
 
 
 def _fields(results: StudyResults, view: View) -> list[dict[str, Any]]:

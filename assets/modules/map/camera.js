@@ -1,6 +1,6 @@
 // Which part of the world the map shows.
 import * as view from "../view.js";
-import { bufferRing, circles, kernel, map, position, projector, scene } from "./scene.js";
+import { bufferRing, circles, isPlaced, kernel, map, position, projector, scene } from "./scene.js";
 
 const FRAMED_WEIGHT = 0.85; // a few light sites on other continents would hide the rest
 
@@ -22,7 +22,7 @@ export function frameRows(rows, animate = true) {
   const { sites } = scene;
   if (!sites || !rows.length) return;
   const extent = L.latLngBounds([]);
-  for (const row of rows) extent.extend(sites.areas?.[row].getBounds() ?? position(sites, row));
+  for (const row of rows) extent.extend(sites.areas?.[row]?.getBounds() ?? position(sites, row));
   placed ||= animate;
   frame(extent, animate);
 }
@@ -64,7 +64,7 @@ export function place() {
     return;
   }
   // At continental scale the whole study is too crowded to show one site's circles.
-  fit(circles() && scene.sites.wholeZoom < 2 ? "influence" : "all", false);
+  fit(circles() && scene.sites.wholeZoom < 2 && !scene.sites.surface ? "influence" : "all", false);
   placed = Boolean(scene.overlay.site);
 }
 
@@ -88,7 +88,7 @@ export function follow(moved) {
   const { sites, overlay: { row } } = scene;
   if (view.get("site") !== restoredSite) restoredSite = undefined;
   if (bufferWanted) frameBuffer(true);
-  if (!sites || row === undefined || row >= sites.ids.length || !moved || !placed || restoredSite !== undefined) return;
+  if (!sites || row === undefined || !isPlaced(sites, row) || !moved || !placed || restoredSite !== undefined) return;
   if (!map.getBounds().contains(position(sites, row))) map.panTo(position(sites, row));
 }
 

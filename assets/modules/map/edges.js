@@ -2,7 +2,7 @@
 import { make, one } from "../dom.js";
 import { boxAround, isClear, isInside, viewBox } from "./boxes.js";
 import { frameRows } from "./camera.js";
-import { circles, projector, scene, weightsOf } from "./scene.js";
+import { circles, projector, scene } from "./scene.js";
 
 const [WIDTH, HEIGHT, MARGIN] = [62, 24, 6];
 const APART = 170; // pixels along the edge within which sites share a marker
@@ -49,7 +49,7 @@ function freePlace(exit, track, taken) {
  * @param {Box} seen
  */
 function groupsOf(shown, at, from, seen) {
-  const weights = weightsOf(shown);
+  const { weights } = shown;
   /** @type {Group[]} */
   const groups = [];
   shown.rows.forEach((row, k) => {

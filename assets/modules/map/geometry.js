@@ -2,8 +2,6 @@
 import { dataFile, request } from "../requests.js";
 import { HIDDEN, map, position } from "./scene.js";
 
-const EQUATOR_METRES = 40075017; // 256 pixels at zoom 0
-
 /** @param {number[]} values */
 const span = (values) => values.reduce((a, b) => Math.max(a, b)) - values.reduce((a, b) => Math.min(a, b));
 /** @param {number} lon */
@@ -21,7 +19,8 @@ export const fetchGeometry = async () => (await request(dataFile("geometry"))).j
  * @returns {Sites}
  */
 export function placeSites(loaded, key, layer, renderer) {
-  const crosses = span(loaded.lon) > 180 && span(loaded.lon.map(eastward)) < 180;
+  const [west, south, east, north] = loaded.surface ?? [];
+  const crosses = (east ?? 0) > 180 || (span(loaded.lon) > 180 && span(loaded.lon.map(eastward)) < 180);
   const geometry = crosses ? { ...loaded, lon: loaded.lon.map(eastward) } : loaded;
   /** @type {L.GeoJSONOptions & L.PathOptions} */
   const options = { renderer, interactive: false, coordsToLatLng: ([lon, lat]) => L.latLng(lat, crosses ? eastward(lon) : lon) };
@@ -34,16 +33,23 @@ export function placeSites(loaded, key, layer, renderer) {
   const positions = geometry.ids.map((_, row) => position(geometry, row));
   const points = positions.map((at) => map.project(at, 0));
   const bounds = L.latLngBounds(positions);
-  const parallelMetres = EQUATOR_METRES * Math.cos((bounds.getCenter().lat * Math.PI) / 180);
+  if (loaded.surface) bounds.extend([[Number(south), Number(west)], [Number(north), Number(east)]]);
+  const firstCell = geometry.ids.length - (geometry.cells?.count ?? 0);
+  /** @type {(row: number, lon: number, lat: number) => XY} */
+  const side = (row, lon, lat) => map.project([positions[row].lat + lat / 2, positions[row].lng + lon / 2], 0).subtract(points[row]).multiplyBy(2);
+  /** @type {Sites["cellSides"]} */
+  const cellSides = (loaded.sides ?? []).map(([a, b, c, d], k) => [side(firstCell + k, a, b), side(firstCell + k, c, d)]);
+  const withSpareRow = [...points, L.point(0, 0)];
   return {
     ...geometry,
     key,
     crosses,
     areas,
-    x: Float64Array.from(points, ({ x }) => x),
-    y: Float64Array.from(points, ({ y }) => y),
-    firstCell: geometry.ids.length - (geometry.cells?.count ?? 0),
-    cellSize: (256 * (geometry.cells?.metres ?? 0)) / parallelMetres,
+    x: Float64Array.from(withSpareRow, ({ x }) => x),
+    y: Float64Array.from(withSpareRow, ({ y }) => y),
+    firstCell,
+    cellSides,
+    cellSize: cellSides.reduce((most, [a, b]) => Math.max(most, Math.hypot(a.x, a.y), Math.hypot(b.x, b.y)), 0),
     wholeZoom: map.getBoundsZoom(bounds),
     bounds: layer.getLayers().length ? bounds.extend(layer.getBounds()) : bounds,
   };

@@ -7,13 +7,16 @@ import * as view from "../view.js";
 import { drawWorld, startBasemap } from "./basemap.js";
 import { follow, place, startCamera } from "./camera.js";
 import { fetchGeometry, placeSites, unpack } from "./geometry.js";
+import { startGeotiff } from "./geotiff.js";
 import { countPicked, startPicked } from "./picked.js";
 import { hoverAgain, startPointer } from "./pointer.js";
-import { circles, isQuiet, map, mapReady, scene, setOverlay } from "./scene.js";
+import { startRange } from "./range.js";
+import { circles, isQuiet, map, mapReady, placeCell, scene, setOverlay } from "./scene.js";
 import { drawSelection } from "./selection.js";
 import { drawSites, fading, styleAreas } from "./sites.js";
 import { addSketch } from "./sketch.js";
 import { startStreets } from "./streets.js";
+import { showSurface } from "./surface.js";
 import { loadTowns } from "./towns.js";
 
 const areaLayer = L.featureGroup();
@@ -30,6 +33,8 @@ const tellOfLayer = (error) => tell(`Part of the base map is missing. ${error.me
 
 function showSites() {
   drawnFading = fading();
+  map.getContainer().style.setProperty("--fading", String(drawnFading));
+  showSurface(scene.paint?.surface);
   styleAreas();
   redrawSites();
   countPicked();
@@ -61,6 +66,7 @@ export async function paint(packed) {
     const geometry = packed && (await fetchGeometry());
     if (!packed || !geometry || latest !== packed) return;
     scene.sites = placeSites(geometry, packed.geometry, areaLayer, areaRenderer);
+    placeCell();
     for (const turn of scene.sites.crosses ? [0, 360] : [0]) drawWorld(turn).catch(tellOfLayer);
     loadTowns(scene.sites).then(redrawSelection, tellOfLayer);
   }
@@ -75,7 +81,7 @@ export async function paint(packed) {
 /** @param {Overlay | null} given */
 export function select(given) {
   const overlay = given ?? {};
-  const moved = overlay.row !== scene.overlay.row;
+  const moved = overlay.row !== scene.overlay.row || overlay.site !== scene.overlay.site;
   setOverlay(overlay);
   // The study opens on a site that nobody chose, so its overall pattern comes first.
   if (overlay.site && !overlay.asked && !view.get("site")) note({ site: overlay.site, focus: "layer" });
@@ -89,6 +95,7 @@ export async function start(tiles) {
   await mapReady;
   map.attributionControl.setPrefix(false).addAttribution("GeoNames");
   Object.assign(map.createPane("areas").style, { zIndex: 410, pointerEvents: "none" });
+  Object.assign(map.createPane("surface").style, { zIndex: 410, pointerEvents: "none" });
   areaLayer.addTo(map);
   redrawSites = addSketch("sites", 411, drawSites);
   redrawSelection = addSketch("selection", 412, drawSelection);
@@ -98,6 +105,8 @@ export async function start(tiles) {
   startCamera();
   startPointer();
   startPicked();
+  startRange();
+  startGeotiff();
 
   // Edge markers are placed for a map at rest.
   map.on("movestart zoomstart", () => one("#edges").replaceChildren());

@@ -4,11 +4,13 @@ import { point } from "../pointing.js";
 import { hideTip, tip } from "../tooltip.js";
 import * as view from "../view.js";
 import { light } from "./halo.js";
-import { circles, idOf, map, projector, ringsOf, scene } from "./scene.js";
+import { circles, idOf, latLngOf, map, projector, ringsOf, scene } from "./scene.js";
+import { cellId, describeCell, isOnSurface } from "./surface.js";
 import { whereabouts } from "./towns.js";
 
 // Pixels within which a click finds a point: anywhere, under another site's circle, and on a grid's cell.
 const [REACH, REACH_UNDER_CIRCLE, REACH_ON_CELL] = [9, 1.5, 5];
+const RESTING = 90; // milliseconds after which the cell under the pointer is looked up
 
 /**
  * @param {L.Polygon} area
@@ -27,8 +29,8 @@ function holds(area, { lat, lng }) {
 }
 
 /** @param {L.LeafletMouseEvent} event */
-function rowAt({ layerPoint, latlng }) {
-  const { sites, paint } = scene;
+function rowAt(event) {
+  const [{ sites, paint }, { layerPoint, latlng }] = [scene, event];
   if (!sites || !paint) return undefined;
   const { areas } = sites;
   const area = areas && paint.order.find((row) => holds(areas[row], latlng));
@@ -48,10 +50,33 @@ function rowAt({ layerPoint, latlng }) {
   }
   // Circles take no clicks from cells, and a point only those that are on it and nearer to it.
   if (cell.row !== undefined) return site.distance <= Math.min(REACH_ON_CELL, Math.max(cell.distance, REACH_UNDER_CIRCLE)) ? site.row : cell.row;
+  if (isOnSurface(event)) return site.distance <= REACH_ON_CELL ? site.row : undefined;
 
   const shown = circles();
   const circle = shown?.rows.findLast((row, k) => away(row) <= shown.radii[k]);
   return circle === undefined || site.distance < Math.min(away(circle), REACH_UNDER_CIRCLE) ? site.row : circle;
+}
+
+/**
+ * The id of the site or raster cell that a click selects.
+ * @param {L.LeafletMouseEvent} event
+ */
+function idAt(event) {
+  const [{ sites, paint }, row] = [scene, rowAt(event)];
+  if (!sites || !paint || event.originalEvent.shiftKey) return "";
+  const marked = paint.points.map((place) => latLngOf(sites, place)).find((place) => map.latLngToLayerPoint(place).distanceTo(event.layerPoint) <= REACH_ON_CELL);
+  if (marked) return cellId(marked);
+  if (row !== undefined) return idOf(row);
+  return isOnSurface(event) ? cellId(event.latlng) : "";
+}
+
+/** @param {L.LeafletMouseEvent} event */
+function tipOfCell(event) {
+  const isStill = () => hovered?.event === event.originalEvent;
+  setTimeout(async () => {
+    const words = isStill() && (await describeCell(event.latlng).catch(() => ""));
+    if (words && isStill()) tip(words, event.originalEvent);
+  }, RESTING);
 }
 
 /** @param {number} row */
@@ -59,7 +84,7 @@ function describe(row) {
   const { sites, paint } = scene;
   if (!sites || !paint) return "";
   const id = sites.ids[row];
-  const name = row >= sites.firstCell ? `Grid ${id.replace("-", " ")}` : `${sites.noun[0].toUpperCase()}${sites.noun.slice(1)} ${id}`;
+  const name = row >= sites.firstCell && id.startsWith("cell-") ? `Grid ${id.replace("-", " ")}` : `${sites.noun[0].toUpperCase()}${sites.noun.slice(1)} ${id}`;
   const value = paint.styles[paint.styleOfSite[row]]?.[2] || paint.values?.[row].toLocaleString("en", { maximumSignificantDigits: 4 });
   const shown = circles();
   return [
@@ -84,7 +109,9 @@ export function startPointer() {
     const row = rowAt(event);
     hovered = { row, event: event.originalEvent };
     point(row);
-    map.getContainer().style.cursor = row === undefined ? "" : "pointer";
+    const isOnCell = row === undefined && isOnSurface(event);
+    if (isOnCell) tipOfCell(event);
+    map.getContainer().style.cursor = isOnCell ? "crosshair" : row === undefined ? "" : "pointer";
     tip(row === undefined ? "" : describe(row), event.originalEvent);
   });
   map.on("mouseout zoomstart", () => {
@@ -93,12 +120,12 @@ export function startPointer() {
     hideTip();
   });
   map.on("mousedown", (event) => {
-    const row = rowAt(event);
-    if (row !== undefined && !event.originalEvent.shiftKey) anticipate(idOf(row));
+    const site = idAt(event);
+    if (site) anticipate(site);
   });
   map.off("click"); // dash-leaflet would report each click to Dash, where nothing listens
   map.on("click", (event) => {
-    const row = rowAt(event);
-    if (row !== undefined && !event.originalEvent.shiftKey) view.set({ site: idOf(row) });
+    const site = idAt(event);
+    if (site) view.set({ site });
   });
 }

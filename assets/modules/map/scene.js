@@ -33,6 +33,7 @@ export function onSelect(listener) {
 /** @param {Overlay} overlay */
 export function setOverlay(overlay) {
   scene.overlay = overlay;
+  placeCell();
   for (const listener of listeners) listener();
 }
 
@@ -68,8 +69,27 @@ export function ringsOf(area) {
 export const circles = () => (showsLeaves() && scene.overlay.circles) || undefined;
 export const kernel = () => (circles() && scene.overlay.kernel) || undefined;
 
-/** @param {Circles} shown */
-export const weightsOf = ({ weights, shares }) => (weights === undefined ? shares : weights);
+/**
+ * Whether the row is a site, or the selected raster cell.
+ * @param {Sites} sites
+ * @param {number} row
+ */
+export const isPlaced = (sites, row) => row < sites.ids.length || (row === scene.overlay.row && Boolean(scene.overlay.cell));
+
+/**
+ * @param {Sites} sites
+ * @param {LonLat} place
+ */
+export const latLngOf = ({ crosses }, [lon, lat]) => L.latLng(lat, crosses && lon < 0 ? lon + 360 : lon);
+
+/** Puts the selected raster cell in the spare row after the sites. */
+export function placeCell() {
+  const { sites, overlay: { row, cell } } = scene;
+  if (!sites || !cell || row !== sites.ids.length) return;
+  const centre = latLngOf(sites, cell.centre);
+  const { x, y } = map.project(centre, 0);
+  [sites.lon[row], sites.lat[row], sites.x[row], sites.y[row]] = [centre.lng, centre.lat, x, y];
+}
 
 export function bufferRing() {
   const { sites, overlay: { row, buffer } } = scene;

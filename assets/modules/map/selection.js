@@ -1,8 +1,8 @@
 // Draws the selected site, the sites behind its prediction, and the place names that fit between them.
 import { boxAround, controlBoxes } from "./boxes.js";
 import { placeEdgeMarkers } from "./edges.js";
-import { bufferRing, circles, hasOwnLayer, isQuiet, kernel, position, projectRing, projector, ringsOf, scene, weightsOf } from "./scene.js";
-import { INK, SELECTED, finish, label, star, trace, traceCircle } from "./shapes.js";
+import { bufferRing, circles, hasOwnLayer, isPlaced, isQuiet, kernel, latLngOf, position, projectRing, projector, ringsOf, scene } from "./scene.js";
+import { INK, SELECTED, finish, label, star, trace, traceCircle, traceDiamond } from "./shapes.js";
 import { cellAround } from "./sites.js";
 import { greatCircle } from "./sphere.js";
 import { drawTowns } from "./towns.js";
@@ -43,7 +43,7 @@ function spotlight(pen, { left, top, right, bottom }, ring, caption) {
  * @param {(row: number) => XY} at
  */
 function drawLines(pen, from, shown, at) {
-  const weights = weightsOf(shown);
+  const { weights } = shown;
   const order = [...shown.rows.keys()];
   const heaviest = weights ? order.sort((a, b) => weights[b] - weights[a]).slice(0, MOST_LINES) : order;
   for (const k of heaviest) {
@@ -62,11 +62,11 @@ function drawLines(pen, from, shown, at) {
  * @param {(row: number) => XY} at
  * @param {boolean} hollow Only the largest, as rings, so that the layer under them can be read.
  */
-function drawCircles(pen, { rows, radii, colours }, at, hollow) {
+function drawCircles(pen, { rows, radii, colours, kinds }, at, hollow) {
   rows.forEach((row, k) => {
     const prominent = radii[k] >= PROMINENT;
     if (hollow && (!prominent || k >= MOST_LINES)) return;
-    traceCircle(pen, at(row), Math.max(radii[k], 1.5));
+    (kinds?.[k] === "near" ? traceDiamond : traceCircle)(pen, at(row), Math.max(radii[k], 1.5));
     finish(pen, null, "white", hollow ? 4.4 : prominent ? 3.2 : 1.6);
     if (hollow) {
       finish(pen, null, INK, 2.8);
@@ -94,21 +94,22 @@ function drawLinks(pen, from, { rows, colours, strengths }, at) {
 
 /** @type {import("./sketch.js").Drawing} */
 export function drawSelection(pen, frame) {
-  const { sites, overlay: { row, links, buffer } } = scene;
+  const { sites, overlay: { row, links, buffer, cell } } = scene;
   const taken = controlBoxes();
-  if (!sites || row === undefined || row >= sites.ids.length) return drawTowns(pen, [...taken, ...placeEdgeMarkers(taken)]);
+  if (!sites || row === undefined || !isPlaced(sites, row)) return drawTowns(pen, [...taken, ...placeEdgeMarkers(taken)]);
   const [at, shown, local, ring] = [projector(sites), circles(), kernel(), projectRing(bufferRing() ?? [])];
   const centre = at(row);
 
   if (local) spotlight(pen, frame, projectRing(greatCircle(position(sites, local.centre), local.km)));
   // One that the star would hide is not worth veiling the map for.
   if (ring.length && ring[0].distanceTo([centre.x, centre.y]) > STAR + 2) taken.push(...spotlight(pen, frame, ring, buffer?.label));
-  if (sites.areas || row >= sites.firstCell) {
-    trace(pen, sites.areas ? ringsOf(sites.areas[row]).map(projectRing) : [cellAround(sites, centre)]);
+  if (cell || sites.areas || row >= sites.firstCell) {
+    if (cell) trace(pen, [projectRing(cell.corners.map((corner) => latLngOf(sites, corner)))]);
+    else trace(pen, sites.areas ? ringsOf(sites.areas[row]).map(projectRing) : [cellAround(sites, row, centre)]);
     finish(pen, null, SELECTED, 2.2);
   }
   if (links) drawLinks(pen, centre, links, at);
-  const hollow = !isQuiet() && (hasOwnLayer() || Boolean(sites.cells));
+  const hollow = !isQuiet() && (hasOwnLayer() || Boolean(sites.cells || sites.surface));
   if (shown && !(hollow && hasOwnLayer())) drawLines(pen, centre, shown, at);
   if (shown) drawCircles(pen, shown, at, hollow);
 

@@ -57,15 +57,15 @@ export function trace(pen, rings) {
 }
 
 /**
+ * As large as the circle of this radius.
+ * @param {Pen} pen
  * @param {XY} centre
- * @param {number} side
- * @param {number} turn In degrees.
+ * @param {number} radius
  */
-export const square = ({ x, y }, side, turn) =>
-  [45, 135, 225, 315].map((corner) => {
-    const angle = ((corner + turn) * Math.PI) / 180;
-    return { x: x + Math.SQRT1_2 * side * Math.sin(angle), y: y - Math.SQRT1_2 * side * Math.cos(angle) };
-  });
+export function traceDiamond(pen, { x, y }, radius) {
+  const reach = radius * Math.sqrt(Math.PI / 2);
+  trace(pen, [[{ x, y: y - reach }, { x: x + reach, y }, { x, y: y + reach }, { x: x - reach, y }]]);
+}
 
 /**
  * @param {Pen} pen

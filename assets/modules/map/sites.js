@@ -1,8 +1,8 @@
 // Draws every site in its colour: as a point, an area or a cell of the grid.
 import { picked } from "../picking.js";
 import { drawPoints } from "./markers.js";
-import { hasOwnLayer, isQuiet, map, projectRing, projector, ringsOf, scene } from "./scene.js";
-import { INK, finish, hatch, mix, square, trace, traceCircle } from "./shapes.js";
+import { hasOwnLayer, isQuiet, latLngOf, map, projectRing, projector, ringsOf, scene } from "./scene.js";
+import { INK, finish, hatch, mix, trace, traceCircle } from "./shapes.js";
 
 const GREY = "#c9cfd7";
 const WHITE = "#ffffff";
@@ -25,9 +25,27 @@ const isLeftOut = (row) => picked.size > 0 && !picked.has(row);
 
 /**
  * @param {Sites} sites
+ * @param {number} row
  * @param {XY} centre
  */
-export const cellAround = ({ cellSize, cells }, centre) => square(centre, cellSize * 2 ** map.getZoom(), cells?.turn ?? 0);
+export function cellAround({ cellSides, firstCell }, row, { x, y }) {
+  const [[across, down], half] = [cellSides[row - firstCell], 2 ** map.getZoom() / 2];
+  return [[-half, -half], [half, -half], [half, half], [-half, half]].map(([a, b]) => ({ x: x + a * across.x + b * down.x, y: y + a * across.y + b * down.y }));
+}
+
+/**
+ * @param {Pen} pen
+ * @param {Sites} sites
+ * @param {Paint} paint
+ */
+function drawOtherPlaces(pen, sites, { points, styles }) {
+  for (const place of points) {
+    const { x, y } = map.latLngToLayerPoint(latLngOf(sites, place));
+    pen.beginPath();
+    pen.rect(x - 4.5, y - 4.5, 9, 9);
+    finish(pen, styles[styles.length - 1][0], WHITE, 1.5);
+  }
+}
 
 /**
  * @param {Pen} pen
@@ -40,11 +58,11 @@ function drawCells(pen, sites, paint, rows) {
   for (const row of rows) {
     const [colour, shape] = styles[paint.styleOfSite[row]];
     pen.globalAlpha = shape === "dot" || isLeftOut(row) ? 0.15 : 1;
-    trace(pen, [cellAround(sites, at(row))]);
+    trace(pen, [cellAround(sites, row, at(row))]);
     finish(pen, colour, colour, 0.8); // the stroke closes the seams between cells
   }
   pen.globalAlpha = 1;
-  hatch(pen, paint.marked.map((row) => cellAround(sites, at(row))));
+  hatch(pen, paint.marked.map((row) => cellAround(sites, row, at(row))));
 }
 
 /** @type {import("./sketch.js").Drawing} */
@@ -62,9 +80,12 @@ export function drawSites(pen, frame) {
   const rows = cells ? inView.filter((row) => row < firstCell) : inView;
   if (cells) drawCells(pen, sites, paint, inView.filter((row) => row >= firstCell));
 
-  const radius = Math.max(2.2, Math.min(cells ? 3 : 5, 130 / Math.sqrt(rows.length))) * (1 - 0.4 * fading());
+  drawOtherPlaces(pen, sites, paint);
+
+  const onCells = Boolean(cells || paint.surface);
+  const radius = Math.max(2.2, Math.min(onCells ? 3 : 5, 130 / Math.sqrt(rows.length))) * (1 - 0.4 * fading());
   const edge = `rgb(27 36 48 / ${0.4 * (1 - fading())})`;
-  const look = { styles: faded(paint.styles, GREY), styleOfSite: paint.styleOfSite, edge, haloed: Boolean(cells) && !fading() };
+  const look = { styles: faded(paint.styles, GREY), styleOfSite: paint.styleOfSite, edge, haloed: onCells && !fading() };
   for (const row of areas || cells ? [] : paint.marked) {
     traceCircle(pen, at(row), radius + 3);
     finish(pen, null, mix(INK, GREY, fading()), 1);

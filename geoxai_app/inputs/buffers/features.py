@@ -27,12 +27,25 @@ class Features:
     classes: np.ndarray | None
 
 
+def _parts(table: geopandas.GeoDataFrame, crs: CRS) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The table's shapes made valid; their parts that lie within the CRS; and each part's row."""
+    valid = table.geometry.to_crs(crs).make_valid(method="structure", keep_collapsed=False).to_numpy()
+    shapes, rows = shapely.get_parts(valid, return_index=True)
+    kept = ~shapely.is_empty(shapes) & np.isfinite(shapely.bounds(shapes)).all(axis=1)
+    return valid, shapes[kept], rows[kept]
+
+
+def read_shapes(path: Path, layer: BufferLayer, crs: CRS) -> np.ndarray:
+    if not len(shapes := shapely.get_parts(_parts(_chosen_rows(path, layer), crs)[1])):
+        raise GeoXAIError(f"{path.name} holds no shapes to measure a distance to.")
+    return shapes
+
+
 def read_features(path: Path, layer: BufferLayer, crs: CRS, on_note: Callable[[str], None]) -> Features:
     table = _chosen_rows(path, layer)
     values, classes = _values(table, layer, on_note)
-    valid = table.geometry.to_crs(crs).make_valid(method="structure", keep_collapsed=False).to_numpy()
-    shapes, rows = shapely.get_parts(valid, return_index=True)
-    kept = ~np.isnan(values[rows]) & ~shapely.is_empty(shapes) & np.isfinite(shapely.bounds(shapes)).all(axis=1)
+    valid, shapes, rows = _parts(table, crs)
+    kept = ~np.isnan(values[rows])
     shapes, rows = shapes[kept], rows[kept]
     if len(dimensions := set(shapely.get_dimensions(shapes).tolist())) != 1:
         raise GeoXAIError(f"{path.name} must hold only points, only lines or only polygons, some with a value.")
@@ -43,7 +56,7 @@ def read_features(path: Path, layer: BufferLayer, crs: CRS, on_note: Callable[[s
         return Features(shapes, dimension, values[rows], values[rows] / spread_over, classes)
     if dimension == 2:  # ground under two polygons counts once
         shapes = shapely.get_parts(shapely.disjoint_subset_union_all(shapes))
-    elif layer.statistics != ("sum",):
+    elif layer.in_circles != ("sum",):
         raise GeoXAIError(
             f'The layer “{layer.name}” has no field to summarise. Name one, or give statistics = ["sum"] '
             f"for its {'length' if dimension else 'count'}."

@@ -9,9 +9,11 @@ import pandas as pd
 import shapely
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs.buffers.rasters import grid_of, is_raster, raster_statistics
+from geoxai_app.inputs.buffers.distances import distances
+from geoxai_app.inputs.buffers.rasters import grid_key, raster_statistics
 from geoxai_app.inputs.buffers.vectors import vector_statistics
-from geoxai_app.inputs.keys import BufferLayer, Buffers, buffer_column
+from geoxai_app.inputs.keys import DISTANCE, BufferLayer, Buffers, buffer_column, distance_column
+from geoxai_app.inputs.limits import is_raster
 from geoxai_app.inputs.names import folded
 from geoxai_app.threads import OnProgress, ignore, portion
 
@@ -28,10 +30,16 @@ def buffer_predictors(
     """A row for each of `points`, whose CRS is in metres. Circles are drawn in that CRS."""
     places, place_of_row = np.unique(shapely.get_coordinates(points.to_numpy()), axis=0, return_inverse=True)
     batches: dict[object, list[BufferLayer]] = {}
+    columns = {}
     for position, layer in enumerate(buffers.layers):
         path = files[layer.file]
-        batches.setdefault((grid_of(path), *buffers.radii_of(layer)) if is_raster(path) else position, []).append(layer)
-    columns = {}
+        if DISTANCE in layer.statistics:
+            if is_raster(path):
+                raise GeoXAIError(f"{path.name} is a raster. A distance is measured to points, lines or polygons.")
+            columns[distance_column(layer)] = distances(path, layer, places, points.crs)[place_of_row]
+        if layer.in_circles:
+            batch = (grid_key(path), *buffers.radii_of(layer)) if is_raster(path) else position
+            batches.setdefault(batch, []).append(layer)
     for step, layers in enumerate(batches.values()):
         path, radii, progress = (
             files[layers[0].file],
@@ -55,9 +63,9 @@ def buffer_predictors(
 
 def gap_notes(buffers: Buffers, table: pd.DataFrame, noun: str) -> list[str]:
     notes = []
-    for layer in buffers.layers:
+    for layer in (layer for layer in buffers.layers if layer.in_circles):
         radius = buffers.radii_of(layer)[0]
-        values = table[buffer_column(layer, layer.statistics[0], radius)]
+        values = table[buffer_column(layer, layer.in_circles[0], radius)]
         if count := int((values.isna() | (values == "")).sum()):
             notes.append(
                 f"“{layer.name}” has no value within {radius:,} m of {count:,} of {len(table):,} {noun}. "
@@ -69,7 +77,7 @@ def gap_notes(buffers: Buffers, table: pd.DataFrame, noun: str) -> list[str]:
 def _finished(layer: BufferLayer, statistic: str, values: np.ndarray) -> np.ndarray:
     """Fills the circles that hold nothing, and scales numbers or names classes."""
     if not layer.is_classes:
-        empty = 0 if statistic == "sum" and not is_raster(Path(layer.file)) else layer.fill
+        empty = 0 if statistic == "sum" and not is_raster(layer.file) else layer.fill
         return layer.scale * np.where(np.isnan(values), np.nan if empty is None else empty, values)
     names = {folded(written): name for written, name in layer.classes.items()}
     codes, distinct = pd.factorize(values)

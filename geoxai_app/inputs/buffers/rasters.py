@@ -1,7 +1,6 @@
 """Statistics of GeoTIFFs within circles. Layers on one grid share the work of laying the circles over it."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,6 @@ from typing import Any
 import geopandas
 import numpy as np
 import pandas as pd
-import rasterio
 from joblib import Parallel, delayed
 from pyproj import CRS, Transformer
 from rasterio.features import geometry_mask
@@ -18,6 +16,7 @@ from rasterio.windows import Window
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.keys import BufferLayer
 from geoxai_app.inputs.numbers import MISSING_CODES, missing_codes
+from geoxai_app.inputs.rasters.geotiffs import grid_of, opened
 from geoxai_app.settings import MAX_RASTER_CELLS
 from geoxai_app.threads import OnProgress, chunks, core_count
 
@@ -26,25 +25,9 @@ INTEGER_ENDS = (-(2**15), -(2**31))
 WORTH_PROCESSES = 20_000  # circles. exactextract holds the GIL, so threads would not help
 
 
-def is_raster(path: Path) -> bool:
-    return path.suffix.lower() in (".tif", ".tiff")
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    try:
-        # Only this driver: others follow paths and addresses written in the file.
-        with rasterio.open(path, driver="GTiff") as raster:
-            if not raster.crs or raster.transform.is_identity:
-                raise GeoXAIError(f"{path.name} does not say where it is. Save it as a GeoTIFF with its CRS.")
-            yield raster
-    except rasterio.errors.RasterioError as error:
-        raise GeoXAIError(f"{path.name} could not be read as a GeoTIFF. Save it again.") from error
-
-
-def grid_of(path: Path) -> str:
-    with _opened(path) as raster:
-        return repr((raster.crs.to_wkt(), tuple(raster.transform), raster.shape))
+def grid_key(path: Path) -> str:
+    with opened(path) as raster:
+        return repr(grid_of(raster))
 
 
 def raster_statistics(
@@ -64,14 +47,14 @@ def raster_statistics(
         )
     from geoxai_app.inputs.buffers.zonal import zonal_statistics
 
-    with _opened(layers[0][0]) as raster:
+    with opened(layers[0][0]) as raster:
         origins, axes = _in_cells(raster, centres, crs)
         reach = radii[-1] * np.abs(axes).sum(axis=1) + 1
         low = np.clip(np.floor((origins - reach).min(axis=0)), 0, np.array(raster.shape[::-1]) - 1).astype(int)
         high = np.clip(np.ceil((origins + reach).max(axis=0)), low + 1, raster.shape[::-1]).astype(int)
     bands = []
     for path, layer in layers:
-        with _opened(path) as raster:
+        with opened(path) as raster:
             bands.append(_read(raster, Window(*low, *(high - low)), layer, outline, on_note))
 
     wanted = [(band, name) for band, (_, layer) in enumerate(layers) for name in layer.statistics]

@@ -47,7 +47,7 @@ def vector_statistics(
             if ground is not None:
                 overlaps = _with_ground(*overlaps, len(here), np.pi * radius**2, float(ground))
             totalled = circles[inside], densities[near[inside]], sizes[inside]
-            for name in layer.statistics:
+            for name in layer.in_circles:
                 summaries[name, radius] = _statistic(name, *(totalled if name == "sum" else overlaps), len(here))
         return summaries
 

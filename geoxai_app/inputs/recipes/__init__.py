@@ -1,8 +1,12 @@
-"""One module per published data set. Its `build(files)` returns the table of sites."""
+"""One module per data set. Its `build(files)` returns the table of sites.
+
+One of synthetic data also has `write(file, path)` for its sources, and its `truth`, `EFFECTS` and `FAULTY` sites.
+"""
 
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from geoxai_app.errors import GeoXAIError
@@ -11,6 +15,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
 RECIPES = tuple(module.name for module in iter_modules(__path__))
+
+
+def recipe_file(name: str) -> Path:
+    return Path(__file__).with_name(f"{name}.py")
+
+
+def synthetic_recipe(name: str | None) -> ModuleType | None:
+    recipe = import_module(f"{__name__}.{name}") if name else None
+    return recipe if hasattr(recipe, "truth") else None
 
 
 def run_recipe(name: str, files: dict[str, Path], needed: list[str]) -> "pd.DataFrame":

@@ -3,15 +3,22 @@
 from importlib.metadata import version
 
 from geoxai_app.analyses.cases import TOLERANCE
+from geoxai_app.analyses.contributions import SHAP
+from geoxai_app.analyses.cross_validation import HELD_OUT
 from geoxai_app.analyses.predictions import FIT, PREDICTIONS
 from geoxai_app.analyses.similarity import SIMILARITY
 from geoxai_app.figures import wording
 from geoxai_app.figures.formats import fixed, number, titled
 from geoxai_app.figures.mobile_log import before_and_after
 from geoxai_app.figures.notices import data_notices
+from geoxai_app.figures.truth import recovered_chart, recovered_rows
+from geoxai_app.inputs.recipes import synthetic_recipe
+from geoxai_app.models.base import Model
 from geoxai_app.service.summary import computed_figures
+from geoxai_app.service.truth import recovery
+from geoxai_app.steps import Results
 from geoxai_app.steps.sites import SITES
-from geoxai_app.web.blocks import Chart, Control, Heading, Table, Text
+from geoxai_app.web.blocks import Chart, Control, Heading, SideBySide, Table, Text
 from geoxai_app.web.components import choice, rendered
 from geoxai_app.web.sections import Blocks, Scene, Section, Tab
 
@@ -61,6 +68,31 @@ def mobile_log(scene: Scene) -> Blocks:
     ]
 
 
+def truth(scene: Scene) -> Blocks:
+    results, model, formats = scene.results, scene.model, scene.formats
+    if not (known := recovery(results, model)):
+        return []
+    caption = (
+        "These data are synthetic, so what each predictor really adds is known. Lines are that truth, and dots are the "
+        f"{model.in_sentence}'s SHAP values. Both are measured from their means. "
+    ) + " ".join(
+        f"The faulty {results.study.site_noun} {site} ranks {rank} of {len(results.sites)} by held-out error."
+        for site, rank in known.faulty.items()
+    )
+    charts = [Chart(recovered_chart(results, known, j, model)) for j in range(len(results.study.predictors))]
+    headings = ["Contribution", formats.titled("True mean size"), "Recovered", "Correlation"]
+    return [
+        Heading("Recovered and true contributions", caption, controls=scene.switch),
+        *(SideBySide(charts[k : k + 2]) for k in range(0, len(charts), 2)),
+        Table(headings, recovered_rows(results, known)),
+    ]
+
+
+def _models_of_known_truth(results: Results) -> list[Model]:
+    is_known = synthetic_recipe(results.study.data.recipe)
+    return [model for model in results.models if is_known and results.offers(SHAP(model), HELD_OUT(model))]
+
+
 def scores(scene: Scene) -> Blocks:
     caption = "Folds divide the training data. In-sample rows show how closely a model fits, not how well it predicts."
     headings = ["Model", "Scored on", "R²", scene.formats.titled("RMSE"), scene.formats.titled("MAE")]
@@ -108,6 +140,7 @@ METHOD = Tab(
     (
         Section("about", about),
         Section("mobile-log", mobile_log, (SITES,), keys=("round",)),
+        Section("truth", truth, of_model=(SHAP, HELD_OUT), models=_models_of_known_truth),
         Section("scores", scores, of_core=(PREDICTIONS,), grows=True),
         Section("published", published, (TOLERANCE,), grows=True),
         Section("methods", methods, (TOLERANCE,), grows=True),

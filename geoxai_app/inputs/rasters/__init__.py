@@ -1,0 +1,1 @@
+"""GeoTIFFs as predictors, and as results."""
