@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from geoxai_app.analyses.cross_validation import HELD_OUT
 from geoxai_app.service.summary import summary
+from geoxai_app.web.tabs.diagnostics import DIAGNOSTICS
 from tests.browser.actions import click_point, click_site, position, query, shows, visit
 from tests.support import of, serving, synthetic_table, write_study
 
@@ -31,11 +32,12 @@ def highlighted(page, chart, count):
 
 def test_every_section_and_its_map_layer_appear(page, study_address, built_in):
     visit(page, f"{study_address}?tab=diagnostics&model=forest")
-    expect(page.locator("#pane-diagnostics .card > :first-child h2")).to_have_count(12)
+    sections = sum(section.suits(built_in) for section in DIAGNOSTICS.sections)
+    expect(page.locator("#pane-diagnostics .card > :first-child h2")).to_have_count(sections)
     coverage = summary(built_in)["intervals"]["forest"]["coverage"]
     expect(page.locator("#intervals")).to_contain_text(f"{coverage:.1%}")
     expect(page.locator("#pruning")).to_contain_text("The ranking looks at their predictors")
-    expect(page.locator(".verdict.forest .trust")).to_contain_text(re.compile("90% interval.*area of applicability"))
+    expect(page.locator(".verdict.forest dl")).to_contain_text(re.compile("90% interval.*area of applicability"))
     for button in page.locator("#pane-diagnostics").get_by_role("button", name="Show on the map").all():
         before = page.get_attribute("#map", "data-painted")
         button.click()
@@ -44,7 +46,7 @@ def test_every_section_and_its_map_layer_appear(page, study_address, built_in):
 
 def test_charts_and_map_are_linked_both_ways(page, address, georgia):
     residuals, sites = of(georgia, HELD_OUT, "forest").errors, georgia.sites
-    visit(page, f"{address}/study/georgia?tab=diagnostics&site=13001")
+    visit(page, f"{address}/study/georgia?tab=diagnostics&site=13001&model=forest")
     click_point(page, "#residuals", int(residuals.argmax()))
     shows(page, sites.ids[residuals.argmax()])
 
@@ -76,7 +78,7 @@ def test_charts_and_map_are_linked_both_ways(page, address, georgia):
 
 
 def test_two_sites_side_by_side(page, address, georgia):
-    visit(page, f"{address}/study/georgia?site=13121")
+    visit(page, f"{address}/study/georgia?site=13121&model=forest")
     page.get_by_role("button", name="Compare with another").click()
     click_site(page, "13001")
     for section in ("#two-sites", "#two-waterfalls", "#two-patterns"):
@@ -96,7 +98,7 @@ def test_another_target_is_computed_on_demand(page, tmp_path, empty_home):
         page.locator("#targets summary").click()
         page.get_by_role("button", name="Second").click()
         expect(page.locator(".verdict.forest")).to_contain_text(
-            re.compile("mm.*No observation.*applicability \\(", re.S)
+            re.compile("mm.*applicability.*nothing was measured", re.S)
         )
         expect(page.locator("#legend")).to_contain_text("Second (mm)")
         assert query(page)["target"] == "other"

@@ -18,7 +18,7 @@ def test_a_click_explains_a_regions_own_forest_and_the_slider_regrows_it(page, a
         [f"GRF-W, 20 regions: {predicted[0]}", f"Global forest: {predicted[1]}"]
     )
     expect(page.locator("#local-site .ytick").nth(1)).to_contain_text("Location")
-    expect(page.locator("#leaf-legend")).to_contain_text("make up the prediction")
+    expect(page.locator("#leaf-legend")).to_contain_text("Half the weight")
 
     slider = page.get_by_role("group", name="Bandwidth").get_by_role("slider")
     for _ in range(5):
@@ -32,6 +32,11 @@ def test_a_click_explains_a_regions_own_forest_and_the_slider_regrows_it(page, a
     assert query(page)["bandwidth"] == "25"
     visit(page, page.url)
     expect(slider).to_have_attribute("aria-valuenow", "25")
+    for key, value in (("End", "271"), ("Home", slider.get_attribute("aria-valuemin"))):
+        slider.press(key)
+        expect(page.get_by_role("group", name="Bandwidth").get_by_text(value, exact=True)).to_be_in_viewport(ratio=1)
+    page.get_by_role("button", name="Explain").click()
+    expect(page.locator(".verdict.shown .model")).to_contain_text("GRF-W")
 
 
 def test_the_tab_compares_models_and_maps_them(page, address, income):
@@ -49,5 +54,5 @@ def test_the_inspector_takes_any_model_and_the_tab_needs_local_ones(page, addres
         visit(page, f"{address}/study/georgia?site=13121&model={model}")
         expect(page.locator(".verdict.shown .model")).to_contain_text(name)
     visit(page, f"{address}/study/prenzlauer")
-    tabs = ["Map", "Compare", "Drivers", "Diagnostics", "Selection", "Method & data"]
+    tabs = ["Map", "Compare", "Drivers", "Location", "Diagnostics", "Selection", "Method & data"]
     expect(page.locator("nav button")).to_have_text(tabs)

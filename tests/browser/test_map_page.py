@@ -4,12 +4,14 @@ import pytest
 from playwright.sync_api import expect
 
 from geoxai_app.analyses.cross_validation import HELD_OUT
+from geoxai_app.figures.drivers import charted_models
 from geoxai_app.figures.formats import Formats
 from geoxai_app.figures.leaf_map import leaf_map
-from geoxai_app.service.explanation import explain_site, influence
+from geoxai_app.figures.waterfall import total
+from geoxai_app.service.explanation import case_of
 from geoxai_app.service.summary import summary
 from tests.browser.actions import choose, click_point, click_site, position, query, shows, visit
-from tests.support import of
+from tests.support import explained, of
 
 
 def test_a_click_shows_four_things_at_once(page, study_address, built_in):
@@ -21,22 +23,22 @@ def test_a_click_shows_four_things_at_once(page, study_address, built_in):
     click_site(page, sites.ids[row])
 
     for model in ("forest", "network"):
-        explanation = explain_site(built_in, row, model)
-        expect(page.locator(f".verdict.{model}")).to_contain_text(formats.quantity(explanation.predicted))
-        expect(page.locator(f".verdict.{model} .case")).to_contain_text(explanation.case)
+        explanation = explained(built_in, row, model)
+        expect(page.locator(f".verdict.{model}")).to_contain_text(formats.measured(explanation.predicted))
+        expect(page.locator(f".verdict.{model}")).to_have_attribute("data-case", case_of(built_in, explanation).label)
     expect(page.locator("#waterfall")).to_contain_text(
-        formats.change(built_in.predicted(built_in.model("forest"))[row], signed=False)
+        total(built_in, built_in.predicted(built_in.model("forest"))[row])
     )
     expect(page.locator("#neighbours tbody tr")).to_have_count(11)
-    expect(page.locator("#leaf-legend")).to_contain_text("make up the prediction")
+    expect(page.locator("#leaf-legend")).to_contain_text("Half the weight")
     for view in ("#map", ".verdicts", "#waterfall", "#diagram svg[role=img]"):
         expect(page.locator(view)).to_be_in_viewport(ratio=0.99)
     assert query(page)["site"] == sites.ids[row]
 
 
 def test_influential_sites_are_painted_in_their_colour(page, address, georgia):
-    circles = leaf_map(georgia, influence(georgia, georgia.row_of("13121"))).circles
-    visit(page, f"{address}/study/georgia?site=13121")
+    circles = leaf_map(georgia, explained(georgia, georgia.row_of("13121"), "forest")).circles
+    visit(page, f"{address}/study/georgia?site=13121&model=forest")
     x, y = position(page, georgia.sites.ids[circles["rows"][0]])
     pixel = page.locator(".leaflet-selection-pane canvas").evaluate(
         """(canvas, [x, y]) => {
@@ -50,9 +52,9 @@ def test_influential_sites_are_painted_in_their_colour(page, address, georgia):
 
 def test_the_address_restores_the_view(page, address, ozone):
     visit(page, f"{address}/study/ozone?site=6952")
-    page.locator("#why").get_by_role("button", name="Network").click()
-    page.get_by_role("button", name="Weights").click()
     page.get_by_role("button", name="Count").click()
+    page.locator("#why select").select_option("network")
+    page.get_by_role("button", name="Weights").click()
     choose(page, "Colour", "Residual")
     choose(page, "Split", "Test")
     choose(page, "Case", "All misses")
@@ -65,8 +67,9 @@ def test_the_address_restores_the_view(page, address, ozone):
         expect(page.locator("#map")).to_have_attribute("data-painted", f"Network residual (ppb): {misses}")
         expect(page.locator(".toolbar")).to_contain_text(re.compile("Residual.*Test.*All misses"))
         expect(page.locator("#diagram")).to_contain_text("biases")
-        expect(page.locator("#neighbours")).to_contain_text("network's activations")
-        expect(page.locator("#leaf-legend")).to_contain_text("share its leaves")
+        expect(page.locator("#neighbours")).to_contain_text("hidden activations")
+        expect(page.locator("#leaf-legend")).to_contain_text("Closest training stations")
+        assert query(page)["size"] == "count"
         return position(page, "6952")
 
     before = check()
@@ -85,7 +88,7 @@ def test_search_neighbours_and_back_work_from_the_keyboard(page, address, ozone)
     page.keyboard.press("Enter")
     shows(page, "6952")
     page.locator("#neighbours tbody button").nth(2).press("Enter")
-    shows(page, ozone.sites.ids[explain_site(ozone, ozone.row_of("6952"), "forest").neighbours[2]])
+    shows(page, ozone.sites.ids[case_of(ozone, explained(ozone, ozone.row_of("6952"), "forest")).neighbours[2]])
     expect(page.locator(".verdict.forest")).to_contain_text("out-of-bag trees")
     expect(page.locator(".verdict.network")).to_contain_text("fitted on this station")
     page.go_back()
@@ -93,26 +96,27 @@ def test_search_neighbours_and_back_work_from_the_keyboard(page, address, ozone)
 
 
 def test_pointing_gives_values(page, address, georgia):
-    visit(page, f"{address}/study/georgia?site=13121&colour=value:PctPov")
+    visit(page, f"{address}/study/georgia?site=13121&colour=value:PctPov&size=off")
     page.locator("#diagram .node circle").last.hover()
     expect(page.locator(".tooltip")).to_contain_text(
         f"{georgia.predicted(georgia.model('network'))[georgia.row_of('13121')]:.1f}"
     )
     page.mouse.move(*position(page, "13001"))
-    expect(page.locator(".tooltip")).to_have_text("County 13001 Below poverty line (%): 19.9")
+    expect(page.locator(".tooltip")).to_have_text(re.compile(r"County 13001.*Below poverty line \(%\): 19.9", re.S))
 
 
 def test_a_dependence_point_selects_its_site(page, address, georgia):
-    visit(page, f"{address}/study/georgia?site=13001")
+    models = len(charted_models(georgia))
+    visit(page, f"{address}/study/georgia?site=13001&model=forest")
     page.get_by_role("button", name="Drivers").click()
-    expect(page.locator("#importance .bars .point")).to_have_count(15)
+    expect(page.locator("#importance .bars .point")).to_have_count(5 * models)
     expect(page.locator("#beeswarm .scatterlayer .point")).to_have_count(5 * 159)
     choose(page, "Predictor", "Below poverty line")
     expect(page.locator("#dependence .xtitle").first).to_have_text("Below poverty line (%)")
     poorest = int(georgia.sites.predictors["PctPov"].idxmax())
     click_point(page, "#dependence", poorest)
     shows(page, georgia.sites.ids[poorest])
-    expect(page.locator("#dependence .ring")).to_have_count(3)
+    expect(page.locator("#dependence .ring")).to_have_count(models)
     page.get_by_role("button", name="Show on the map").click()
     expect(page.locator("#legend")).to_contain_text("Below poverty line: forest SHAP")
 

@@ -14,14 +14,15 @@ def test_six_models_a_grid_and_a_buffers_radius(page, quick_address, berlin):
     expect(page.locator("#legend")).to_contain_text("Outside the area of applicability")
     cell = berlin.sites.ids[-20]
     click_site(page, cell)
-    expect(page.locator(".site h2")).to_have_text(f"Grid {cell.replace('-', ' ')}")
+    expect(page.locator(".site h2")).to_contain_text(f"Grid {cell.replace('-', ' ')}")
 
     page.get_by_role("button", name="Selection").click()
     expect(page.locator("#pane-selection .js-plotly-plot")).to_have_count(7)
+    expect(page.locator("#pane-selection summary").filter(has_text=re.compile(r"keeps \d+ of")).first).to_be_visible()
     page.locator("#stations").get_by_role("button", name="Frankfurter Allee").click()
     page.locator("#selected-scores").get_by_role("button", name="GSA parsimonious").first.click()
     shows(page, "mc174")
-    expect(page.locator(".verdict.shown")).to_contain_text(re.compile("GSA parsimonious.*held out.*interval", re.S))
+    expect(page.locator(".verdict.shown")).to_contain_text(re.compile("GSA parsimonious.*interval.*held out", re.S))
     page.locator("#why select").select_option("rfecv")
     expect(page.locator(".verdict.shown .model")).to_have_text("RFECV")
 

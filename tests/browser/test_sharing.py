@@ -94,7 +94,7 @@ def saved(page, menu, label, folder):
 
 
 def test_figures_are_saved_as_svg_png_and_csv(page, proxied, tmp_path):
-    sign_in(page, f"{proxied}/study/georgia?site=13121")
+    sign_in(page, f"{proxied}/study/georgia?site=13121&model=forest")
     shows(page, "13121")
     for where, words, column in [
         (".why", "Born abroad", "Contribution (%)"),
