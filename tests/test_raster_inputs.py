@@ -181,3 +181,12 @@ def test_layers_are_added_and_removed_in_the_editor(tmp_path, empty_home):
     send(spacing="500", layer_action="remove-layer:2")
     assert columns() == ["slope_mean_200", "roads_distance"]
     assert read("air")[SITES].cells["count"] > 40
+
+
+def test_a_column_that_a_raster_holds_is_not_guessed_to_be_the_target(empty_home):
+    client, folder = create_server(Catalogue([], Settings(empty_home))).test_client(), shared("samples/plant_richness")
+    client.post("/new", data={"file": ((folder / "plots.csv").open("rb"), "plots.csv")})
+    upload = ((folder / "predictors_chile.tif").open("rb"), "chile.tif")
+    page = client.post("/edit/plots", data={"target": "elev", "layers": upload}).text
+    assert 'value="Species_richness" selected' in page
+    assert len(re.findall(r'name="predictor" value="(bio_\d+|elev)" checked', page)) == 11

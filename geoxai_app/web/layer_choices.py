@@ -8,9 +8,11 @@ from werkzeug.datastructures import MultiDict
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.keys import DISTANCE, Raster
 from geoxai_app.inputs.limits import is_raster
+from geoxai_app.inputs.names import alphabetical
 from geoxai_app.inputs.rasters.stack import bands_of
 from geoxai_app.inputs.tables import sheets_of
 from geoxai_app.study.drafting import Draft, profile_of, title_of
+from geoxai_app.study.guessing import Profile
 
 STATISTICS = {
     DISTANCE: "Distance to the nearest",
@@ -69,6 +71,7 @@ def add_layer(draft: Draft, file: str) -> None:
         if not draft.bands:
             raise GeoXAIError(f"{file} has no bands of values.")
         study.pop("grid", None)
+        _use_bands(draft, [name for name, band in draft.bands.items() if band.path == path])
         return
     sheets = sheets_of(path)
     if len(sheets) < 2 and not profile_of(path).has_shapes:
@@ -77,6 +80,17 @@ def add_layer(draft: Draft, file: str) -> None:
     layers = study.setdefault("buffers", {}).setdefault("layers", [])
     layers.append(layer | ({"sheet": sheets[0]} if len(sheets) > 1 else {}))
     _name_apart(layers)
+
+
+def _use_bands(draft: Draft, bands: list[str]) -> None:
+    """A column that a raster holds too is a predictor, even if it was guessed to be the target."""
+    profile, study = draft.profile, draft.study
+    if draft.target in bands and draft.target == profile.target(draft.data):
+        others = Profile(profile.table.drop(columns=list(draft.bands), errors="ignore"))
+        study["targets"] = [{"column": others.target(draft.data) or draft.target}]
+    used = {entry["column"]: entry for entry in study["predictors"]}
+    wanted = {*used, *(set(bands) - set(draft.left_out()))} - {draft.target}
+    study["predictors"] = [used.get(name) or draft.predictor(name) for name in sorted(wanted, key=alphabetical)]
 
 
 def _layer(layer: Keys, form: MultiDict[str, str], k: str) -> Keys:
