@@ -72,6 +72,26 @@ def write_study(folder, table=None, name="synthetic", data=(), **keys):
     return folder / f"{name}.toml"
 
 
+def station_days(stations=24, days=40):
+    """Synthetic: each day has a level of its own, which all stations share."""
+    rng = np.random.default_rng(0)
+    places = pd.DataFrame(
+        rng.uniform([10, 50, 0], [12, 52, 900], (stations, 3)).round(4), columns=["lon", "lat", "height"]
+    )
+    dates = pd.DataFrame(
+        {"date": pd.date_range("2005-03-01", periods=days).astype(str), "level": rng.normal(0, 5, days)}
+    )
+    table = dates.merge(places.assign(station=[f"S{k:02}" for k in range(stations)]), how="cross")
+    table["wind"] = rng.uniform(0, 5, len(table)).round(2)
+    noise = rng.normal(size=len(table))
+    return table.assign(y=(40 + table.pop("level") - table["height"] / 200 - table["wind"] + noise).round(2))
+
+
+def write_station_study(folder, table, **data):
+    keys = {"id": "station", "time": "date", "calendar": ["weekday", "trend"]} | data
+    return write_study(folder, table, data=keys, predictors=["height", "wind"], skip=["pruning", "siting"])
+
+
 def ride_study(folder):
     """The real rides, with the wards' population as predictors."""
     sample = shared("samples/mobile_bengaluru")

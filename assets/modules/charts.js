@@ -21,6 +21,10 @@ const isOfSites = (trace) => trace.meta === "sites";
  * @param {number} value
  */
 function along({ range = [], type }, value) {
+  if (type === "date") {
+    const [start, end, at] = [...range, value].map((date) => Date.parse(String(date).replace(" ", "T").padEnd(16, "T00:00") + "Z"));
+    return (at - start) / (end - start);
+  }
   const [start, end] = range.map(Number);
   return ((type === "log" ? Math.log10(value) : value) - start) / (end - start);
 }
@@ -72,7 +76,7 @@ function link(chart) {
   chart.on("plotly_afterplot", () => ring(chart));
   chart.on("plotly_click", ({ points: [{ curveNumber, customdata }] }) => {
     const key = tracesOf(chart)[curveNumber].meta;
-    if (key === "sites") view.set({ site: idOf(Number(customdata)) });
+    if (key === "sites" || key === "rows") view.set({ site: idOf(Number(customdata)) });
     else if (key && customdata) {
       const isShown = view.get(key) === customdata;
       view.set({ [key]: String(customdata) });

@@ -74,6 +74,7 @@ function refresh() {
   for (const part of parts) {
     // Parts that show results wait for the first word on which results there are.
     if ((part.tab && part.tab !== tab) || (!results.ready && part.needs?.length !== 0)) continue;
+    if (part.only_with && !results.ready?.includes(part.only_with)) continue;
     const watched = JSON.stringify(requestOf(part));
     if (watched === sent.get(part)) continue;
     sent.set(part, watched);

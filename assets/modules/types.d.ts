@@ -11,6 +11,8 @@ interface Part {
   needs: string[] | null;
   tab: string | null;
   unwatched: string[];
+  /** The step without which it stays empty. */
+  only_with: string;
   request: string;
   /** The key without which it is empty. */
   opener: string | null;
@@ -58,7 +60,12 @@ interface Geometry {
   names: string[];
   lon: number[];
   lat: number[];
-  shapes: GeoJSON.Geometry[] | null;
+  /** Over time, each row's station. */
+  stations: string[] | null;
+  /** How many rows share each one's place, if any do. */
+  rowsHere: number[] | null;
+  /** A number is the earlier row that has the same shape. */
+  shapes: (GeoJSON.Geometry | number)[] | null;
   outline: GeoJSON.Geometry[] | null;
   cells: { count: number; metres: number; turn: number } | null;
 }
@@ -79,7 +86,18 @@ interface Sites extends Geometry {
   crosses: boolean;
 }
 
+/** The step that the map shows, and the first and last of the period round it. */
+interface Moment {
+  step: number;
+  first: number;
+  last: number;
+  period: string;
+  time: string;
+  label: string;
+}
+
 interface PackedPaint {
+  moment?: Moment | null;
   geometry: string;
   title: string;
   credit: string;
@@ -111,6 +129,7 @@ interface Overlay {
   row?: number;
   site?: string;
   asked?: string;
+  time?: string | null;
   circles?: Circles | null;
   kernel?: { centre: number; km: number; rows: number[] } | null;
   buffer?: { km: number; label: string } | null;

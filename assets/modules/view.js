@@ -1,7 +1,7 @@
 // What the page shows. It lives in the address.
 
 const HISTORY_KEYS = ["site", "tab", "target"]; // the Back button undoes these
-const LAYER_KEYS = ["colour", "split", "case"];
+const LAYER_KEYS = ["colour", "split", "case", "period"];
 
 /** @typedef {(keys: string[], restored: boolean) => void} Listener */
 /** @type {Listener[]} */
@@ -15,6 +15,15 @@ const state = {};
 export const get = (key) => state[key];
 /** @param {string} key */
 export const defaultOf = (key) => defaults[key];
+
+/** @type {(site: string) => boolean} */
+let isStation = () => false;
+
+/** @param {string[]} stations One of these is explained at the time shown, where a row brings its own. */
+export function knowStations(stations) {
+  const known = new Set(stations);
+  isStation = (site) => known.has(site);
+}
 
 /** @param {Listener} listener Told the keys that the user changed, which may be none, or that the address was read anew. */
 export function onChange(listener) {
@@ -53,6 +62,8 @@ function implied(changes) {
   if (changes.site) others.focus = "site";
   if (changes.site && state.size === "paused") others.size = defaults.size;
   if (changes.site && changes.site !== state.site) others.whatif = "";
+  if (changes.site && !isStation(changes.site)) others.time = "";
+  if (changes.time && changes.time !== state.time && state.time) others.whatif = "";
   return others;
 }
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from geoxai_app.analyses.applicability import APPLICABILITY
 from geoxai_app.analyses.cross_validation import HELD_OUT, IN_FOLDS
+from geoxai_app.analyses.forward import FORWARD, has_forward, is_forecast
 from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.methods.neighbours import nearest_elsewhere
@@ -192,6 +193,9 @@ def _compute(model: Model, context: Context, _: OnProgress) -> Intervals:
     else:
         half_width = scales * conformal_quantile(scores, level)
 
+    if context.offers(FORWARD(model)):  # folds of places had their times' other stations to lean on
+        half_width = np.where(is_forecast(context), np.fmax(half_width, context[FORWARD(model)].half_width), half_width)
+
     if sites.has_split and not refusal:
         checked = _coverage(context, assessed, predicted[assessed], half_width[assessed])
     else:
@@ -209,7 +213,7 @@ INTERVALS = ModelStep(
     "Calibrating intervals",
     Intervals,
     _compute,
-    needs=lambda model, _: [APPLICABILITY(model)],
+    needs=lambda model, results: [APPLICABILITY(model), *([FORWARD(model)] if has_forward(model, results) else [])],
     settings=lambda _, results: [results.study.validation.level, results.target.bounding],
     stage=Stage.TRUST,
 )

@@ -14,6 +14,7 @@ from geoxai_app.analyses.cases import CASES
 from geoxai_app.analyses.contributions import REMAINING_SHAP, SHAP
 from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
 from geoxai_app.analyses.data_warnings import DATA_WARNINGS
+from geoxai_app.analyses.forward import FORWARD
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.analyses.predictions import PREDICTIONS
@@ -102,7 +103,7 @@ class Explained:
     @property
     def scores(self) -> pd.DataFrame:
         """R², RMSE and MAE by model and split. `train` is in-sample."""
-        by_model = self._computed(self._results.models, PREDICTIONS, CROSS_VALIDATION)["scores"]
+        by_model = self._computed(self._results.models, PREDICTIONS, CROSS_VALIDATION, FORWARD)["scores"]
         rows = {(model, split): scores for model, splits in by_model.items() for split, scores in splits.items()}
         return pd.DataFrame.from_dict(rows, orient="index", dtype=float).rename_axis(["model", "split"])
 
@@ -117,7 +118,11 @@ class Explained:
         results, models = self._results, self._results.models_with()
         self._computed(models, CASES, INTERVALS)
         parts = [exporting.observations(results), exporting.predictions(results, models)]
-        return results.sites.table[["id", "lon", "lat", "split"]].join(parts).set_axis(self._index)
+        return (
+            results.sites.table.filter(["id", "station", "time", "lon", "lat", "split"])
+            .join(parts)
+            .set_axis(self._index)
+        )
 
     def shap(self, model: str | None = None) -> "Explanation":
         """Every site's SHAP values.

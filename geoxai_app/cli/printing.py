@@ -85,6 +85,8 @@ def print_summary(results: StudyResults) -> None:
     everything, formats, study = summary(results), Formats(results), results.study
     unmeasured = len(results.sites.rows("unmeasured"))
     places = f"{len(results.sites) - unmeasured:,} {study.sites_noun}"
+    if times := everything.get("times"):
+        places = f"{times['stations']:,} {study.places_noun}, from {times['first']} to {times['last']}"
     if unmeasured:
         places += f", and {unmeasured:,} unmeasured places"
     _print(f"{study.title}: {formats.measured_title} at {places}")

@@ -133,7 +133,12 @@ class Formats:
         name = self._sites.names[row]
         if row >= self._first_cell and self._study.grid:
             return f"Grid {self._sites.ids[row].replace('-', ' ')}"
-        return f"{capital(self._study.site_noun)} {self._sites.ids[row]}{f', {name}' if name else ''}"
+        site = self._sites.timeline.stations[row] if self._sites.timeline else self._sites.ids[row]
+        return ", ".join(filter(None, [f"{capital(self._study.site_noun)} {site}", name, self.time(row)]))
+
+    def time(self, row: int) -> str:
+        timeline = self._sites.timeline
+        return timeline.label(timeline.step_of_row[row]) if timeline else ""
 
     def changes(self, subject: Subject) -> str:
         predictors = self._study.predictors

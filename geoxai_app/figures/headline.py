@@ -4,8 +4,9 @@ import numpy as np
 
 from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
 from geoxai_app.figures.formats import Formats, distance, fixed
+from geoxai_app.methods.validation.scores import Scores
 from geoxai_app.models.base import Model
-from geoxai_app.service.headline import headline_of
+from geoxai_app.service.headline import headline_of, scores_of
 from geoxai_app.service.results import StudyResults
 from geoxai_app.steps.folds import MATCHED_FOLDS
 
@@ -32,10 +33,15 @@ def headline_sentence(results: StudyResults, model: Model) -> str:
     if not (headline := headline_of(results, model)):
         is_coming = results.offers(CROSS_VALIDATION(model)) and not results.has(CROSS_VALIDATION(model))
         return f"{model.label}: {'its score at new places is not computed yet' if is_coming else 'no held-out score'}."
-    formats, r2 = Formats(results), headline.scores["r2"]
-    error = f"RMSE {formats.margin(headline.scores['rmse'] or 0.0)}"
-    scores = error if r2 is None else f"R² {fixed(r2, 2)} and {error}"
-    return f"{model.label}: {scores} {_where(results, headline.split)}."
+    sentence = f"{model.label}: {_in_words(results, headline.scores)} {_where(results, headline.split)}"
+    if forward := scores_of(results, model).get("forward"):
+        sentence += f"; {_in_words(results, forward)} in the future"
+    return f"{sentence}."
+
+
+def _in_words(results: StudyResults, scores: Scores) -> str:
+    error = f"RMSE {Formats(results).margin(scores['rmse'] or 0.0)}"
+    return error if scores["r2"] is None else f"R² {fixed(scores['r2'], 2)} and {error}"
 
 
 def _distance(km: np.ndarray) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from geoxai_app.analyses.cases import SIMILAR
 from geoxai_app.figures.colouring import Colouring, observed
 from geoxai_app.figures.formats import Formats
+from geoxai_app.figures.moments import by_station
 from geoxai_app.models.data import Influence
 from geoxai_app.service.explanation import Explanation
 from geoxai_app.service.results import StudyResults
@@ -43,6 +44,8 @@ def leaf_map(results: StudyResults, explanation: Explanation, by_count: bool = F
     """A circle's area is its site's weight, or the paper's count of shared leaves."""
     if not (mates := explanation.influence):
         return _nearest_sites(results, explanation)
+    if timeline := results.sites.timeline:
+        mates = by_station(timeline, mates, explanation.row)
     scale, formats = observed(results), Formats(results)
     sizes = mates.shared if by_count else np.abs(mates.weights)
     most = MOST_CIRCLES if mates.near is None else MOST_OF_TWO_KINDS

@@ -12,10 +12,12 @@ from geoxai_app.figures.colouring import Colouring, Style
 from geoxai_app.figures.formats import shortened
 from geoxai_app.figures.leaf_map import LeafMap
 from geoxai_app.figures.map_layers import shown_layer, shown_sites
+from geoxai_app.figures.moments import at_moment
 from geoxai_app.figures.sheet import HALO, HATCH, Sheet, marker, text
 from geoxai_app.service.results import StudyResults
 from geoxai_app.sphere import unwrapped
 from geoxai_app.steps.sites import CELLS, SITES
+from geoxai_app.study.timeline import WHOLE, Moment
 
 WIDTH = 680  # pixels: 180 mm
 LINE = 16
@@ -54,10 +56,14 @@ class MapFigure:
         cases: str = "all",
         overlay: Overlay | None = None,
         colour_range: str = "",
+        moment: Moment | None = None,
     ) -> "MapFigure":
         layer = shown_layer(results, colour, model, colour_range)
         visible, filtered = shown_sites(results, split, cases, model)
-        return cls(results, layer.colouring, visible, layer.notices + filtered, overlay)
+        colouring = layer.colouring
+        if timeline := results.sites.timeline:
+            colouring, visible = at_moment(timeline, moment or timeline.moment(0, WHOLE), colouring, visible)
+        return cls(results, colouring, visible, layer.notices + filtered, overlay)
 
     def table(self) -> pd.DataFrame:
         colouring, overlay, table = self.colouring, self.overlay, self.results.sites.table[["id", "name", "lon", "lat"]]

@@ -5,11 +5,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from geoxai_app.figures import theme
 from geoxai_app.figures.colouring import Colouring, Style, observed
 from geoxai_app.figures.formats import Formats, number
 from geoxai_app.figures.leaf_map import leaf_map
-from geoxai_app.figures.sheet import SQUARE, Shapes, Sheet, countries, text
+from geoxai_app.figures.moments import over_all_times
+from geoxai_app.figures.sheet import SQUARE, Sheet, Tip, text
 from geoxai_app.service.explanation import Explanation
 from geoxai_app.service.results import StudyResults
 from geoxai_app.sphere import unwrapped
@@ -31,23 +31,16 @@ def _sheet(results: StudyResults, square: bool) -> Sheet:
     return sheets[square]
 
 
-def preview_map(points: np.ndarray, shapes: Shapes) -> str:
-    """Names the country too, as a wrong CRS cannot be seen on a map of one town."""
-    import shapely
-
-    middle = shapely.Point(points[np.argsort(points[:, 1])[len(points) // 2]])
-    names = [
-        c["properties"]["name"] for c in countries() if shapely.geometry.shape(c["geometry"]).distance(middle) < 0.1
-    ]
-    caption = text(8, 16, " or ".join(names) or "At sea, or on a small island", 12, 'font-weight="600"')
-    sheet = Sheet(points, shapes, np.array([480, 400]))
-    sites = sheet.sites(_one_colour(len(points), theme.ACCENT), 2 if len(points) > 500 else 3.5)
-    return sheet.svg("The rows' locations", sites + caption)
-
-
 def thumbnail(results: StudyResults | None) -> str:
     """The sites by observed value; the bare world for a study whose data are not here yet."""
-    return Sheet.of(results).coloured(observed(results)) if results else Sheet(WORLD, []).svg("The world", "")
+    if not results:
+        return Sheet(WORLD, []).svg("The world", "")
+    return _small_map(Sheet.of(results), *over_all_times(results.sites.timeline, observed(results)))
+
+
+def _small_map(sheet: Sheet, colouring: Colouring, visible: np.ndarray, tip: Tip | None = None, note: str = "") -> str:
+    sites = sheet.sites(colouring, 2 if visible.sum() > 500 else 4, visible, tip)
+    return sheet.svg(colouring.title, sites + (text(6, 14, note) if note else ""))
 
 
 def small_multiples(results: StudyResults, colourings: list[Colouring], linked: bool = False) -> list[str]:
@@ -58,7 +51,11 @@ def small_multiples(results: StudyResults, colourings: list[Colouring], linked: 
         value = label or ("" if colouring.values is None else number(colouring.values[row]))
         return f"{formats.site(row)}\n{colouring.title}: {value}"
 
-    return [_sheet(results, True).coloured(one, partial(tip, one) if linked else None) for one in colourings]
+    timeline, sheet = results.sites.timeline, _sheet(results, True)
+    return [
+        _small_map(sheet, one, visible, partial(tip, one) if linked else None, "Over all times" if timeline else "")
+        for one, visible in (over_all_times(timeline, colouring) for colouring in colourings)
+    ]
 
 
 def leaf_maps(results: StudyResults, explanations: list[Explanation]) -> list[str]:

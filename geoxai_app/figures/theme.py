@@ -11,7 +11,7 @@ Figure = dict[str, Any]
 INK, MUTED, GRID, FAINT = "#1b2430", "#596575", "#e9edf1", "#b4bdc8"
 RAISES, LOWERS = "#c8442f", "#2b72b0"
 ACCENT = "#16806f"
-LOCATION = "#e69f00"
+LOCATION, REGION = "#e69f00", "#7a2a5a"
 FONT = "Inter, system-ui, sans-serif"
 # Placed in the container on one axis only, a key would take its whole width from the plot.
 LEGEND = {"orientation": "h", "x": 0, "xref": "container", "y": 1, "yref": "container", "yanchor": "top"}

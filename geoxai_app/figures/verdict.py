@@ -65,6 +65,8 @@ def _driver(results: StudyResults, explanation: Explanation) -> str:
     name, effect = results.study.predictors[position].label, explanation.contributions[position]
     if abs(explanation.location or 0) > abs(effect):
         name, effect = "its location", explanation.location
+    if abs(explanation.regional or 0) > abs(effect):
+        name, effect = "the whole region at that time", explanation.regional
     return f"{'raised' if effect > 0 else 'lowered'} most by {name}" if effect else "which no predictor moved"
 
 

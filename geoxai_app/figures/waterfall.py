@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from geoxai_app.analyses.data_warnings import DATA_WARNINGS
+from geoxai_app.analyses.main_driver import LOCATION, REGION
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import Formats, shortened, with_unit, wrapped
 from geoxai_app.figures.theme import Figure, plain
@@ -27,7 +29,7 @@ class Bar:
     column: str = ""
     sd: float = 0.0
     opens: str = ""  # the choice of bars that shows what is in it
-    is_location: bool = False
+    colour: str = ""  # if not by its sign
 
 
 def waterfall_bars(results: StudyResults, explanation: Explanation, bars: str = "top") -> tuple[float, list[Bar]]:
@@ -50,9 +52,13 @@ def waterfall_bars(results: StudyResults, explanation: Explanation, bars: str = 
         return [*map(own, members[:BARS]), *together(members[BARS:], name, f"{len(members) - BARS} more")]
 
     order = np.argsort(-np.abs(sizes), kind="stable").tolist()
+    if results.has(DATA_WARNINGS):  # these are in the Location bar
+        order = [j for j in order if j not in results[DATA_WARNINGS].coordinates]
     if len(order) > BARS:  # a predictor that the model never uses has no bar
         order = order[: max(int(np.count_nonzero(sizes)), 1)]
-    room = BARS if explanation.location is None else BARS - 1
+    parts = [(REGION, explanation.regional, theme.REGION), (LOCATION, explanation.location, theme.LOCATION)]
+    first = [Bar(label, "", size, colour=colour) for label, size, colour in parts if size is not None]
+    room = BARS - len(first)
     if bars == "all" or len(order) <= room:
         steps = list(map(own, order))
     else:
@@ -63,10 +69,7 @@ def waterfall_bars(results: StudyResults, explanation: Explanation, bars: str = 
             steps += grouped(name, members)
         rest = [j for j in order[alone:] if predictors[j].group not in groups]
         steps += together(rest, f"{len(rest)} other predictors")
-    if explanation.location is None:
-        return explanation.base_value, steps
-    location = Bar("Location", "", explanation.location, is_location=True)
-    return explanation.base_value - explanation.location, [location, *steps]
+    return explanation.base_value - sum(bar.size for bar in first), [*first, *steps]
 
 
 def _largest_groups(results: StudyResults, sizes: np.ndarray, rest: list[int], opened: str) -> dict[str, list[int]]:
@@ -192,9 +195,7 @@ def _table(results: StudyResults, start: float, steps: list[Bar], result: str) -
 
 
 def _colour(bar: Bar) -> str:
-    if bar.is_location:
-        return theme.LOCATION
-    return theme.RAISES if bar.size > 0 else theme.LOWERS
+    return bar.colour or (theme.RAISES if bar.size > 0 else theme.LOWERS)
 
 
 def _tip(formats: Formats, bar: Bar) -> str:

@@ -18,6 +18,7 @@ SPLIT_NAMES = {
 SCORED_ON = {
     "test": "Test split",
     "matched": "Matched folds",
+    "forward": "Forward folds",
     "validation": "Validation split",
     "reference": "Reference sites",
     "held_out": "Random folds",

@@ -11,6 +11,14 @@ from geoxai_app.study.sites import Sites
 from geoxai_app.threads import chunks
 
 
+def _seconds(sites: Sites, rows: Any) -> np.ndarray | None:
+    return sites.timeline.times[rows].astype(np.int64) if sites.timeline else None
+
+
+def _some(of: Any, names: tuple[str, ...], positions: Any) -> dict[str, Any]:
+    return {name: values[positions] for name in names if (values := getattr(of, name)) is not None}
+
+
 @dataclass(frozen=True)
 class Places:
     """Places to predict at, with their predictors encoded as model inputs."""
@@ -20,16 +28,17 @@ class Places:
     coordinates: np.ndarray  # longitude and latitude
     changes: dict[int, Any] = field(default_factory=dict)  # by predictor, values that are not the sites' own
     in_sample: bool = False  # a training site is then predicted with its own observation
+    times: np.ndarray | None = None  # in seconds, for a study over time
 
     @classmethod
     def of(cls, sites: Sites, rows: Any = slice(None)) -> "Places":
-        return cls(np.arange(len(sites))[rows], sites.X[rows], sites.coordinates[rows])
+        return cls(np.arange(len(sites))[rows], sites.X[rows], sites.coordinates[rows], times=_seconds(sites, rows))
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def subset(self, positions: Any) -> "Places":
-        return replace(self, rows=self.rows[positions], X=self.X[positions], coordinates=self.coordinates[positions])
+        return replace(self, **_some(self, ("rows", "X", "coordinates", "times"), positions))
 
     def chunks(self, size: int) -> Iterator["Places"]:
         return map(self.subset, chunks(len(self), size))
@@ -47,6 +56,7 @@ class Observations:
     in_core: np.ndarray  # the sample that stands for a large study where all of it would be too slow
     owners: np.ndarray  # each input's predictor
     is_category: np.ndarray  # for each predictor
+    times: np.ndarray | None = None
 
     @classmethod
     def of(cls, sites: Sites, rows: np.ndarray) -> "Observations":
@@ -55,14 +65,14 @@ class Observations:
         in_core = sites.in_core[rows] | (sites.splits[rows] != "train")
         X, y = sites.X[rows], sites.observed[rows]
         coordinates = sites.coordinates[rows[np.unique(places, return_index=True)[1]]][places]  # one for each place
-        return cls(rows, X, y, coordinates, places, in_core, sites.owners, sites.is_category)
+        times = _seconds(sites, rows)
+        return cls(rows, X, y, coordinates, places, in_core, sites.owners, sites.is_category, times=times)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def subset(self, positions: Any) -> "Observations":
-        names = ("rows", "X", "y", "coordinates", "places", "in_core")
-        return replace(self, **{name: getattr(self, name)[positions] for name in names})
+        return replace(self, **_some(self, ("rows", "X", "y", "coordinates", "places", "in_core", "times"), positions))
 
     @property
     def core(self) -> "Observations":
@@ -73,7 +83,7 @@ class Observations:
         return replace(self, X=self.X[:, :0])
 
     def as_places(self) -> Places:
-        return Places(self.rows, self.X, self.coordinates)
+        return Places(self.rows, self.X, self.coordinates, times=self.times)
 
     def position_of(self, places: Places) -> np.ndarray:
         """Each place's position among these observations, or -1."""
@@ -100,6 +110,7 @@ class Contributions:
     base: np.ndarray
     location: np.ndarray | None = None  # the part of the base value that is the place's
     spread: np.ndarray | None = None  # of each value, where it is a mean over several fits
+    regional: np.ndarray | None = None  # the part of the base value that all places shared at that time
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,15 @@
 """Forest + kriging: the mean of a forest that knows the place, and of kriging with a linear trend."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from geoxai_app.methods.kriging.hybrid import Hybrid, fit_and_predict, fit_hybrid
+from geoxai_app.methods.kriging.hybrid import EXACT, Hybrid, fit_and_predict, fit_hybrid
+from geoxai_app.methods.kriging.kriging import fit_kriging
+from geoxai_app.methods.kriging.same_time import shares_times
+from geoxai_app.methods.kriging.timed_hybrid import TimedHybrid, fit_timed_hybrid
 from geoxai_app.methods.kriging.variogram import Variogram
 from geoxai_app.methods.shap.geo_shapley import GeoShapley
 from geoxai_app.methods.trees.training import Training
@@ -17,23 +21,63 @@ from geoxai_app.steps import Results, Stage
 from geoxai_app.study.schema import ForestSettings, Study
 from geoxai_app.threads import OnProgress, ignore
 
+Arguments = tuple[np.ndarray, np.ndarray, np.ndarray]  # X, coordinates and training rows
+
+
+def _borrows(table: Training, times: np.ndarray, wanted: np.ndarray) -> bool:
+    """Whether other stations can be borrowed from at any of these times. That would make no probability of a class."""
+    return not table.n_classes and bool(np.isin(wanted, times).any()) and shares_times(times, table.places)
+
+
+def _in_order(parts: list[np.ndarray], chosen: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate(parts)[np.argsort(np.concatenate(chosen))]
+
 
 @dataclass(frozen=True)
 class HybridFit(Fitted):
     hybrid: Hybrid
+    timed: TimedHybrid | None = None  # for places at whose time others were measured
 
-    def _arguments(self, places: Places) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return places.X, places.coordinates, self.training.position_of(places)
+    def _parts(self, places: Places) -> list[tuple[np.ndarray, Hybrid, Arguments]]:
+        """Which of the places each model answers, and with what."""
+        X, coordinates, position = places.X, places.coordinates, self.training.position_of(places)
+        if not self.timed or places.times is None or not len(places):
+            return [(np.arange(len(places)), self.hybrid, (X, coordinates, position))]
+        has_others, with_others = self.timed.borrowed(X, coordinates, places.times, position)
+        parts = [(has_others, self.timed, with_others), (~has_others, self.hybrid, X[~has_others])]
+        return [(np.flatnonzero(own), model, (X, coordinates[own], position[own])) for own, model, X in parts if len(X)]
+
+    def _each(self, places: Places, ask: Callable[[Hybrid, Arguments], Sequence[np.ndarray]]) -> list[np.ndarray]:
+        parts = self._parts(places)
+        answers = [ask(model, arguments) for _, model, arguments in parts]
+        return [_in_order(list(pieces), [chosen for chosen, *_ in parts]) for pieces in zip(*answers, strict=True)]
+
+    def _apart(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The predictors' columns, and that of the region at the time, which is 0 where nothing was borrowed."""
+        count = len(self.training.is_category)
+        return values[:, :count], values[:, count:].sum(axis=1)
 
     def predict(self, places: Places) -> np.ndarray:
-        return self.hybrid.predict(*self._arguments(places))
+        return self._each(places, lambda model, arguments: [model.predict(*arguments)])[0]
 
     def explain(self, places: Places, effort: str, on_progress: OnProgress = ignore) -> Contributions:
-        values, location, base = self.hybrid.explain(*self._arguments(places), on_progress)
-        return Contributions(values, base + location, location)
+        def ask(model: Hybrid, arguments: Arguments) -> list[np.ndarray]:
+            values, location, base = model.explain(*arguments, on_progress)
+            return [*self._apart(values), location, base]
+
+        values, regional, location, base = self._each(places, ask)
+        return Contributions(values, base + location + regional, location, regional=regional if self.timed else None)
 
     def geo_shapley(self, places: Places, coordinates: list[int], on_progress: OnProgress = ignore) -> GeoShapley:
-        return absorbed(self.hybrid.geo_shapley(*self._arguments(places), on_progress), coordinates)
+        """The region at the time joins the base value, and its interaction with the place joins the location."""
+
+        def ask(model: Hybrid, arguments: Arguments) -> list[np.ndarray]:
+            effects = model.geo_shapley(*arguments, on_progress)
+            (primary, regional), (interaction, local) = self._apart(effects.primary), self._apart(effects.interaction)
+            return [effects.base_values + regional, primary, effects.location + local, interaction, effects.error]
+
+        base, primary, location, interaction, error = self._each(places, ask)
+        return absorbed(GeoShapley(base, primary, location, interaction, error, EXACT), coordinates)
 
     @property
     def knows_location(self) -> bool:
@@ -44,16 +88,19 @@ class HybridFit(Fitted):
         return None
 
     def influence(self, place: Places) -> Influence:
-        X, coordinates, position = self._arguments(place)
-        weights = self.hybrid.site_weights(X, coordinates, int(position[0]))
-        mates, shared = self.hybrid.mates(X, coordinates, position), np.zeros(len(self.training) + 1, int)
+        [(_, hybrid, (X, coordinates, position))] = self._parts(place)
+        weights = hybrid.site_weights(X, coordinates, int(position[0]))
+        mates, shared = hybrid.mates(X, coordinates, position), np.zeros(len(self.training) + 1, int)
         shared[mates.rows[0]] = mates.shared[0]  # padding lands in the spare last entry
         rows = self.training.rows[weights.rows]
         return Influence.ranked(rows, weights.alike + weights.near, shared[weights.rows], weights.near)
 
     def neighbours(self, places: Places, count: int) -> Neighbours:
-        mates = self.hybrid.mates(*self._arguments(places), count)
-        return Neighbours(mates.rows, mates.shared)
+        def ask(model: Hybrid, arguments: Arguments) -> list[np.ndarray]:
+            mates = model.mates(*arguments, count)
+            return [mates.rows, mates.shared]
+
+        return Neighbours(*self._each(places, ask))
 
     @property
     def closeness(self) -> Closeness:
@@ -68,7 +115,7 @@ class _FittedOnDemand:
     """A fold is asked once, and so needs nothing that only explanations use."""
 
     table: Training
-    coordinates: np.ndarray
+    observations: Observations
     seed: int
 
     @property
@@ -76,7 +123,18 @@ class _FittedOnDemand:
         return {}
 
     def predict(self, places: Places) -> np.ndarray:
-        return fit_and_predict(self.table, self.coordinates, places.X, places.coordinates, self.seed)
+        table, coordinates, times = self.table, self.observations.coordinates, self.observations.times
+        predicted, alone = np.empty(len(places)), np.ones(len(places), bool)
+        if times is not None and places.times is not None and _borrows(table, times, places.times):
+            kriging = fit_kriging(table.X, table.y, coordinates, table.places, self.seed)
+            timed = fit_timed_hybrid(table, coordinates, times, kriging, self.seed)
+            has_others, X = timed.borrowed(places.X, places.coordinates, places.times, np.full(len(places), -1))
+            predicted[has_others], alone = timed.predict(X, places.coordinates[has_others]), ~has_others
+        if alone.any():
+            predicted[alone] = fit_and_predict(
+                table, coordinates, places.X[alone], places.coordinates[alone], self.seed
+            )
+        return predicted
 
 
 @register
@@ -95,19 +153,28 @@ class HybridModel(Model):
         return cls(ForestSettings(trees=study.forest.trees), study.seed)
 
     def fit(self, observations: Observations, on_progress: OnProgress = ignore) -> HybridFit:
-        table = training_table(observations, self.growing)
-        return HybridFit(
-            observations.without_inputs(), fit_hybrid(table, observations.coordinates, self.seed, on_progress)
+        table, coordinates, times = (
+            training_table(observations, self.growing),
+            observations.coordinates,
+            observations.times,
         )
+        hybrid, timed = fit_hybrid(table, coordinates, self.seed, on_progress), None
+        if times is not None and _borrows(table, times, times):
+            timed = fit_timed_hybrid(table, coordinates, times, hybrid.kriging, self.seed)
+        return HybridFit(observations.without_inputs(), hybrid, timed)
 
     def refit(self, observations: Observations) -> Predictor:
         core = observations.core
-        return _FittedOnDemand(training_table(core, self.growing), core.coordinates, self.seed)
+        return _FittedOnDemand(training_table(core, self.growing), core, self.seed)
 
     def describe(self, results: Results, fitted: HybridFit) -> str:
+        borrowing = (
+            " At a time when others were measured, it kriges from those and tells the trees." if fitted.timed else ""
+        )
         return (
             f"The mean of two models: {self.growing.trees} extremely randomised trees that are also given the position "
             "along eight directions, and kriging with a linear trend, an exponential covariance and a nugget, fitted "
             f"by REML. A training {results.study.site_noun} is predicted without its own place. SHAP values, "
             "GeoShapley values (Li 2024) and the sites' weights are exact; kriging's weights can be negative."
+            f"{borrowing}"
         )

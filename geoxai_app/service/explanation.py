@@ -31,6 +31,7 @@ class Explanation:
     contributions: np.ndarray
     location: float | None  # the part of the base value that is the place's
     spread: np.ndarray | None  # each contribution's SD over repeats
+    regional: float | None = None  # the part of the base value that all places shared at that time
 
     @property
     def row(self) -> int:
@@ -86,6 +87,7 @@ def explain_site(
         values,
         location,
         None if shap.spread is None else shap.spread[at],
+        None if shap.regional is None else float(shap.regional[at]),
     )
 
 

@@ -21,6 +21,7 @@ from geoxai_app.service.results import StudyResults
 from geoxai_app.service.trust import interval_bounds
 from geoxai_app.steps.sites import SITES
 
+NAMING = ["id", "station", "time", "name", "lon", "lat", "split"]
 MOST_FIELDS = 1990  # SQLite allows 2,000
 FORMULA = r"^(?=\s*[=+\-@]|[\t\r])"
 DETAILS = {name: name for name in ("censored", "deaths", "expected", "readings", "rounds")} | {
@@ -73,16 +74,14 @@ def every_shap(results: StudyResults, model: Model) -> Contributions:
     shap, remaining = results[SHAP(model)], results[REMAINING_SHAP(model)]
     if shap.explained.all():
         return shap
-    location = (
-        None if shap.location is None or remaining.location is None else np.fmax(shap.location, remaining.location)
-    )
-    return Contributions(np.fmax(shap.values, remaining.values), np.fmax(shap.base, remaining.base), location)
+    parts = {name: values for name, values in vars(remaining).items() if values is not None}
+    return Contributions(**{name: np.fmax(getattr(shap, name), values) for name, values in parts.items()})
 
 
 def site_table(results: StudyResults, models: Sequence[Model]) -> pd.DataFrame:
     sites = results.sites
     parts = [
-        sites.table[["id", "name", "lon", "lat", "split"]].assign(target=results.target.key, unit=results.task.unit),
+        sites.table.filter(NAMING).assign(target=results.target.key, unit=results.task.unit),
         observations(results),
         sites.table.filter(list(DETAILS)).rename(columns=DETAILS),
         predictions(results, models),
@@ -95,6 +94,7 @@ def site_table(results: StudyResults, models: Sequence[Model]) -> pd.DataFrame:
             "held_out": results[PREDICTIONS(model)].held_out,
             "main_driver": np.array([*names, ""])[drivers],
             **({} if shap.location is None else {"location": shap.location}),
+            **({} if shap.regional is None else {"regional": shap.regional}),
             "base": shap.base,
         }
         parts.append(pd.DataFrame(about).add_prefix(f"{model.name}_"))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
+from geoxai_app.analyses.forward import FORWARD
 from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.methods.validation.scores import Scores
 from geoxai_app.models.base import Model
@@ -19,7 +20,9 @@ class Headline:
 def scores_of(results: Results, model: Model) -> dict[str, Scores]:
     """By split or kind of fold, as far as they are computed."""
     on_splits = results[PREDICTIONS(model)].scores if results.has(PREDICTIONS(model)) else {}
-    return on_splits | (results[CROSS_VALIDATION(model)].scores if results.has(CROSS_VALIDATION(model)) else {})
+    in_folds = results[CROSS_VALIDATION(model)].scores if results.has(CROSS_VALIDATION(model)) else {}
+    forward = results[FORWARD(model)].scores if results.has(FORWARD(model)) else None
+    return on_splits | in_folds | ({"forward": forward} if forward else {})
 
 
 def headline_split(results: Results, model: Model) -> str:

@@ -27,11 +27,13 @@ def _near(coordinates: bytes) -> np.ndarray:
 def search(sites: Sites, text: str) -> np.ndarray:
     """Rows that hold every word, whatever its case and accents. An exact id comes first, and a town's sites last."""
     words = _plain(pd.Series([text]))[0].replace(",", " ").split()
-    labels = _plain(sites.table["id"] + " " + sites.table["name"])
-    with_towns = labels + " " + _plain(pd.Series(whereabouts(sites), labels.index, dtype="str"))
+    # Over time, a station's first row stands for it.
+    table = sites.table.drop_duplicates("station") if sites.timeline else sites.table
+    labels = _plain(table["station" if sites.timeline else "id"] + " " + table["name"])
+    with_towns = labels + " " + _plain(pd.Series(whereabouts(sites)[table.index], labels.index, dtype="str"))
     typed = " ".join(words)
     order = np.lexsort((~_holds(labels, words), ~labels.str.startswith(typed), ~labels.str.startswith(typed + " ")))
-    return order[_holds(with_towns, words)[order]]
+    return table.index.to_numpy()[order[_holds(with_towns, words)[order]]]
 
 
 def _plain(texts: pd.Series) -> pd.Series:

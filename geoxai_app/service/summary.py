@@ -75,6 +75,10 @@ def site_report(
         answer["out_of_range"] = [columns[j] for j in out_of_range(results, explanation.subject)]
     if explanation.location is not None:
         answer["location"] = explanation.location
+    if explanation.regional is not None:
+        answer["regional"] = explanation.regional
+    if timeline := sites.timeline:
+        answer |= {"station": timeline.stations[row], "time": str(timeline.keys[timeline.step_of_row[row]])}
     if case := case_of(results, explanation):
         answer |= _case_summary(results, explanation, case)
     if network := explanation.fitted.activations:

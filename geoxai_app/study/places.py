@@ -89,7 +89,8 @@ def read_places(
         )
     if data.time:
         numbers = table["place"].set_axis(times.index)
-        stations = station_columns(parts[0], data.model_copy(update={"id": None}), numbers, times, "new-")
+        naming = data.model_copy(update={"id": None, "station": data.station or data.id})
+        stations = station_columns(parts[0], naming, numbers, times, "new-")
         table = table.assign(**stations.reset_index(drop=True))
     values = pd.concat(predictors, ignore_index=True)
     sites = Sites(table.reindex(columns=observations.table.columns), values, observations.ordered)

@@ -254,6 +254,12 @@ class Study(Section):
         derived = [{"column": name} | entry for name, entry in CALENDAR.items() if name in names]
         return given | {"predictors": [*given.get("predictors", []), *derived]}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _rows_over_time_are_observations(cls, given: Any) -> Any:
+        is_timed = isinstance(given, dict) and isinstance(given.get("data"), dict) and given["data"].get("time")
+        return {"site_noun": "station", "sites_noun": "observations"} | given if is_timed else given
+
     @field_validator("targets")
     @classmethod
     def _one_target_a_year(cls, given: tuple[Target, ...]) -> tuple[Target, ...]:
@@ -313,6 +319,11 @@ class Study(Section):
         """The predictors that are read, not derived."""
         derived = len(set(self.data.calendar)) + (len(self.buffers.predictors()) if self.buffers else 0)
         return [predictor.column for predictor in self.predictors[: len(self.predictors) - derived]]
+
+    @property
+    def places_noun(self) -> str:
+        """What the map's marks are. Over time, each holds many rows."""
+        return f"{self.site_noun}s" if self.data.time else self.sites_noun
 
     @property
     def ordered_levels(self) -> dict[str, list[str]]:

@@ -25,6 +25,16 @@ def time_keys(times: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
+class Moment:
+    """A step, and the first and last steps of the period round it."""
+
+    step: int
+    period: str
+    first: int
+    last: int
+
+
+@dataclass(frozen=True)
 class Timeline:
     stations: np.ndarray  # each row's
     times: np.ndarray
@@ -112,7 +122,8 @@ class Timeline:
                 return name
         return WHOLE
 
-    def span(self, step: int, period: str) -> tuple[int, int]:
-        """The first and the last step of the period that holds this one."""
-        numbers = self.periods.get(period, self.periods[self.usual_period])
-        return int(np.searchsorted(numbers, numbers[step])), int(np.searchsorted(numbers, numbers[step], "right")) - 1
+    def moment(self, step: int, period: str) -> Moment:
+        """Without a period that the study offers, it is the usual one."""
+        period = period if period in self.periods else self.usual_period
+        first, last = np.flatnonzero(self.periods[period] == self.periods[period][step])[[0, -1]]
+        return Moment(int(step), period, int(first), int(last))

@@ -42,10 +42,10 @@ def add_downloads(server: Flask, catalogue: Catalogue) -> None:
     @server.get("/data/<name>/map.<any(svg,csv):kind>")
     def map_file(name: str, kind: str) -> Response:
         results, view = requested(name)
-        overlay = None
-        if "explained" in request.args:
-            overlay = map_overlay(results, view)
-        figure = MapFigure.of(results, view.colour, view.model, view.split, view.case, overlay, view.range)
+        overlay = map_overlay(results, view) if "explained" in request.args else None
+        figure = MapFigure.of(
+            results, view.colour, view.model, view.split, view.case, overlay, view.range, view.moment(results)
+        )
         if kind == "csv":
             return _csv(figure.table())
         return Response(figure.svg(request.args.getlist("bounds", float)), mimetype="image/svg+xml")

@@ -9,6 +9,7 @@ from dash import Dash, Input, Output, dcc, html, no_update
 from geoxai_app.analyses.cases import CASES, SIMILAR
 from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
+from geoxai_app.analyses.forward import FORWARD
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.analyses.similarity import SIMILARITY
@@ -19,13 +20,14 @@ from geoxai_app.steps.sites import SITES
 from geoxai_app.web.components import GRAPH_CONFIG, Fragment, macro, saveable
 from geoxai_app.web.opening import opened
 from geoxai_app.web.site_views import site_views
+from geoxai_app.web.time_controls import series_card
 from geoxai_app.web.verdicts import render
 from geoxai_app.web.view import FRESH, Watcher, step_names
 
 WATCHER = Watcher(
     "inspector",
-    ("site", "model", "size", "diagram", "bars", "tab", "bandwidth", "share", "whatif", "predictor"),
-    step_names(SITES, PREDICTIONS, SHAP, SIMILAR, CASES, CROSS_VALIDATION, INTERVALS, SIMILARITY),
+    ("site", "time", "model", "size", "diagram", "bars", "tab", "bandwidth", "share", "whatif", "predictor"),
+    step_names(SITES, PREDICTIONS, SHAP, SIMILAR, CASES, CROSS_VALIDATION, FORWARD, INTERVALS, SIMILARITY),
 )
 FRAGMENTS = ("headline", "verdicts", "why", "neighbours", "diagram", "leaf-legend", "selected")
 
@@ -40,7 +42,7 @@ def pane() -> html.Div:
     inspector = html.Div(
         [Fragment(id="headline"), Fragment(id="verdicts"), html.Div(views, className="views")], id="inspector"
     )
-    return html.Div([inspector, dcc.Store(id="overlay")], id="pane-map", className="pane", hidden=True)
+    return html.Div([inspector, series_card(), dcc.Store(id="overlay")], id="pane-map", className="pane", hidden=True)
 
 
 def connect(app: Dash, catalogue: Catalogue) -> None:

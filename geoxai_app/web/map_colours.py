@@ -13,6 +13,7 @@ from markupsafe import escape
 from geoxai_app.analyses.cases import CASES
 from geoxai_app.figures.colouring import Colouring, Style
 from geoxai_app.figures.map_layers import ShownLayer, layers_of, shown_layer, shown_sites
+from geoxai_app.figures.moments import at_moment
 from geoxai_app.figures.wording import SPLIT_NAMES
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.results import StudyResults
@@ -21,7 +22,7 @@ from geoxai_app.web.components import as_options
 from geoxai_app.web.opening import opened
 from geoxai_app.web.view import View, Watcher
 
-WATCHER = Watcher("colouring", ("colour", "model", "split", "case", "range"))
+WATCHER = Watcher("colouring", ("colour", "model", "split", "case", "range", "time", "period"), unwatched=("site",))
 HIDDEN = 255
 
 
@@ -45,6 +46,10 @@ def _colour(results: StudyResults, view: View) -> tuple[Any, ...]:
     visible, filtered = shown_sites(results, view.split, view.case, view.model)
     if not models and view.case != "all":
         model, models = results.ready_model(view.model, CASES), results.models_with(CASES)
+    when = None
+    if sites.timeline and (moment := view.moment(results)):
+        colouring, visible = at_moment(sites.timeline, moment, colouring, visible)
+        when = vars(moment) | {"time": sites.timeline.keys[moment.step], "label": sites.timeline.label(moment.step)}
     counts = np.bincount(colouring.style_of_site[visible], minlength=len(colouring.styles))
     legend = render_template(
         "map_legend.html",
@@ -59,7 +64,7 @@ def _colour(results: StudyResults, view: View) -> tuple[Any, ...]:
     splits = {"all": f"All {results.study.sites_noun}"}
     splits |= {split: name for split, name in SPLIT_NAMES.items() if len(sites.rows(split))}
     colours = as_options({key: entry.label for key, entry in layers.items()})
-    paint = _paint(results, colouring, visible) | {"surface": _surface(results, view, layer)}
+    paint = _paint(results, colouring, visible) | {"surface": _surface(results, view, layer), "moment": when}
     return paint, legend, colours, as_options(splits)
 
 

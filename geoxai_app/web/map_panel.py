@@ -46,6 +46,7 @@ def panel(settings: Settings) -> html.Div:
         part("save", "map", {"large": "1"}),
     ]
     notes = [part("picked"), html.Button(id="unseen", className="button", hidden=True), _streets_offer(settings)]
+    legends = [Fragment(id="legend"), Fragment(id="leaf-legend"), part("picking_hint")]
     return html.Div(
         [
             html.Div([Fragment(id="stand-in"), html.Div(toolbar, className="toolbar")]),
@@ -61,7 +62,7 @@ def panel(settings: Settings) -> html.Div:
                 ],
                 className="map-frame",
             ),
-            html.Div([Fragment(id="legend"), Fragment(id="leaf-legend"), part("picking_hint")], className="legends"),
+            html.Div([Fragment(id="slider"), html.Div(legends, className="legends")]),
             dcc.Store(id="paint"),
         ],
         className="map-panel",

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 import numpy as np
 import orjson
+import pandas as pd
 from flask import Flask, Response, redirect, render_template, request, url_for
 from flask_caching import Cache
 from werkzeug.exceptions import HTTPException
@@ -93,14 +94,21 @@ def add_routes(server: Flask, catalogue: Catalogue) -> None:
 
 def _geometry(results: StudyResults) -> bytes:
     sites, table = results.sites, results[SITES]
+    repeats = np.bincount(sites.places)[sites.places]
+    # A shape that comes again is sent as the row that first had it.
+    same_shape = pd.factorize(table.geometry["wkb"])[0]
+    first = np.unique(same_shape, return_index=True)[1][same_shape].tolist()
     return orjson.dumps(
         {
             "noun": results.study.site_noun,
             "ids": sites.ids.tolist(),
+            "stations": sites.timeline.stations.tolist() if sites.timeline else None,
             "names": sites.names.tolist(),
             "lon": sites.table["lon"].round(6).tolist(),
             "lat": sites.table["lat"].round(6).tolist(),
-            "shapes": table.shapes,
+            "rowsHere": None if sites.timeline or repeats.max() == 1 else repeats.tolist(),
+            "shapes": table.shapes
+            and [shape if row == first[row] else first[row] for row, shape in enumerate(table.shapes)],
             "outline": table.outline,
             "cells": table.cells,
             "sides": None if (corners := table.cell_corners()) is None else _sides(corners),

@@ -33,13 +33,12 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
         if not (text or "").strip() or not results.has("sites"):
             return "", no_update
         sites = results.sites
+        ids = sites.timeline.stations if sites.timeline else sites.ids
         rows = search(sites, re.sub(rf"(?i)^\s*{re.escape(results.study.site_noun)}\s+(?=\S)", "", str(text)))
         if len(rows) and "search.n_submit" in ctx.triggered_prop_ids:
-            return "", {"site": sites.ids[rows[0]], "submits": submits}
+            return "", {"site": ids[rows[0]], "submits": submits}
         towns = whereabouts(sites)
-        matches = [
-            (row, sites.ids[row], ", ".join(filter(None, [sites.names[row], towns[row]]))) for row in rows[:SHOWN]
-        ]
+        matches = [(row, ids[row], ", ".join(filter(None, [sites.names[row], towns[row]]))) for row in rows[:SHOWN]]
         return macro("matches", matches, len(rows), results.study.site_noun), no_update
 
     app.clientside_callback("match => { geoxai.view.set({site: match.site}); }", Input("first-match", "data"))

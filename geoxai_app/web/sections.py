@@ -87,7 +87,13 @@ class Section:
     def watcher(self, tab: str) -> Watcher:
         scores = [CROSS_VALIDATION] if self.of_model else []  # they decide which model is shown first
         steps = None if self.grows else step_names(*self.needs, *self.of_model, *self.of_core, *self.uses, *scores)
-        return Watcher(self.id, ("model", *self.keys) if self.of_model else self.keys, steps, tab, self.unwatched)
+        keys = (*self.keys, "time") if "site" in self.keys else self.keys  # together they name a row
+        return Watcher(self.id, ("model", *keys) if self.of_model else keys, steps, tab, self.unwatched)
+
+    def connect(self, app: Dash, catalogue: Catalogue, watcher: Watcher) -> None:
+        @app.callback(Output(self.id, "children"), Input(watcher.request, "data"))
+        def draw(request: dict[str, Any] | None) -> Any:
+            return [block.live() for block in self.blocks(*opened(catalogue, request))] or None
 
 
 @dataclass(frozen=True)
@@ -110,9 +116,5 @@ class Tab:
         return html.Div(sections, id=f"pane-{self.id}", className="pane cards", hidden=True)
 
     def connect(self, app: Dash, catalogue: Catalogue) -> None:
-        for section, watcher in zip(self.sections, self.watchers(), strict=True):
-
-            def draw(request: dict[str, Any] | None, section: Section = section) -> Any:
-                return [block.live() for block in section.blocks(*opened(catalogue, request))] or None
-
-            app.callback(Output(section.id, "children"), Input(watcher.request, "data"))(draw)
+        for section in self.sections:
+            section.connect(app, catalogue, section.watcher(self.id))

@@ -112,7 +112,7 @@ def _explained(results: StudyResults, view: View) -> dict[str, Any]:
     return {
         "site": results.sites.ids[row],
         "headline": headline(results, shown.model),
-        "verdicts": site_heading(results, row) + verdict_cards(results, explanations, shown),
+        "verdicts": site_heading(results, row, view.time) + verdict_cards(results, explanations, shown),
         "why": render("why", view=view, **why),
         "waterfall": waterfall(results, shown, view.bars),
         "diagram": "" if has_the_room else _diagram(results, view, subject),
@@ -124,6 +124,7 @@ def _explained(results: StudyResults, view: View) -> dict[str, Any]:
             "site": results.sites.ids[row],
             "asked": view.site,
             "cell": overlay.cell,
+            "time": timeline.keys[timeline.step_of_row[row]] if (timeline := results.sites.timeline) else None,
             "circles": drawn.leaves and drawn.leaves.circles,
             "kernel": drawn.kernel,
             "buffer": drawn.buffer,
@@ -153,8 +154,10 @@ def _neighbours(results: StudyResults, explanation: Explanation) -> Markup:
         {
             "row": other,
             "id": sites.ids[other],
-            "label": shortened(sites.ids[other], 18),
-            "name": sites.names[other] or ("" if town_of(results, other) == town else town_of(results, other)),
+            "label": shortened(sites.timeline.stations[other] if sites.timeline else sites.ids[other], 18),
+            "name": formats.time(other)
+            or sites.names[other]
+            or ("" if town_of(results, other) == town else town_of(results, other)),
             "closeness": f"{close:,.{closeness.decimals}f}",
             "observed": formats.level(sites.observed[other]),
             "residual": "–" if np.isnan(errors[other]) else formats.effect(errors[other]),

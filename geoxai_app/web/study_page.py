@@ -7,7 +7,7 @@ from dash import ALL, Dash, Input, Output, dcc, html
 from flask import render_template
 
 from geoxai_app.service.catalogue import Catalogue
-from geoxai_app.web import inspector, map_colours, map_panel, progress, what_if
+from geoxai_app.web import inspector, map_colours, map_panel, progress, time_controls, what_if
 from geoxai_app.web.components import Fragment, macro
 from geoxai_app.web.opening import opened
 from geoxai_app.web.tabs import TABS
@@ -19,6 +19,7 @@ OPENERS = {what_if.WATCHER.id: "editing"}  # parts that are empty, and need no r
 
 def add_study_page(app: Dash, catalogue: Catalogue) -> None:
     watchers = [HEADER, progress.WATCHER, map_colours.WATCHER, inspector.WATCHER, what_if.WATCHER]
+    watchers += [time_controls.SLIDER_WATCHER, time_controls.SERIES_WATCHER]
     watchers += [watcher for tab in TABS for watcher in tab.watchers()]
     panes = html.Div([progress.bar(), inspector.pane(), *(tab.pane() for tab in TABS)], className="panes")
     setup = dcc.Store(id="setup")
@@ -53,6 +54,7 @@ def add_study_page(app: Dash, catalogue: Catalogue) -> None:
         map_colours.connect,
         inspector.connect,
         what_if.connect,
+        time_controls.connect,
         *(tab.connect for tab in TABS),
     ):
         connect(app, catalogue)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from flask import get_template_attribute
 from markupsafe import Markup
 
@@ -20,7 +21,29 @@ def render(name: str, /, **context: Any) -> Markup:
     return get_template_attribute("inspector.html", name)(**context)
 
 
-def site_heading(results: StudyResults, row: int) -> Markup:
+def _repeats(results: StudyResults, row: int) -> dict[str, Any] | None:
+    """Where this row stands among the others at its place, which the map draws under one mark."""
+    sites = results.sites
+    rows = np.flatnonzero(sites.places == sites.places[row]).tolist()
+    if len(rows) == 1 or sites.timeline:
+        return None
+    at = rows.index(row)
+    return {
+        "at": at + 1,
+        "of": len(rows),
+        "before": sites.ids[rows[at - 1]],
+        "after": sites.ids[[*rows, rows[0]][at + 1]],
+    }
+
+
+def _absence(results: StudyResults, row: int, time: str) -> str:
+    timeline = results.sites.timeline
+    if not timeline or not time or timeline.step_at(time) == timeline.step_of_row[row]:
+        return ""
+    return f"It has no row at {timeline.label(timeline.step_at(time))}, which the map shows. This is its nearest."
+
+
+def site_heading(results: StudyResults, row: int, time: str = "") -> Markup:
     sites, formats = results.sites, Formats(results)
     split = f"{wording.SPLIT_NAMES[sites.splits[row]]} {results.study.site_noun}"
     is_cell = cell_at(results, row) is not None
@@ -37,6 +60,8 @@ def site_heading(results: StudyResults, row: int) -> Markup:
         ratio=wording.ratio_line(results, row),
         few=sites.is_ratio and sites.table["few"].iat[row] in (True,),
         observed=formats.measured(sites.observed[row]),
+        repeats=_repeats(results, row),
+        absence=_absence(results, row, time),
         censored=wording.censored_line(results, row),
     )
 

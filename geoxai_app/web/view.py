@@ -2,6 +2,7 @@
 
 import json
 import math
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from itertools import chain
 from typing import Any
@@ -9,11 +10,13 @@ from typing import Any
 from dash import dcc
 
 from geoxai_app.analyses.model_step import ModelStep
+from geoxai_app.errors import GeoXAIError
 from geoxai_app.models.base import REGISTRY, Fitted
 from geoxai_app.models.local import AdjustableFit
 from geoxai_app.service.explanation import telling_row
 from geoxai_app.service.results import StudyResults
 from geoxai_app.steps import Result, Step
+from geoxai_app.study.timeline import Moment
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class View:
     target: str = ""
     tab: str = "map"
     site: str = ""
+    time: str = ""
+    period: str = ""
     versus: str = ""
     model: str = ""
     colour: str = "observed"
@@ -58,7 +63,21 @@ class View:
         return changes if isinstance(changes, dict) else {}
 
     def row(self, results: StudyResults) -> int:
-        return results.row_of(self.site) if self.site else telling_row(results)
+        """With a time, it is the station's row that is nearest to that."""
+        row = results.row_of(self.site) if self.site else telling_row(results)
+        if not self.time or not (timeline := results.sites.timeline):
+            return row
+        step = timeline.step_at(self.time)
+        return row if timeline.step_of_row[row] == step else timeline.nearest_row(timeline.stations[row], step)
+
+    def moment(self, results: StudyResults) -> Moment | None:
+        """What the map shows of a study over time: the view's time, or else its site's, or else the first."""
+        if not (timeline := results.sites.timeline):
+            return None
+        step = 0
+        with suppress(GeoXAIError):  # the inspector says what is wrong with an address
+            step = timeline.step_at(self.time) if self.time else timeline.step_of_row[self.row(results)]
+        return timeline.moment(step, self.period)
 
     def number(self, key: str) -> float | None:
         try:
@@ -70,7 +89,7 @@ class View:
 
 DEFAULTS = asdict(View())
 FRESH = {
-    key: DEFAULTS[key] for key in ("site", "versus", "model", "editing", "whatif")
+    key: DEFAULTS[key] for key in ("site", "time", "versus", "model", "editing", "whatif")
 }  # the way on from an address that is wrong
 
 
@@ -92,6 +111,7 @@ class Watcher:
     needs: tuple[str, ...] | None = None  # None: every step
     tab: str | None = None  # asked only while this tab is open
     unwatched: tuple[str, ...] = ()  # keys that it is told, but not asked again for
+    only_with: str = ""  # a step; in a study without it, the part stays empty and is never asked
 
     @property
     def request(self) -> str:

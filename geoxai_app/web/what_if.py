@@ -17,7 +17,7 @@ from geoxai_app.service.results import StudyResults
 from geoxai_app.web.opening import opened
 from geoxai_app.web.view import View, Watcher, step_names
 
-WATCHER = Watcher("what-if", ("site", "editing"), step_names(SIMILAR), unwatched=("whatif",))
+WATCHER = Watcher("what-if", ("site", "time", "editing"), step_names(SIMILAR), unwatched=("whatif",))
 
 
 def connect(app: Dash, catalogue: Catalogue) -> None:

@@ -29,7 +29,8 @@ export function placeSites(loaded, key, layer, renderer) {
 
   layer.clearLayers();
   loaded.outline?.forEach((shape) => add(shape, { color: "#8894a2", weight: 1.2, fillColor: "white", fillOpacity: 0.45 }));
-  const areas = loaded.shapes?.map((shape) => add(shape, { weight: 0.6 }));
+  const drawn = loaded.shapes?.map((shape) => (typeof shape === "number" ? shape : add(shape, { weight: 0.6 })));
+  const areas = drawn?.map((area) => /** @type {L.Polygon} */ (typeof area === "number" ? drawn[area] : area));
   const positions = geometry.ids.map((_, row) => position(geometry, row));
   const points = positions.map((at) => map.project(at, 0));
   const bounds = L.latLngBounds(positions);

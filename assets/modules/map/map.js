@@ -3,6 +3,7 @@ import { one, source } from "../dom.js";
 import { tell } from "../notices.js";
 import { note } from "../parts.js";
 import { onPick } from "../picking.js";
+import { followSite, showMoment } from "../time.js";
 import * as view from "../view.js";
 import { drawWorld, startBasemap } from "./basemap.js";
 import { follow, place, startCamera } from "./camera.js";
@@ -67,24 +68,30 @@ export async function paint(packed) {
     if (!packed || !geometry || latest !== packed) return;
     scene.sites = placeSites(geometry, packed.geometry, areaLayer, areaRenderer);
     placeCell();
+    view.knowStations(geometry.stations ?? []);
     for (const turn of scene.sites.crosses ? [0, 360] : [0]) drawWorld(turn).catch(tellOfLayer);
     loadTowns(scene.sites).then(redrawSelection, tellOfLayer);
   }
   if (credit !== packed.credit) map.attributionControl.removeAttribution(credit).addAttribution((credit = packed.credit));
   scene.paint = unpack(packed);
+  showMoment(packed.moment);
   place();
   showSites();
   showSelection();
   map.getContainer().dataset.painted = `${packed.title}: ${scene.paint.order.length}`;
 }
 
+/** @param {Overlay} overlay A step in time leaves the place as it is. */
+const placeOf = ({ row, site }) => scene.sites?.stations?.[row ?? -1] ?? `${row} ${site}`;
+
 /** @param {Overlay | null} given */
 export function select(given) {
   const overlay = given ?? {};
-  const moved = overlay.row !== scene.overlay.row || overlay.site !== scene.overlay.site;
+  const moved = placeOf(overlay) !== placeOf(scene.overlay);
   setOverlay(overlay);
   // The study opens on a site that nobody chose, so its overall pattern comes first.
   if (overlay.site && !overlay.asked && !view.get("site")) note({ site: overlay.site, focus: "layer" });
+  followSite(overlay);
   follow(moved);
   showSelection();
   hoverAgain();

@@ -66,7 +66,7 @@ function idAt(event) {
   if (!sites || !paint || event.originalEvent.shiftKey) return "";
   const marked = paint.points.map((place) => latLngOf(sites, place)).find((place) => map.latLngToLayerPoint(place).distanceTo(event.layerPoint) <= REACH_ON_CELL);
   if (marked) return cellId(marked);
-  if (row !== undefined) return idOf(row);
+  if (row !== undefined) return sites.stations?.[row] ?? idOf(row); // a station is explained at the time shown
   return isOnSurface(event) ? cellId(event.latlng) : "";
 }
 
@@ -83,13 +83,14 @@ function tipOfCell(event) {
 function describe(row) {
   const { sites, paint } = scene;
   if (!sites || !paint) return "";
-  const id = sites.ids[row];
+  const [id, several] = [(sites.stations ?? sites.ids)[row], sites.rowsHere?.[row] ?? 1];
   const name = row >= sites.firstCell && id.startsWith("cell-") ? `Grid ${id.replace("-", " ")}` : `${sites.noun[0].toUpperCase()}${sites.noun.slice(1)} ${id}`;
   const value = paint.styles[paint.styleOfSite[row]]?.[2] || paint.values?.[row].toLocaleString("en", { maximumSignificantDigits: 4 });
   const shown = circles();
   return [
     [name, sites.names[row], whereabouts(row)].filter(Boolean).join(", "),
     shown?.tips[shown.rows.indexOf(row)] ?? `${paint.title}: ${value}`,
+    several > 1 && `One of ${several} rows at this place`,
     paint.marked.includes(row) && paint.mark,
   ].filter(Boolean).join("\n");
 }

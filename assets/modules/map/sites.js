@@ -6,6 +6,7 @@ import { INK, finish, hatch, mix, trace, traceCircle } from "./shapes.js";
 
 const GREY = "#c9cfd7";
 const WHITE = "#ffffff";
+const MOST_STACKED = 3000; // points in view; among more, it could not be seen
 
 /** How far the sites step back, from 0 to 1. A layer that the user chose stays readable, and picked sites stay bright. */
 export function fading() {
@@ -90,6 +91,9 @@ export function drawSites(pen, frame) {
     traceCircle(pen, at(row), radius + 3);
     finish(pen, null, mix(INK, GREY, fading()), 1);
   }
+  // A second disc shows from under a place that has several rows.
+  const stacked = sites.rowsHere && !areas && rows.length < MOST_STACKED ? rows.filter((row) => (sites.rowsHere?.[row] ?? 1) > 1) : [];
+  if (!picked.size) drawPoints(pen, frame, stacked, (row) => ({ x: at(row).x + 0.6 * radius, y: at(row).y - 0.6 * radius }), { ...look, radius });
   if (!picked.size) return drawPoints(pen, frame, rows, at, { ...look, radius: paint.values ? radius : 1.2 * radius });
   pen.globalAlpha = 0.1;
   drawPoints(pen, frame, rows, at, { ...look, radius: 0.7 * radius });
@@ -101,7 +105,10 @@ export function styleAreas() {
   const { sites, paint } = scene;
   const styles = faded(paint?.styles ?? [], WHITE);
   const color = mix("#98a3af", WHITE, fading() / 2);
-  sites?.areas?.forEach((area, row) => {
+  /** @type {Map<L.Polygon, number>} Rows may share an area, which shows the uppermost. */
+  const rows = new Map(sites?.areas?.map((area, row) => [area, row]));
+  if (sites?.areas) for (const row of paint?.order ?? []) rows.set(sites.areas[row], row);
+  rows.forEach((row, area) => {
     const style = paint && styles[paint.styleOfSite[row]];
     const opacity = isLeftOut(row) ? 0.15 : paint?.values ? 1 : 0.6; // a class's marker must show on its area
     area.setStyle({ fillColor: style?.[0], fillOpacity: style ? opacity : 0, color });

@@ -113,7 +113,7 @@ def solve_in_place(matrix: np.ndarray, vector: np.ndarray, size: int) -> None:
 
 
 @njit(inline="always")
-def _distance(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
+def distance(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
     return np.sqrt((a[i, 0] - b[j, 0]) ** 2 + (a[i, 1] - b[j, 1]) ** 2 + (a[i, 2] - b[j, 2]) ** 2)
 
 
@@ -138,11 +138,11 @@ def _krige(
             for axis in range(3):
                 near[size, axis] = positions[place, axis]
             for other in range(size):
-                among[size, other] = sill * np.exp(-decay * _distance(near, size, near, other))
+                among[size, other] = sill * np.exp(-decay * distance(near, size, near, other))
             among[size, size] = sill + nuggets[place]
-            distance = _distance(near, size, points, point)
-            toward[size] = sill * np.exp(-decay * distance)
-            if size == 0 and distance < SAME_PLACE_KM:
+            km = distance(near, size, points, point)
+            toward[size] = sill * np.exp(-decay * km)
+            if size == 0 and km < SAME_PLACE_KM:
                 toward[size] += shared
             weights[point, size] = toward[size]
             size += 1

@@ -15,6 +15,7 @@ from geoxai_app.methods.trees.leaf_weights import LeafIndex, LeafMates
 from geoxai_app.methods.trees.training import Training
 from geoxai_app.threads import OnProgress, chunks, ignore, portion
 
+EXACT = "exact GeoShapley"
 DIRECTIONS = 8
 SHARE_PER_SPLIT = 0.6
 CELLS_PER_STEP = 2_000_000  # rows × trees
@@ -55,7 +56,7 @@ class Hybrid:
         for part in chunks(len(X), CELLS_PER_STEP // self.forest.n_trees):
             leaves = self.forest.leaves(self.inputs(X[part], coordinates[part]))
             by_forest[part] = self.forest.average(leaves, self.usable(training_row[part]))
-        return _mean(by_forest, self.kriging.predict(X, coordinates, self._own(training_row)), self.of_probability)
+        return _mean(by_forest, self._kriged(X, coordinates, self.own_places(training_row)), self.of_probability)
 
     def explain(
         self,
@@ -101,14 +102,14 @@ class Hybrid:
             primary=(trees.primary + trend) / 2,
             location=(trees.location + location) / 2,
             interaction=trees.interaction / 2,
-            method="exact GeoShapley",
+            method=EXACT,
         )
 
     def site_weights(self, x: np.ndarray, coordinates: np.ndarray, training_row: int = -1) -> SiteWeights:
         """For one row."""
         x, coordinates, position = np.ravel(x), np.ravel(coordinates), np.ravel(training_row)
         mates = self.mates(x[None], coordinates[None], position)
-        near = self.kriging.site_weights(x, coordinates, int(self._own(position)[0]))
+        near = self._kriging_weights(x, coordinates, int(self.own_places(position)[0]))
         if self.is_positive is not None:
             near = _within_bounds(near, self.is_positive)
         alike, is_mate = np.zeros(len(near)), mates.rows[0] >= 0
@@ -121,7 +122,7 @@ class Hybrid:
     ) -> LeafMates:
         """As `LeafIndex.mates` gives them. Their weights are within the forest, so twice those in the prediction."""
         training_row, leaves = _positions(training_row, len(X)), self.forest.leaves(self.inputs(X, coordinates))
-        usable, own = self.usable(training_row), self._own(training_row)
+        usable, own = self.usable(training_row), self.own_places(training_row)
         return self.leaf_index.mates(self.forest, leaves, usable, self.kriging.place_of_row, own, most)
 
     def variogram(self) -> Variogram:
@@ -129,7 +130,7 @@ class Hybrid:
 
     def inputs(self, X: np.ndarray, coordinates: np.ndarray) -> np.ndarray:
         """The forest's columns."""
-        return _with_location(X, coordinates, self.directions)
+        return with_location(X, coordinates, self.directions)
 
     def usable(self, training_row: np.ndarray) -> np.ndarray:
         """Rows × trees: True where the tree did not draw the row's place."""
@@ -137,13 +138,19 @@ class Hybrid:
         usable[is_training] = (self.forest.in_bag[:, training_row[is_training]] == 0).T
         return usable
 
-    def _own(self, training_row: np.ndarray) -> np.ndarray:
+    def own_places(self, training_row: np.ndarray) -> np.ndarray:
         return np.where(training_row >= 0, self.kriging.place_of_row[training_row], NOBODY)
+
+    def _kriged(self, X: np.ndarray, coordinates: np.ndarray, own: np.ndarray) -> np.ndarray:
+        return self.kriging.predict(X, coordinates, own)
+
+    def _kriging_weights(self, x: np.ndarray, coordinates: np.ndarray, own: int) -> np.ndarray:
+        return self.kriging.site_weights(x, coordinates, own)
 
     def _explain_kriging(
         self, X: np.ndarray, coordinates: np.ndarray, training_row: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        by_input, location, base = self.kriging.explain(X, coordinates, self._own(training_row))
+        by_input, location, base = self.kriging.explain(X, coordinates, self.own_places(training_row))
         by_predictor = np.zeros((len(X), self.owners[-1]))
         np.add.at(by_predictor.T, self.owners[:-DIRECTIONS], by_input.T)
         if self.of_probability:  # what is cut off counts as the location's
@@ -154,21 +161,21 @@ class Hybrid:
 
 def fit_hybrid(training: Training, coordinates: np.ndarray, seed: int = 0, on_progress: OnProgress = ignore) -> Hybrid:
     """`training` gives the number of trees and the node size. `coordinates` are longitude and latitude in degrees."""
-    located, directions = _located(training, coordinates)
-    forest = located.grow(seed, on_progress=portion(on_progress, 0, 2))
-    leaf_index = LeafIndex.build(forest, forest.leaves(located.X))
+    table, directions = located(training, coordinates)
+    forest = table.grow(seed, on_progress=portion(on_progress, 0, 2))
+    leaf_index = LeafIndex.build(forest, forest.leaves(table.X))
     kriging = fit_kriging(training.X, training.y, coordinates, training.places, seed)
     on_progress(1.0)
-    paths, is_positive = measure_paths(forest, located.owners), training.y == 1 if training.n_classes else None
-    return Hybrid(forest, directions, located.owners, paths, leaf_index, kriging, is_positive)
+    paths, is_positive = measure_paths(forest, table.owners), training.y == 1 if training.n_classes else None
+    return Hybrid(forest, directions, table.owners, paths, leaf_index, kriging, is_positive)
 
 
 def fit_and_predict(
     training: Training, coordinates: np.ndarray, X_new: np.ndarray, coordinates_new: np.ndarray, seed: int = 0
 ) -> np.ndarray:
     """What `fit_hybrid(...).predict(...)` gives for new rows, without what explanations need. For a fold."""
-    located, directions = _located(training, coordinates)
-    by_forest = located.grow(seed).predict(_with_location(X_new, coordinates_new, directions))
+    table, directions = located(training, coordinates)
+    by_forest = table.grow(seed).predict(with_location(X_new, coordinates_new, directions))
     kriging = fit_kriging(training.X, training.y, coordinates, training.places, seed)
     kriged = kriging.predict(X_new, coordinates_new, np.full(len(X_new), NOBODY))
     return _mean(by_forest, kriged, bool(training.n_classes))
@@ -193,17 +200,17 @@ def _positions(training_row: np.ndarray | None, count: int) -> np.ndarray:
     return np.full(count, -1) if training_row is None else np.asarray(training_row)
 
 
-def _located(training: Training, coordinates: np.ndarray) -> tuple[Training, np.ndarray]:
+def located(training: Training, coordinates: np.ndarray) -> tuple[Training, np.ndarray]:
     """The forest's table, and the directions in it."""
     if not np.isfinite(coordinates).all():
         raise GeoXAIError("Forest + kriging needs a location for every training row.")
     directions = _directions(positions_of(coordinates))
-    X = _with_location(training.X, coordinates, directions)
+    X = with_location(training.X, coordinates, directions)
     owners = np.append(training.owners, np.full(DIRECTIONS, training.n_predictors))
     return replace(training, X=X, owners=owners, share_per_split=SHARE_PER_SPLIT, random_cuts=True), directions
 
 
-def _with_location(X: np.ndarray, coordinates: np.ndarray, directions: np.ndarray) -> np.ndarray:
+def with_location(X: np.ndarray, coordinates: np.ndarray, directions: np.ndarray) -> np.ndarray:
     # einsum sums each row alike, however many there are; a matrix product does not.
     along = np.einsum("ra,da->rd", positions_of(coordinates), directions)
     return np.hstack([X, along], dtype=np.float32)

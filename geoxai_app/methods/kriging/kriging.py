@@ -54,7 +54,7 @@ class Kriging:
     whitening_values: np.ndarray
 
     def predict(self, X: np.ndarray, coordinates: np.ndarray, own: np.ndarray) -> np.ndarray:
-        coefficients = self._coefficients(own)
+        coefficients = self.coefficients(own)
         trend = np.einsum("rt,rt->r", self.terms.of(X), coefficients)
         return self.centre + self.scale * (trend + self._residuals(coordinates, own, coefficients))
 
@@ -62,31 +62,40 @@ class Kriging:
         self, X: np.ndarray, coordinates: np.ndarray, own: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each input's contribution, the location's, and the base value: the mean of the observations used."""
-        coefficients, left_out = self._coefficients(own), np.where(own == NOBODY, 0, self.sizes[own])
+        contributions, intercept, base = self.explain_trend(X, own)
+        return contributions, intercept + self.scale * self._residuals(coordinates, own, self.coefficients(own)), base
+
+    def explain_trend(self, X: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each input's contribution, the intercept's departure from the base value, and that."""
+        coefficients, left_out = self.coefficients(own), np.where(own == NOBODY, 0, self.sizes[own])
         base = -left_out * self.means[own, -1] / (len(self.place_of_row) - left_out)
-        location = coefficients[:, 0] - base + self._residuals(coordinates, own, coefficients)
         contributions = self.terms.slopes(coefficients) * self.terms.inputs(X)
-        return self.scale * contributions, self.scale * location, self.centre + self.scale * base
+        return self.scale * contributions, self.scale * (coefficients[:, 0] - base), self.centre + self.scale * base
 
     def site_weights(self, x: np.ndarray, coordinates: np.ndarray, own: int) -> np.ndarray:
         """For one row, each training row's weight. They sum to 1, and may be negative."""
-        near, normal = self._near(coordinates[None], np.array([own])), self.normal.copy()
-        if own != NOBODY:
-            _leave_out(normal, own, *self._own_parts)
+        near = self._near(coordinates[None], np.array([own]))
         # What the neighbours' terms fall short of the row's is made up through the trend's coefficients.
         shortfall = self.terms.of(x[None])[0] - (near @ self.means)[0, :-1]
-        direction = np.append(np.linalg.solve(normal[:-1, :-1], shortfall), 0)
+        return (near.toarray()[0] / self.sizes)[self.place_of_row] + self.trend_weights(shortfall, own)
+
+    def trend_weights(self, terms: np.ndarray, own: int) -> np.ndarray:
+        """Each training row's weight in the trend at these terms."""
+        normal = self.normal.copy()
+        if own != NOBODY:
+            _leave_out(normal, own, *self._own_parts)
+        direction = np.append(np.linalg.solve(normal[:-1, :-1], terms), 0)
         of_places = self.decorrelated @ direction
         if own != NOBODY:
             of_places -= self._precision_row(own) * of_places[own] / self.precisions[own]
-        weights = ((of_places + near.toarray()[0]) / self.sizes)[self.place_of_row]
+        weights = (of_places / self.sizes)[self.place_of_row]
         weights[self.repeated_rows] += self.deviations @ direction / self.covariance.row_variance
         weights[self.place_of_row == own] = 0
         return weights
 
     def place_residuals(self) -> np.ndarray:
         """Each place's mean departure from the trend, in the target's unit."""
-        return self.scale * (self.means @ np.append(-self._coefficients(np.array([NOBODY]))[0], 1))
+        return self.scale * (self.means @ np.append(-self.coefficients(np.array([NOBODY]))[0], 1))
 
     def _precision_row(self, place: int) -> np.ndarray:
         start, stop = self.whitening_starts[place : place + 2]
@@ -108,7 +117,7 @@ class Kriging:
         starts = np.append(0, np.cumsum(np.where(self.sizes > 1, self.sizes, 0)))
         return self.decorrelated, self.precisions, starts, self.deviations, self.covariance.row_variance
 
-    def _coefficients(self, own: np.ndarray) -> np.ndarray:
+    def coefficients(self, own: np.ndarray) -> np.ndarray:
         places, place_of_row = np.unique(own.astype(np.int64), return_inverse=True)
         coefficients, own_parts = np.empty((len(places), len(self.normal) - 1)), self._own_parts
         map_threads(

@@ -4,18 +4,20 @@ from geoxai_app.analyses.applicability import APPLICABILITY
 from geoxai_app.analyses.autocorrelation import AUTOCORRELATION
 from geoxai_app.analyses.cases import CASES
 from geoxai_app.analyses.cross_validation import CROSS_VALIDATION, HELD_OUT
+from geoxai_app.analyses.forward import FORWARD
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.location import VARIOGRAM
 from geoxai_app.analyses.pruning import PRUNING
 from geoxai_app.analyses.siting import SITING
 from geoxai_app.web.sections import Section, Tab
-from geoxai_app.web.tabs import failures, location, training_sites, validation
+from geoxai_app.web.tabs import failures, future, location, training_sites, validation
 
 DIAGNOSTICS = Tab(
     "diagnostics",
     "Diagnostics",
     (
         Section("score-to-quote", validation.score_to_quote, of_model=(CROSS_VALIDATION,)),
+        Section("future", future.two_questions, of_model=(FORWARD,), uses=(CROSS_VALIDATION,)),
         Section("cross-validation", validation.cross_validation, of_core=(CROSS_VALIDATION,)),
         Section("residuals", failures.residuals, of_model=(HELD_OUT,), of_core=(CASES,), half=True),
         Section("cases", failures.cases, of_model=(CASES,), half=True),

@@ -1,0 +1,108 @@
+"""A station's observations, predictions and contributions through time, and the network's mean for the slider."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geoxai_app.analyses.cross_validation import HELD_OUT
+from geoxai_app.analyses.intervals import INTERVALS
+from geoxai_app.analyses.main_driver import LOCATION, REGION
+from geoxai_app.figures import theme
+from geoxai_app.figures.formats import Formats, shortened
+from geoxai_app.figures.theme import Figure, plain
+from geoxai_app.models.base import Model
+from geoxai_app.models.data import Contributions
+from geoxai_app.service.results import StudyResults
+from geoxai_app.study.timeline import Timeline
+
+MOST_DRAWN = 3000  # times; a longer series shows those round the selected one
+OWN_LINES = 3  # predictors
+MARGIN = {"l": 52, "r": 12, "t": 30, "b": 38}
+SLIDER_POINTS = 600
+
+
+def drawn_rows(timeline: Timeline, row: int) -> np.ndarray:
+    rows = timeline.rows_of[timeline.stations[row]]
+    start = int(np.clip(np.argmax(rows == row) - MOST_DRAWN // 2, 0, max(len(rows) - MOST_DRAWN, 0)))
+    return rows[start : start + MOST_DRAWN]
+
+
+def _line(timeline: Timeline, rows: np.ndarray, name: str, values: np.ndarray, colour: str) -> dict[str, Any]:
+    """The page selects the row of any point that is clicked on a trace whose `meta` is "rows"."""
+    return {
+        "type": "scatter",
+        "mode": "lines" if len(rows) > 1 else "markers",
+        "meta": "rows",
+        "name": plain(name),
+        "x": np.datetime_as_string(timeline.times[rows]).tolist(),
+        "y": values.tolist(),
+        "customdata": rows.tolist(),
+        "line": {"color": colour, "width": 1.2},
+        "hovertemplate": "%{y:.3~r}",
+    }
+
+
+def _chart(timeline: Timeline, rows: np.ndarray, traces: list[dict[str, Any]], height: int, **y_axis: Any) -> Figure:
+    start, end = timeline.times[rows[[0, -1]]]
+    room = max((end - start) // 60, np.timedelta64(60, "s"))
+    return theme.chart(
+        traces,
+        height,
+        xaxis=theme.axis(type="date", range=[str(start - room), str(end + room)], automargin=False, name="Time"),
+        yaxis=theme.axis(fixedrange=True, automargin=False, **y_axis),
+        showlegend=True,
+        legend=theme.LEGEND | {"bgcolor": "rgba(0, 0, 0, 0)"},
+        hovermode="x unified",
+        hoverlabel={"bgcolor": "white", "bordercolor": theme.FAINT, "font": {"family": theme.FONT, "size": 11}},
+        margin=MARGIN,
+    )
+
+
+def observed_and_predicted(results: StudyResults, model: Model, timeline: Timeline, rows: np.ndarray) -> Figure:
+    task, predicted, traces = results.task, results[HELD_OUT(model)].predicted[rows], []
+    if results.has(INTERVALS(model)) and (calibration := results[INTERVALS(model)].calibration):
+        low, high = task.decode(np.array(task.interval(predicted, results[INTERVALS(model)].half_width[rows])))
+        band = {
+            "line": {"width": 0},
+            "fillcolor": f"rgba({', '.join(map(str, bytes.fromhex(model.colour[1:])))}, 0.17)",
+        }
+        traces += [
+            _line(timeline, rows, "Lower bound", low, model.colour) | band | {"showlegend": False},
+            _line(timeline, rows, f"{calibration.level:.0%} interval", high, model.colour) | band | {"fill": "tonexty"},
+        ]
+    dots = {"mode": "markers", "marker": {"color": theme.INK, "size": 3.5 if len(rows) > 100 else 6}, "hovertext": []}
+    observed = _line(timeline, rows, "Observed", task.decode(results.sites.observed[rows]), theme.INK) | dots
+    held_out = _line(timeline, rows, "Held-out prediction", task.decode(predicted), model.colour)
+    observed["hovertext"] = [timeline.label(step) for step in timeline.step_of_row[rows]]
+    (held_out if np.isnan(results.sites.observed[rows]).all() else observed)["meta"] = "sites"
+    held_out["hovertext"] = observed["hovertext"]
+    scale = {"type": "log", "minorloglabels": "complete"} if task.is_transformed else {}
+    title = shortened(Formats(results).measured_title, 28)
+    return _chart(timeline, rows, [*traces, held_out, observed], 236, title=title, **scale)
+
+
+def contribution_lines(
+    results: StudyResults, timeline: Timeline, rows: np.ndarray, contributions: Contributions
+) -> Figure:
+    """The predictors that move this station most, and the rest together."""
+    values, predictors = contributions.values, results.study.predictors
+    order = np.argsort(-np.abs(values).mean(axis=0), kind="stable")
+    own = order if len(order) <= OWN_LINES + 1 else order[:OWN_LINES]
+    colours = [colour for colour in theme.LEVEL_COLOURS if colour != theme.LOCATION]
+    lines = [(REGION, contributions.regional, theme.REGION), (LOCATION, contributions.location, theme.LOCATION)]
+    lines += [(shortened(predictors[j].label, 22), values[:, j], colours[k]) for k, j in enumerate(own)]
+    if len(own) < len(order):
+        lines.append(("Others", values[:, order[OWN_LINES:]].sum(axis=1), theme.FAINT))
+    traces = [_line(timeline, rows, name, line, colour) for name, line, colour in lines if line is not None]
+    every_row = timeline.rows_of[timeline.stations[rows[0]]]
+    return _chart(timeline, every_row, traces, 216, title=shortened(Formats(results).titled("Contribution"), 28))
+
+
+def network_mean(results: StudyResults, timeline: Timeline) -> str:
+    """The points of an SVG polyline in the unit square: the mean observation at each step."""
+    bins = min(len(timeline.steps), SLIDER_POINTS)
+    across = np.rint(timeline.step_of_row / max(len(timeline.steps) - 1, 1) * (bins - 1)) / max(bins - 1, 1)
+    means = pd.Series(results.task.decode(results.sites.observed)).groupby(across).mean().dropna()
+    heights = (means.max() - means) / (np.ptp(means) or 1)
+    return " ".join(f"{x:.4f},{y:.3f}" for x, y in heights.items())
