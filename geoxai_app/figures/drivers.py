@@ -190,6 +190,8 @@ def dependence(results: StudyResults, position: int, model: Model, beside: Seque
         x = codes + np.random.default_rng(0).uniform(-0.28, 0.28, len(rows))
         ticks = [plain(shortened(level_name(level), 18)) for level in levels]
         xaxis |= {"tickvals": list(range(len(levels))), "ticktext": ticks, "showgrid": False}
+    elif np.nanmax(np.abs(x), initial=0) >= 10_000:
+        xaxis |= {"tickformat": "~s", "nticks": 4}
     hover = [
         theme.lines(formats.site(row), formats.predictor(position, row), f"SHAP {formats.effect(value)}")
         for row, value in zip(rows, shaps[model.name], strict=True)

@@ -31,7 +31,7 @@ def ranking(results: StudyResults, effects: LocationEffects) -> Figure:
     return theme.chart(
         bars,
         theme.rows_height(len(columns), 22),
-        xaxis=theme.axis("Share of mean absolute effect (%)", fixedrange=True),
+        xaxis=theme.axis("Share of effect (%)", fixedrange=True),
         yaxis=theme.label_axis(labels[: MOST_ROWS + 1]),
         barmode="stack",
         showlegend=True,

@@ -197,7 +197,7 @@ def heat_map(values: np.ndarray, columns: list[str], rows: list[str], title: str
     return chart(
         [cells],
         rows_height(len(rows), 24),
-        xaxis=axis(x_title, fixedrange=True, autotickangles=[0, -90], **ticks),
+        xaxis=axis(x_title, fixedrange=True, autotickangles=[-90] if len(columns) > 8 else [0, -90], **ticks),
         yaxis=label_axis(rows),
     )
 

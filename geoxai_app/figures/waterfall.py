@@ -177,7 +177,7 @@ def _axis(results: StudyResults, low: float, high: float) -> dict[str, Any]:
         tickangle=0,
     )
     if np.abs(ends).max() >= 10_000:  # "20k", as there is no room for "20,000" four times
-        axis |= {"tickformat": "~s", "nticks": 3}
+        axis |= {"tickformat": "~s", "nticks": 4}
     return axis | theme.log_axis(np.log10(ends)) if results.task.is_transformed else axis
 
 

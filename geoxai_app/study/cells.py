@@ -29,8 +29,9 @@ def surface_obstacle(study: Study, stack: Stack) -> str:
     """Why the rasters give no map, if they do not. `stack` holds the bands that are predictors."""
     if not stack.bands:
         return "No band of the rasters is a predictor, so no map is made of them."
-    needed = [*study.table_predictors, *study.data.calendar]
-    if absent := [f"“{column}”" for column in needed if column not in stack.bands]:
+    if study.data.time:
+        return "No map is made of the rasters, as the study is over time and their cells have none."
+    if absent := [f"“{column}”" for column in study.table_predictors if column not in stack.bands]:
         return f"No map is made of the rasters, as they lack {listed(absent)}. Add a raster, or leave that out."
     return ""
 

@@ -98,7 +98,7 @@ def test_a_workbook_with_its_grid_of_unmeasured_places(page, empty_home):
         page.get_by_label("Model its logarithm").check()
         run_and_click(page, "new-3103")
         expect(page.locator(".verdict.forest")).to_contain_text(
-            re.compile(r"= [\d,]+ mg/kg.*90% interval.*applicability \(", re.S)
+            re.compile(r"predicts [\d,]+ mg/kg.*90% interval", re.S)
         )
         page.close()
 
@@ -149,7 +149,7 @@ def test_what_if_moves_every_view_and_is_in_the_address(page, address, ozone):
     expected = site_report(ozone, "8756", "forest", {"relative_alt": 9000, "climatic_zone": "cool_moist"})["predicted"]
     for _ in range(2):
         expect(page.locator(".verdict.forest")).to_contain_text("Climate = cool moist")
-        expect(page.locator(".verdict.forest")).to_contain_text("Beyond the training data: Relative altitude")
+        expect(page.locator(".verdict.forest")).to_contain_text("hold no such Relative altitude")
         expect(page.locator("#waterfall")).to_contain_text(Formats(ozone).change(expected, signed=False))
         expect(page.get_by_label("Relative altitude")).to_have_value("9000")
         assert not {page.inner_html(view) for view in ("#diagram", "#leaf-legend")} & set(before)
@@ -157,7 +157,7 @@ def test_what_if_moves_every_view_and_is_in_the_address(page, address, ozone):
     page.get_by_label("Relative altitude").fill("1e300")
     expect(page.get_by_role("alert")).to_contain_text("is not a number that")
     page.get_by_role("button", name="Reset").click()
-    expect(page.locator(".verdict.forest")).to_contain_text("Unexpected miss")
+    expect(page.locator(".verdict.forest")).to_have_attribute("data-case", "II-A")
 
 
 def test_the_users_own_model_is_served_and_says_what_does_not_apply(page):
@@ -165,9 +165,9 @@ def test_the_users_own_model_is_served_and_says_what_does_not_apply(page):
     model = LinearRegression().fit(frame[["a", "b"]], frame.y)
     visit(page, explain(frame, "y", model=model, effort="quick").serve(browser=False, block=False))
     click_site(page, "0007")
-    expect(page.locator(".verdict.own")).to_contain_text(re.compile("fitted on this site.*no held-out score", re.S))
+    expect(page.locator(".verdict.own")).to_contain_text("fitted to this site")
     expect(page.locator("#waterfall")).to_contain_text(f"{model.predict(frame[['a', 'b']])[7]:.2f}")
-    expect(page.locator("#leaf-legend")).to_contain_text("Your model is not a random forest")
+    expect(page.locator("#leaf-legend")).to_contain_text("Your model gives no weights")
     page.get_by_role("button", name="Drivers").click()
     expect(page.locator("#importance .legendtext")).to_have_text(["Your model", "Forest", "Network"])
     expect(page.locator("#progress")).to_be_empty()
