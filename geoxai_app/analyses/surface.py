@@ -1,8 +1,9 @@
 """A model's prediction, interval, applicability and SHAP values at raster cells, and their GeoTIFF."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, cast
@@ -31,6 +32,19 @@ if TYPE_CHECKING:
 
 PLACES_AT_ONCE = 8192
 INTERVAL_BANDS = ("low", "high")
+
+
+@cache
+def _search_libraries() -> Any:
+    import sklearn.neighbors  # noqa: F401
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="openmp")
+
+
+def one_search_thread() -> AbstractContextManager[Any]:
+    """scikit-learn's threads take longer to start than to find a cell's neighbours, and windows have their own."""
+    return _search_libraries().limit(limits=1)
 
 
 @dataclass(frozen=True)
@@ -130,7 +144,10 @@ def _window(model: CellModel, cells: "Cells", windows: list[tuple[slice, slice]]
     values, coordinates = cells.read(numbers.ravel())
     if len(values):
         places = model.places(cells.predictors(values, coordinates), coordinates)
-        parts = [model.stacked(model.trust(part) | model.explanation(part)) for part in places.chunks(PLACES_AT_ONCE)]
+        with one_search_thread():
+            parts = [
+                model.stacked(model.trust(part) | model.explanation(part)) for part in places.chunks(PLACES_AT_ONCE)
+            ]
         bands[:, values.index] = np.hstack(parts)
     return {"bands": bands.reshape(-1, *numbers.shape)}
 

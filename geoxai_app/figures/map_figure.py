@@ -80,7 +80,7 @@ class MapFigure:
         ]
 
     def _sheet(self, bounds: Sequence[float]) -> Sheet:
-        """Without usable bounds, it holds every site, or the surface."""
+        """Without usable bounds, it holds every site and the surface."""
         lon, lat = self.results.sites.coordinates.T
         spans, middle = np.array([np.ptp(unwrapped(lon)), np.ptp(lat)]), (lat.min() + lat.max()) / 2
         usable = (
@@ -90,7 +90,10 @@ class MapFigure:
             and -90 <= bounds[1] < bounds[3] <= 90
         )
         if not usable and self.colouring.surface:
-            bounds, usable = self.results[CELLS].bounds, True
+            west, south, east, north = self.results[CELLS].bounds
+            lon = (lon - (west + east) / 2 + 180) % 360 - 180 + (west + east) / 2
+            bounds = [min(west, lon.min()), min(south, lat.min()), max(east, lon.max()), max(north, lat.max())]
+            usable = True
         if usable:
             spans, middle = np.subtract(bounds[2:], bounds[:2]), (bounds[1] + bounds[3]) / 2
         shape = spans[1] / max(spans[0] * np.cos(np.radians(middle)), 1e-9)
@@ -167,7 +170,7 @@ class MapFigure:
                 ]
             else:
                 notes += [f"Circles: the model's closest training {noun}.", "Colour is the observed value."]
-            if "near" in leaves.circles.get("kinds", ()):
+            if "near" in (leaves.circles["kinds"] or ()):
                 notes.append("Diamonds count for being near, not for being alike.")
         if overlay.links:
             notes.append("Lines: similar (red) and opposite (blue) predictors.")

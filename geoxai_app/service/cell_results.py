@@ -15,6 +15,7 @@ from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.cross_validation import HELD_OUT
 from geoxai_app.analyses.intervals import INTERVALS, half_width_at
 from geoxai_app.analyses.predictions import FIT, PREDICTIONS
+from geoxai_app.analyses.surface import one_search_thread
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.methods.neighbours import fill_with_nearest, nearest, weighting
 from geoxai_app.methods.validation.cases import neighbour_distances
@@ -100,7 +101,8 @@ class CellResults(StudyResults):
         if not step.model or step.name not in self._cell_rows:
             return stored
         if step.name not in self._extended:
-            rows = self._cell_rows[step.name](step.model)
+            with one_search_thread():
+                rows = self._cell_rows[step.name](step.model)
             joined = {name: np.concatenate([getattr(stored, name), values]) for name, values in rows.items()}
             self._extended[step.name] = replace(cast(Any, stored), **joined)
         return cast(R, self._extended[step.name])
