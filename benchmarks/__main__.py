@@ -2,7 +2,7 @@ import os
 import sys
 import tempfile
 
-from benchmarks import boosters, explaining, honesty, hosting, kriging, large, local, page, selecting, shapes
+from benchmarks import boosters, explaining, honesty, hosting, kriging, large, local, page, selecting, shapes, stations
 
 BENCHMARKS = {
     "forest": explaining.forest,
@@ -13,6 +13,8 @@ BENCHMARKS = {
     "network_shap": explaining.network_shap,
     "hybrid": kriging.accuracy,
     "hybrid_large": kriging.large,
+    "location": kriging.location,
+    "pm10": stations.pm10,
     "designs": honesty.designs,
     "local": local.forests,
     "buffers": selecting.buffers,

@@ -13,6 +13,7 @@ from benchmarks.timing import report, timed
 from geoxai_app.methods.kriging.covariance import NOBODY
 from geoxai_app.methods.kriging.hybrid import fit_and_predict, fit_hybrid
 from geoxai_app.methods.kriging.kriging import fit_kriging
+from geoxai_app.methods.local.slopes import local_slopes
 from geoxai_app.methods.trees.training import Training
 from geoxai_app.methods.validation.folds import group_folds, splits
 from geoxai_app.service.catalogue import open_results
@@ -114,3 +115,22 @@ def large(rows="100000"):
     for name in ("predict", "explain", "site_weights"):
         seconds, _ = timed(lambda name=name: getattr(model, name)(X[:1], coordinates[:1], np.zeros(1, int)), 9)
         report(f"One row's {name}", seconds)
+
+
+def location():
+    """How well the Location tab's maps follow the surfaces that made a simulated table, beside mgwr's GWR."""
+    from mgwr.gwr import GWR
+    from mgwr.sel_bw import Sel_BW
+
+    table = pd.read_csv(SAMPLES / "geoshapley" / "mgwr_sim.csv")
+    xy, X, y = table[["x_coord", "y_coord"]].to_numpy(float), table[["X1", "X2"]].to_numpy(), table["y"].to_numpy()
+    coordinates, rows = xy / 100, np.arange(len(y))  # a small patch on the equator, where degrees are even
+    effects = fit_hybrid(Training.of(X, y), coordinates).geo_shapley(X, coordinates, rows)
+    slopes = local_slopes(coordinates, X, effects.primary + effects.interaction)
+    bandwidth = Sel_BW(xy, y[:, None], X, n_jobs=1).search()
+    maps = {
+        "Forest + kriging": np.column_stack([effects.location, slopes]),
+        "GWR": GWR(xy, y[:, None], X, bandwidth, n_jobs=1).fit().params,
+    }
+    for name, estimates in maps.items():
+        print(name, pd.DataFrame(estimates, columns=["b0", "b1", "b2"]).corrwith(table).dropna().round(3).to_dict())

@@ -140,7 +140,7 @@ class _FittedOnDemand:
 @register
 @dataclass(frozen=True)
 class HybridModel(Model):
-    name, label, colour, fitted_type = "hybrid", "Forest + kriging", "#8a6d1a", HybridFit
+    name, label, colour, fitted_type = "hybrid", "Forest + kriging", "#1d5f9e", HybridFit
     rank, stage = 25, Stage.HEADLINE
     holds_out = exact = leading = True
     scored_in_sample = False
