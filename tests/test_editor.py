@@ -55,7 +55,10 @@ def test_a_failed_run_keeps_the_upload_the_choices_and_the_working_study(client,
     upload(client)
     assert client.post("/edit/mine", data=CHOICES).location == "/study/mine"
     working = client.get("/edit/mine/study.toml").text
-    assert "Only regression" in client.post("/edit/mine", data=CHOICES | {"target": "kind", "title": "kept"}).text
+    assert (
+        "holds text"
+        in client.post("/edit/mine", data=CHOICES | {"target": "kind", "task": "number", "title": "kept"}).text
+    )
     assert 'value="kept"' in client.get("/edit/mine").text
     assert client.get("/edit/mine/study.toml").text == working
     assert (empty_home / "studies" / "mine" / "mine.csv").read_bytes() == CSV
@@ -293,3 +296,16 @@ def test_a_name_in_another_script_stays_the_title(client):
     upload(client, "监测数据.csv.gz", gzip.compress(CSV))
     form = Form(client, "study").send(title="Other").send(discard="")
     assert form.fields["title"] == "监测数据" and "监测数据.csv.gz: 120 rows" in form.text
+
+
+def test_codes_wait_for_an_answer_but_a_saved_study_stays_a_number(client, empty_home):
+    upload(client, content=synthetic_table().assign(y=[0, 1, 1] * 40, z=[112, 211, 311] * 40).to_csv().encode())
+    assert "codes of classes?" in client.post("/edit/mine", data=CHOICES | {"target": "z"}).text
+    assert client.post("/edit/mine", data=CHOICES | {"task": "number"}).location == "/study/mine"
+    path = empty_home / "studies" / "mine" / "mine.toml"
+    path.write_text(path.read_text("utf-8").replace(', task = "number" }', " }"), "utf-8")
+    assert client.post("/edit/mine", data=CHOICES | {"task": ""}).location == "/study/mine"
+    assert tomllib.loads(path.read_text("utf-8"))["targets"] == [{"column": "y"}]
+    assert "not a limit" in client.post("/edit/mine", data=CHOICES | {"task": "above", "above": "4O"}).text
+    assert client.post("/edit/mine", data=CHOICES | {"task": "above", "above": "0"}).location == "/study/mine"
+    assert tomllib.loads(path.read_text("utf-8"))["targets"] == [{"column": "y", "above": 0}]

@@ -53,7 +53,7 @@ def test_new_keeps_an_existing_file_and_names_a_mistake(tmp_path):
     (tmp_path / "mine.toml").write_text("# mine")
     for arguments, message in [
         (["--target", "y", "-o", tmp_path / "mine.toml"], "--force"),
-        (["--target", "kind", "-o", tmp_path / "new.toml"], "Only regression"),
+        (["--target", "kind", "--task", "number", "-o", tmp_path / "new.toml"], "holds text"),
         (["--target", "y", "--predictors", "a,bb", "-o", tmp_path / "new.toml"], "no column “bb”"),
     ]:
         done = geoxai("new", tmp_path / "sites.csv", *arguments)

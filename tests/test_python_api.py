@@ -134,7 +134,7 @@ def test_rows_that_the_model_may_have_seen_are_never_held_out():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"model": RandomForestClassifier(2).fit(FRAME[NUMBERS], FRAME.y > 20)}, "Only regression"),
+        ({"model": RandomForestClassifier(2).fit(FRAME[NUMBERS], FRAME.y > 20)}, "is a classifier"),
         ({"model": LinearRegression()}, "not fitted"),
         ({"model": LinearRegression().fit(FRAME[["a"]].rename(columns={"a": "zz"}), FRAME.y)}, "no column “zz”"),
         ({"train": [1, 2]}, "not in the frame's index"),

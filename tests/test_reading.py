@@ -68,7 +68,7 @@ def test_a_table_as_people_save_it_reads_like_the_clean_one(tmp_path, variant):
         (None, {"forest": {"tres": 60}}, "forest.tres is not a known key"),
         (None, {"forest": {"trees": 3}}, "forest.trees: Input should be greater than or equal to 50"),
         (None, {"format": 2}, "upgrade GeoXAI"),
-        (None, {"targets": ["kind"], "predictors": ["a"]}, "Only regression is supported"),
+        (None, {"targets": ["kind"], "predictors": ["a"]}, "holds text, not numbers"),
         (None, {"targets": [{"column": "a", "log": True}], "predictors": ["b"]}, "has no logarithm"),
         (None, {"data": {"file": "absent.csv"}}, "absent.csv was not found"),
         (None, {"data": {"crs": "EPSG:1"}}, "not a known CRS"),

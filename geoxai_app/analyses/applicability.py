@@ -16,6 +16,7 @@ from geoxai_app.models.base import Model
 from geoxai_app.models.data import Observations, Places
 from geoxai_app.steps import Context, Result, Stage
 from geoxai_app.steps.folds import FOLDS, MATCHED_FOLDS
+from geoxai_app.study.task import Task
 from geoxai_app.threads import OnProgress
 
 
@@ -50,9 +51,9 @@ def _index_scaling(context: Context, importance: np.ndarray) -> Scaling:
     return replace(scaling, scale=scaling.scale * mean_distance(scaling.apply(observations.core.X), context.study.seed))
 
 
-def _by_verdict(errors: np.ndarray, outside: np.ndarray) -> dict[str, dict[str, float | None]]:
+def _by_verdict(task: Task, errors: np.ndarray, outside: np.ndarray) -> dict[str, dict[str, float | None]]:
     return {
-        verdict: {"sites": len(part), "rmse": float(np.sqrt(np.mean(part**2))) if len(part) else None}
+        verdict: {"sites": len(part), **task.typical_misfit(part)}
         for verdict, part in {"inside": errors[~outside], "outside": errors[outside]}.items()
     }
 
@@ -70,13 +71,15 @@ def _compute(model: Model, context: Context, _: OnProgress) -> Applicability:
         )
     limit = threshold(in_folds["matched"])
     outside = (index > limit) | (sites.gaps == len(sites.predictors.columns))
-    held_out = context[HELD_OUT(model)].errors
+    task, held_out = context.task, context[HELD_OUT(model)].misfits
     errors = {
-        split: _by_verdict(held_out[rows], outside[rows]) for split in HELD_OUT_SPLITS if len(rows := sites.rows(split))
+        split: _by_verdict(task, held_out[rows], outside[rows])
+        for split in HELD_OUT_SPLITS
+        if len(rows := sites.rows(split))
     }
     for kind, step in IN_FOLDS.items():
         if not (refits := context[step(model)]).refusal:
-            errors[kind] = _by_verdict(context.task.errors(observations.y, refits.predicted), in_folds[kind] > limit)
+            errors[kind] = _by_verdict(task, task.misfits(observations.y, refits.predicted), in_folds[kind] > limit)
     return Applicability(importance, scaling, index, limit, outside, in_folds, errors)
 
 

@@ -71,7 +71,7 @@ def _tolerance(context: Context, _: OnProgress) -> Tolerance:
 
 
 def _cases(model: Model, context: Context, _: OnProgress) -> Cases:
-    similar, errors = context[SIMILAR(model)], context[HELD_OUT(model)].errors
+    similar, errors = context[SIMILAR(model)], context[HELD_OUT(model)].misfits
     neighbour_errors = errors[similar.rows].mean(axis=1)
     labels = classify(errors, neighbour_errors, similar.far, context[TOLERANCE].value)
     assessed = labels[context.sites.assessed]

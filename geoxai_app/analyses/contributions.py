@@ -8,6 +8,7 @@ import numpy as np
 from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.analyses.predictions import FIT, PREDICTIONS
 from geoxai_app.models.base import Model
+from geoxai_app.models.classes import contributions_at
 from geoxai_app.models.data import Contributions, Places
 from geoxai_app.steps import Context, Result, Stage
 from geoxai_app.study.sites import sample_of
@@ -40,7 +41,7 @@ class GlobalShap(Shap):
 
 def _explain_rows(model: Model, context: Context, rows: np.ndarray, on_progress: OnProgress) -> Shap:
     sites = context.sites
-    contributions = context[FIT(model)].explain(Places.of(sites, rows), context.effort, on_progress)
+    contributions = contributions_at(context[FIT(model)], Places.of(sites, rows), context.effort, on_progress)
 
     def at_every_site(values: np.ndarray) -> np.ndarray:
         padded = np.full((len(sites), *values.shape[1:]), np.nan)

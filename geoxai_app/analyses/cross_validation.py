@@ -39,6 +39,7 @@ class HeldOut(Result):
 
     predicted: np.ndarray
     errors: np.ndarray
+    misfits: np.ndarray  # what the task judges a miss by
     refusal: str = ""
 
 
@@ -63,7 +64,7 @@ def _refit_each(models: list[Model], trials: list[Split], context: Context, on_p
     outputs = (
         context.repeat("fold", work, len(trials), on_progress) if model.slow_folds else map(work, range(len(trials)))
     )
-    predicted, tuning = np.empty(len(observations)), list[dict[str, float]]()
+    predicted, tuning = np.empty(observations.perfect.shape), list[dict[str, float]]()
     try:
         for output, (_, held) in zip(outputs, trials, strict=True):
             predicted[held] = output.pop("predicted")
@@ -72,7 +73,7 @@ def _refit_each(models: list[Model], trials: list[Split], context: Context, on_p
     except GeoXAIError as refusal:
         if model.always_refits:
             raise
-        return FoldPredictions(np.full(len(observations), np.nan), [], str(refusal))
+        return FoldPredictions(np.full(predicted.shape, np.nan), [], str(refusal))
     return FoldPredictions(predicted, tuning)
 
 
@@ -111,7 +112,8 @@ def _held_out(model: Model, context: Context, _: OnProgress) -> HeldOut:
     if not model.holds_out:
         folds, seen = context[IN_RANDOM_FOLDS(model)], ~predictions.held_out[sites.training]
         predicted[sites.training[seen]], refusal = folds.predicted[seen], folds.refusal
-    return HeldOut(predicted, context.task.errors(sites.observed, predicted), refusal)
+    task = context.task
+    return HeldOut(predicted, task.errors(sites.observed, predicted), task.misfits(sites.observed, predicted), refusal)
 
 
 def _held_out_needs(model: Model, _: Results) -> list[Step[Result]]:

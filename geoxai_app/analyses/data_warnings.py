@@ -10,11 +10,13 @@ from geoxai_app.sphere import unwrapped
 from geoxai_app.steps import Context, Result, Stage, Step
 from geoxai_app.steps.sites import OBSERVATIONS
 from geoxai_app.study.sites import Sites, sample_of
+from geoxai_app.study.task import may_be_codes
 from geoxai_app.threads import OnProgress
 
 MOST_ROWS = 2000  # for the checks of several columns at once
 WILD_PREDICTOR_GAP = 20  # forests shrug off a wild predictor, and real ones have long tails
 MOST_WILD_COLUMNS = 3
+FEWEST_OF_CLASS = 10  # places
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,9 @@ def _wild(sites: Sites, column: str, values: np.ndarray, wild: np.ndarray) -> st
 
 def _about_target(context: Context) -> list[str]:
     sites, column, task = context.main_table, context.target.column, context.task
-    measured = task.decode(sites.observed)
+    if task.classes:
+        return _about_classes(sites, column)
+    measured, target = task.decode(sites.observed), context.target
     wild = data_checks.wild_values(measured)
     sentences = [_wild(sites, column, measured, wild)] if len(wild) else []
     if not task.is_transformed and data_checks.wants_logarithm(measured[np.setdiff1d(sites.training, wild)]):
@@ -46,7 +50,25 @@ def _about_target(context: Context) -> list[str]:
             f"“{column}” has a long upper tail, so a few high values steer the models and the scores. "
             "Consider modelling its logarithm (log = true)."
         )
+    if not (target.task or target.log or target.unit) and may_be_codes(measured):
+        codes = listed([f"{code:.0f}" for code in np.unique(measured[~np.isnan(measured)])], 6)
+        sentences.append(
+            f"“{column}” is modelled as a number, but holds only {codes}. If those are codes of classes, these results "
+            'mean nothing: give the target task = "classes". If they are amounts, task = "number" ends this warning.'
+        )
     return sentences
+
+
+def _about_classes(sites: Sites, column: str) -> list[str]:
+    training = sites.table.iloc[sites.training]
+    places = training.groupby("observed")["place"].nunique().reindex(range(len(sites.classes)), fill_value=0)
+    rare = [f"{name} ({count})" for name, count in zip(sites.classes, places, strict=True) if count < FEWEST_OF_CLASS]
+    if not rare:
+        return []
+    return [
+        f"Too few training places to learn or score these classes of “{column}” well: {listed(rare)}. Expect them to "
+        "be missed, and their scores to be largely chance. Merge them with others, or add places."
+    ]
 
 
 def _about_predictors(context: Context) -> list[str]:
@@ -56,7 +78,8 @@ def _about_predictors(context: Context) -> list[str]:
     sentences = [_wild(sites, name, numbers[name].to_numpy(), rows) for name, rows in wild.items() if len(rows)]
     sentences, rows = sentences[:MOST_WILD_COLUMNS], sample_of(sites.training, MOST_ROWS)
     X, names = numbers.to_numpy()[rows], [f"“{name}”" for name in numbers]
-    if leaks := data_checks.giveaways(X, context.task.decode(sites.observed[rows])):
+    find_leaks = data_checks.class_giveaways if context.task.classes else data_checks.giveaways
+    if leaks := find_leaks(X, context.task.decode(sites.observed[rows])):
         subject = (
             f"{names[leaks[0]]} all but gives"
             if len(leaks) == 1
@@ -88,5 +111,11 @@ def _compute(context: Context, _: OnProgress) -> DataWarnings:
 
 
 DATA_WARNINGS = Step(
-    "data_warnings", "Reading the data", DataWarnings, _compute, needs=lambda _: [OBSERVATIONS], stage=Stage.CLICK
+    "data_warnings",
+    "Reading the data",
+    DataWarnings,
+    _compute,
+    needs=lambda _: [OBSERVATIONS],
+    settings=lambda results: [results.target.task, bool(results.target.unit)],
+    stage=Stage.CLICK,
 )

@@ -38,7 +38,7 @@ def _compute(model: Model, context: Context, on_progress: OnProgress) -> Forward
     observations, settings, task = context.observations, context.study.validation, context.task
     assert observations.times is not None
     stretch = forward_folds(observations.times, settings.folds)
-    predicted, is_scored = np.full(len(observations), np.nan), np.zeros(len(stretch), bool)
+    predicted, is_scored = np.full(observations.perfect.shape, np.nan), np.zeros(len(stretch), bool)
     for k in range(1, stretch.max() + 1):
         earlier = observations.subset(stretch < k)
         if len(np.unique(earlier.places)) >= FEWEST_PLACES and np.ptp(earlier.y):
@@ -54,6 +54,8 @@ def _compute(model: Model, context: Context, on_progress: OnProgress) -> Forward
     if not is_scored.any():
         return Forward(stretch, predicted, None)
     scores = task.scores(observations.y[is_scored], predicted[is_scored])
+    if task.classes:
+        return Forward(stretch, predicted, scores)
     errors = np.abs(task.errors(observations.y, predicted))[is_scored]
     coverage = forward_coverage(errors, stretch[is_scored], settings.level)
     return Forward(stretch, predicted, scores, conformal_quantile(errors, settings.level), coverage)

@@ -215,5 +215,6 @@ INTERVALS = ModelStep(
     _compute,
     needs=lambda model, results: [APPLICABILITY(model), *([FORWARD(model)] if has_forward(model, results) else [])],
     settings=lambda _, results: [results.study.validation.level, results.target.bounding],
+    applies=lambda model, results: not results.target.is_classes and not model.baseline,
     stage=Stage.TRUST,
 )

@@ -90,6 +90,7 @@ LOCATION_EFFECTS = ModelStep(
     LocationEffects,
     _effects,
     needs=lambda model, _: [SHAP(model), DATA_WARNINGS],
+    applies=lambda model, results: results.target.most_classes <= 2 and not model.baseline,
     stage=Stage.TRUST,
 )
 VARIOGRAM = ModelStep(

@@ -48,7 +48,8 @@ def _compute(model: Model, context: Context, on_progress: OnProgress) -> Pruning
     sites, seed, trials = context.sites, context.study.seed, _trials(model, context)
     draws = max(1, RANDOM_DRAWS[context.effort] // len(trials))
     points = np.zeros(len(sites))
-    predicted = np.empty((2 + draws, len(sites)))  # with every site, pruned, then each random draw
+    # With every site, pruned, then each random draw.
+    predicted = np.empty((2 + draws, len(sites), *context.observations.perfect.shape[1:]))
     for trial, (tuned, training, held) in enumerate(trials):
         whole, places = tuned.fit(training), Places.of(sites, held)
         neighbours = whole.neighbours(places, min(NEIGHBOURS, len(training)))
@@ -65,7 +66,7 @@ def _compute(model: Model, context: Context, on_progress: OnProgress) -> Pruning
     everything, pruned, *random = (context.task.scores(sites.observed[scored], row[scored]) for row in predicted)
     unused = np.zeros(len(sites), bool)
     unused[ranked] = lowest(points[ranked], SHARE, seed)
-    return Pruning(unused, beside_chance(everything, pruned, random))
+    return Pruning(unused, beside_chance(context.task, everything, pruned, random))
 
 
 PRUNING = ModelStep(

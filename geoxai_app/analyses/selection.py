@@ -8,7 +8,7 @@ import numpy as np
 
 from geoxai_app.analyses.predictions import HELD_OUT_SPLITS
 from geoxai_app.methods.trees.training import Training
-from geoxai_app.methods.validation.scores import five_scores, mean_scores
+from geoxai_app.methods.validation.scores import Scores, five_scores, mean_scores
 from geoxai_app.models.base import reference_model
 from geoxai_app.models.data import Observations
 from geoxai_app.models.forest import training_table
@@ -17,6 +17,7 @@ from geoxai_app.models.selection import MOST_ROWS, SELECTION_RUNS
 from geoxai_app.steps import Arrays, Context, Result, Results, Stage, Step, seed_of, stacked
 from geoxai_app.study.holdout import stratified_test
 from geoxai_app.study.sites import sample_of
+from geoxai_app.study.task import Task
 from geoxai_app.threads import OnProgress
 
 
@@ -29,7 +30,7 @@ class Selection(Result):
     scored: np.ndarray  # held-out sites
     predicted: Arrays  # runs × those sites
     scores: dict[str, Any]  # then by split
-    other_splits: dict[str, float] | None  # the baseline's test R² had the split been drawn otherwise
+    other_splits: dict[str, float] | None  # the baseline's test skill had the split been drawn otherwise
 
     def summary(self) -> dict[str, Any]:
         counts = {model: len(names) for model, names in self.first_kept.items()}
@@ -45,10 +46,14 @@ def _predict(training: Training, kept: Arrays, X: np.ndarray, seed: int, run: in
     return {model: training.grow(seed_of(seed, run), masks[run]).predict(X) for model, masks in kept.items()}
 
 
-def _on_another_split(measured: Training, share: float, seed: int, run: int) -> Arrays:
+def run_scores(task: Task, observed: np.ndarray, predicted: np.ndarray) -> Scores:
+    return task.scores(observed, predicted) if task.classes else five_scores(observed, predicted)
+
+
+def _on_another_split(task: Task, measured: Training, share: float, seed: int, run: int) -> Arrays:
     held = stratified_test(measured.y, measured.places, share, seed_of(seed, run + 1))
     predicted = measured.rows(~held).grow(seed_of(seed, run)).predict(measured.X[held])
-    return {"r2": np.array(five_scores(measured.y[held], predicted)["r2"], float)}
+    return {"skill": np.array(task.scores(measured.y[held], predicted)[task.skill], float)}
 
 
 def _other_splits(context: Context, count: int) -> dict[str, float] | None:
@@ -56,9 +61,12 @@ def _other_splits(context: Context, count: int) -> dict[str, float] | None:
     if not study.data.test_share:
         return None
     rows = sample_of(np.append(sites.training, sites.rows("test")), MOST_ROWS)
-    work = partial(_on_another_split, training_table(Observations.of(sites, rows), study.forest), study.data.test_share)
-    r2 = stacked(context.repeat("split", partial(work, study.seed), count))["r2"]
-    return {"r2": r2.mean(), "low": r2.min(), "high": r2.max(), "splits": count}
+    measured = training_table(Observations.of(sites, rows), study.forest)
+    work = partial(_on_another_split, context.task, measured, study.data.test_share, study.seed)
+    skill = stacked(context.repeat("split", work, count))["skill"]
+    if np.isnan(skill).any():
+        return None
+    return {context.task.skill: skill.mean(), "low": skill.min(), "high": skill.max(), "splits": count}
 
 
 def _compute(context: Context, on_progress: OnProgress) -> Selection:
@@ -74,7 +82,9 @@ def _compute(context: Context, on_progress: OnProgress) -> Selection:
         predicted = stacked(context.repeat("score", work, runs.count, on_progress))
     scores = {
         model: {
-            split: mean_scores(five_scores(sites.observed[scored[within]], run) for run in by_run[:, within])
+            split: mean_scores(
+                run_scores(context.task, sites.observed[scored[within]], run) for run in by_run[:, within]
+            )
             for split in HELD_OUT_SPLITS
             if (within := sites.splits[scored] == split).any()
         }

@@ -62,7 +62,7 @@ def _check(
                 before, chosen, *others = (
                     context.task.scores(sites.observed[test][among], p[among]) for p in predicted
                 )
-                checks.setdefault(scope, {})[model.name] = beside_chance(before, chosen, others)
+                checks.setdefault(scope, {})[model.name] = beside_chance(context.task, before, chosen, others)
         on_progress(done / len(models))
     return checks
 

@@ -16,9 +16,12 @@ from geoxai_app.analyses.data_warnings import DATA_WARNINGS
 from geoxai_app.analyses.intervals import INTERVALS, half_width_at
 from geoxai_app.analyses.main_driver import main_drivers
 from geoxai_app.analyses.model_step import ModelStep
+from geoxai_app.analyses.prediction_sets import PREDICTION_SETS, sets_at
 from geoxai_app.analyses.predictions import FIT
 from geoxai_app.inputs.rasters.grid import RasterGrid
+from geoxai_app.methods.classes import likeliest, uncertainty
 from geoxai_app.models.base import Model
+from geoxai_app.models.classes import contributions_at
 from geoxai_app.models.data import Contributions, Observations, Places
 from geoxai_app.steps import Arrays, Context, Result, Results, Stage, Step
 from geoxai_app.steps.sites import CELLS, cells_of
@@ -76,7 +79,31 @@ class CellModel:
         return Places(np.full(len(predictors), -1), self.encoder.transform(predictors), coordinates)
 
     def prediction(self, places: Places) -> Arrays:
-        return {"prediction": self[FIT(self.model)].predict(places)}
+        return self.prediction_bands(self[FIT(self.model)].predict(places))
+
+    def prediction_bands(self, predicted: np.ndarray) -> Arrays:
+        bands = {"prediction": self.task.explained(predicted)}
+        if not self.task.classes:
+            return bands
+        bands |= {"class": likeliest(predicted), "uncertainty": uncertainty(predicted)}
+        if self._has_sets and (sets := sets_at(cast(Results, self), self.model, predicted)) is not None:
+            bands["set_size"] = sets.sum(axis=1)
+        return bands | dict(zip(self._probability_bands, predicted.T, strict=False))
+
+    @property
+    def _has_sets(self) -> bool:
+        return self.has(step := PREDICTION_SETS(self.model)) and bool(self[step].calibration)
+
+    @property
+    def _probability_bands(self) -> list[str]:
+        """Of two classes, the prediction is all there is to say."""
+        return [f"p_{name}" for name in self.task.classes] if len(self.task.classes) > 2 else []
+
+    @property
+    def class_bands(self) -> list[str]:
+        if not self.task.classes:
+            return []
+        return ["class", "uncertainty", *(["set_size"] if self._has_sets else []), *self._probability_bands]
 
     def applicability(self, places: Places) -> Arrays:
         applicability = self[APPLICABILITY(self.model)]
@@ -86,15 +113,16 @@ class CellModel:
     def trust(self, places: Places) -> Arrays:
         """The prediction, with its applicability and interval if those are computed."""
         bands = self.prediction(places)
-        if self.has(INTERVALS(self.model)):
+        if self.has(APPLICABILITY(self.model)):
             bands |= self.applicability(places)
+        if self.has(INTERVALS(self.model)):
             results, predicted = cast(Results, self), bands["prediction"]
             half_width = half_width_at(results, self.model, places, predicted, bands["dissimilarity"])
             bands["low"], bands["high"] = self.task.interval(predicted, half_width)
         return bands
 
     def explanation(self, places: Places) -> Arrays:
-        return self.explanation_bands(self[FIT(self.model)].explain(places, self.effort))
+        return self.explanation_bands(contributions_at(self[FIT(self.model)], places, self.effort))
 
     def explanation_bands(self, contributions: Contributions) -> Arrays:
         drivers, _ = main_drivers(cast(Results, self), contributions)
@@ -103,14 +131,15 @@ class CellModel:
 
     def drivers(self) -> list[str]:
         """The names that `main_driver` counts from 1."""
-        contributions = self[FIT(self.model)].explain(self.observations.as_places().subset([0]), self.effort)
+        contributions = contributions_at(self[FIT(self.model)], self.observations.as_places().subset([0]), self.effort)
         return main_drivers(cast(Results, self), contributions)[1]
 
     @property
     def bands(self) -> list[str]:
         """Those of its GeoTIFF."""
-        is_validated = self.has(INTERVALS(self.model))
-        values = ["prediction", *(INTERVAL_BANDS if is_validated and self[INTERVALS(self.model)].calibration else ())]
+        is_validated = self.has(INTERVALS(self.model)) or self.has(PREDICTION_SETS(self.model))
+        has_intervals = self.has(INTERVALS(self.model)) and self[INTERVALS(self.model)].calibration
+        values = ["prediction", *(INTERVAL_BANDS if has_intervals else ()), *self.class_bands]
         explanation = ["main_driver", "base", *(f"shap_{predictor.column}" for predictor in self.study.predictors)]
         originals = [f"{name}_original" for name in values] if self.task.is_transformed else []
         return [*values, *(["applicable"] if is_validated else []), *explanation, *originals]
@@ -130,6 +159,9 @@ class CellModel:
         target = self.task.target
         bands = {name: {"unit": target.unit if name.endswith("_original") else self.task.unit} for name in self.bands}
         bands["main_driver"] = {f"value_{k}": name for k, name in enumerate(["None", *self.drivers()])}
+        if classes := self.task.classes:
+            bands["prediction"] = {"probability_of": classes[1] if len(classes) == 2 else "the likeliest class"}
+            bands["class"] = {f"value_{k}": name for k, name in enumerate(classes)}
         if "applicable" in bands:
             bands["applicable"] = {"value_0": "Outside the area of applicability", "value_1": "Inside"}
         for name in bands.keys() & INTERVAL_BANDS:
@@ -180,7 +212,8 @@ def _compute(model: Model, context: Context, on_progress: OnProgress) -> Surface
 def needs(model: Model, results: Results) -> list[Step[Result]]:
     """For a model's bands, at raster cells or on a grid of sites."""
     is_validated = "cross_validation" not in results.study.skip
-    return [FIT(model), DATA_WARNINGS, *([APPLICABILITY(model), INTERVALS(model)] if is_validated else [])]
+    calibrated = PREDICTION_SETS if results.target.is_classes else INTERVALS
+    return [FIT(model), DATA_WARNINGS, *([APPLICABILITY(model), calibrated(model)] if is_validated else [])]
 
 
 def _opens_first(model: Model, results: Results) -> bool:

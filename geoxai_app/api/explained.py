@@ -17,6 +17,7 @@ from geoxai_app.analyses.data_warnings import DATA_WARNINGS
 from geoxai_app.analyses.forward import FORWARD
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.model_step import ModelStep
+from geoxai_app.analyses.prediction_sets import PREDICTION_SETS
 from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.methods.shap.fitted_model import FittedModel
@@ -82,7 +83,7 @@ class Explained:
 
     @property
     def headline(self) -> dict[str, Any] | None:
-        """The score to quote: its `model` and `split`, with `r2`, `rmse` and `mae`."""
+        """The score to quote: its `model` and `split`, with the `scores` there."""
         return self._computed(self._results.models, PREDICTIONS, CROSS_VALIDATION)["headline"]
 
     @property
@@ -90,7 +91,7 @@ class Explained:
         """What to know before trusting the headline's model. Clean data give none."""
         headline = self.headline
         model = self._results.model(headline["model"] if headline else None)
-        return self._computed([model], INTERVALS)["warnings"][model.name]
+        return self._computed([model], INTERVALS, PREDICTION_SETS)["warnings"][model.name]
 
     @property
     def dropped(self) -> pd.Series:
@@ -102,7 +103,10 @@ class Explained:
 
     @property
     def scores(self) -> pd.DataFrame:
-        """R², RMSE and MAE by model and split. `train` is in-sample."""
+        """By model and split, of which `train` is in-sample.
+
+        They are `r2`, `rmse` and `mae`, or for classes `auc`, `log_loss`, `brier`, `accuracy` and `balanced_accuracy`.
+        """
         by_model = self._computed(self._results.models, PREDICTIONS, CROSS_VALIDATION, FORWARD)["scores"]
         rows = {(model, split): scores for model, splits in by_model.items() for split, scores in splits.items()}
         return pd.DataFrame.from_dict(rows, orient="index", dtype=float).rename_axis(["model", "split"])
@@ -116,7 +120,7 @@ class Explained:
     def predictions(self) -> pd.DataFrame:
         """Each model's prediction, interval, case and applicability: a row for each site, indexed as the frame is."""
         results, models = self._results, self._results.models_with()
-        self._computed(models, CASES, INTERVALS)
+        self._computed(models, CASES, INTERVALS, PREDICTION_SETS)
         parts = [exporting.observations(results), exporting.predictions(results, models)]
         return (
             results.sites.table.filter(["id", "station", "time", "lon", "lat", "split"])
@@ -135,7 +139,8 @@ class Explained:
         Returns
         -------
         shap.Explanation
-            In the order of `predictions`. A category's `data` is its level's number.
+            In the order of `predictions`. A category's `data` is its level's number. For classes, the values
+            add up to the probability of the positive one of two, or else of each site's likeliest.
         """
         from shap import Explanation
 
@@ -148,7 +153,9 @@ class Explained:
             shap.values, shap.base, coded.to_numpy(float), sites.predictors.to_numpy(), feature_names=names
         )
 
-    def site(self, site: Any, model: str | None = None, what_if: dict[str, Any] | None = None) -> dict[str, Any]:
+    def site(
+        self, site: Any, model: str | None = None, what_if: dict[str, Any] | None = None, outcome: Any = None
+    ) -> dict[str, Any]:
         """Explains one site.
 
         Parameters
@@ -159,6 +166,8 @@ class Explained:
             A model's name. By default your own, or else the forest.
         what_if : dict, optional
             Other values for some predictors, by column. None is a missing value.
+        outcome : label, optional
+            The class whose probability is explained. By default the positive one of two, or else the likeliest.
 
         Returns
         -------
@@ -167,7 +176,7 @@ class Explained:
         """
         chosen = self._named(model)
         self._results.run([CASES(chosen)])
-        return site_report(self._results, str(site), chosen.name, what_if)
+        return site_report(self._results, str(site), chosen.name, what_if, None if outcome is None else str(outcome))
 
     def save(self, folder: str | Path) -> Path:
         """Copies the study file and its data, but not your own model, for `geoxai serve`.

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from geoxai_app.api.explained import Explained
+from geoxai_app.api.own_classes import labels_in_order, task_of_model
 from geoxai_app.errors import GeoXAIError, listed
 from geoxai_app.figures.notices import data_notices
 from geoxai_app.inputs.names import find_name
@@ -31,6 +32,9 @@ def explain(
     frame: pd.DataFrame,
     target: str,
     *,
+    task: str | None = None,
+    positive: Any = None,
+    above: float | None = None,
     model: Any = None,
     predictors: Sequence[str] | None = None,
     categories: Sequence[str] = (),
@@ -61,8 +65,14 @@ def explain(
     frame : DataFrame or GeoDataFrame
         A row for each site, or each station and time. Rows with no target are predicted, but not trained on.
     target : str
-        The column of numbers to predict.
-    model : fitted regressor or pipeline, optional
+        The column of numbers or classes to predict.
+    task : {"number", "classes"}, optional
+        Which of those it holds. It must be given for whole numbers that may be codes, unless `model` tells.
+    positive : label, optional
+        The class to set against the rest. Of two, it is guessed.
+    above : float, optional
+        Predict whether the number exceeds this.
+    model : fitted regressor, classifier or pipeline, optional
         Your own model. Say which rows it was fitted on, with `split` or `train`. Otherwise it is taken to have
         seen them all.
     predictors : list of str, optional
@@ -134,6 +144,8 @@ def explain(
         "missing": None if missing is None else list(missing),
     }
 
+    described = {"column": target, "unit": unit, "log": log, "task": task, "above": above}
+    described["positive"] = None if positive is None else str(positive)
     own = None
     if model is not None:
         predictors = _columns_of(model, list(table.columns), predictors)
@@ -143,9 +155,18 @@ def explain(
             if given is None
             else given.astype(str).str.strip().str.lower().map(SPLIT_SPELLINGS) == "train"
         )
-        own = FittedModel(model, pd.DataFrame(table[predictors]), np.flatnonzero(seen))
+        cells, X = (
+            table[find_name(list(table.columns), target, "The frame has no column")],
+            pd.DataFrame(table[predictors]),
+        )
+        own = FittedModel(model, X, np.flatnonzero(seen))
+        described["task"] = task_of_model(own, described, cells)
+        if own.classes:
+            labels = labels_in_order(own, described, _storable(cells.to_frame())[cells.name], np.flatnonzero(seen))
+            own = FittedModel(model, X, np.flatnonzero(seen), classes=labels)
+        else:
+            _check_scale(own.predicted, cells, log)
         predictors = list(own.X.columns)
-        _check_scale(own.predicted, table[find_name(list(table.columns), target, "The frame has no column")], log)
         # A column that only looks like a split says nothing of what this model saw.
         data |= {"split": split or "", "split_places": "train"}
 
@@ -165,12 +186,11 @@ def explain(
     keys |= {name: on if isinstance(on, dict) else {} for name, on in methods.items() if on or on == {}}
     paths = [Path(raster).resolve() for raster in ([rasters] if isinstance(rasters, str | Path) else rasters)]
     keys |= {"rasters": paths} if paths else {}
-    choices = repr((target, predictors, categories, data, log, unit, keys)).encode()
+    choices = repr((target, predictors, categories, data, described, keys)).encode()
     settings = Settings.from_environment()
     folder = settings.home / "frames" / hashlib.sha256(content + choices).hexdigest()[:24]
     folder.mkdir(parents=True, exist_ok=True)
     write_whole(folder / "data.parquet", content)
-    described = {"column": target, "unit": unit, "log": log}
     draft, notices = write_study(
         folder / "study.toml", data | {"file": folder / "data.parquet"}, described, predictors, categories, **keys
     )

@@ -106,10 +106,13 @@ def run(
 @click.argument("study")
 @click.argument("site")
 @click.option("--model", help="One of the study's models, which a wrong name lists.  [default: forest]")
+@click.option("--class", "outcome", metavar="NAME", help="The class to explain.  [default: the positive or likeliest]")
 @target_option
 @effort_option
 @json_option
-def explain(study: str, site: str, model: str | None, target: str | None, effort: str | None, as_json: bool) -> None:
+def explain(
+    study: str, site: str, model: str | None, outcome: str | None, target: str | None, effort: str | None, as_json: bool
+) -> None:
     """Explain the prediction at the site whose id is SITE, or at the raster cell @LAT,LON."""
     from geoxai_app.analyses.cases import CASES
     from geoxai_app.analyses.data_warnings import DATA_WARNINGS
@@ -127,9 +130,9 @@ def explain(study: str, site: str, model: str | None, target: str | None, effort
         row = with_cells(results, site).row_of(site)
         results.run([DATA_WARNINGS, CASES(chosen)], progress)
     if as_json:
-        click.echo(json.dumps(site_report(results, site, chosen.name), indent=2))
+        click.echo(json.dumps(site_report(results, site, chosen.name, outcome=outcome), indent=2))
     else:
-        print_explanation(with_cells(results, site), row, chosen)
+        print_explanation(with_cells(results, site), row, chosen, outcome)
 
 
 @main.command()

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--target", required=True, metavar="COLUMN", help="The numbers to predict.")
+@click.option("--target", required=True, metavar="COLUMN", help="The numbers or classes to predict.")
+@click.option("--task", type=click.Choice(["number", "classes"]), help="Which of those it holds.  [default: guessed]")
+@click.option("--positive", metavar="CLASS", help="The class to set against the rest.  [default: guessed, of two]")
+@click.option("--above", type=float, metavar="LIMIT", help="Predict whether the number exceeds this.")
 @click.option("--x", metavar="COLUMN", help="Longitude or easting.  [default: guessed]")
 @click.option("--y", metavar="COLUMN", help="Latitude or northing.  [default: guessed]")
 @click.option("--location", metavar="COLUMN", help="WKT, GeoJSON or (lat, lon) in one cell.  [default: guessed]")
@@ -71,14 +74,22 @@ def new(
     names = [[name.strip() for name in next(csv.reader([text or ""]))] for text in (predictors, categories)]
     data |= {"file": file, "missing": list(data["missing"]) or None}
     country, rasters = data.pop("country"), data.pop("rasters")
+    described = {"column": target, "log": log} | {key: data.pop(key) for key in ("task", "positive", "above")}
     try:
-        draft, notices = write_study(
-            output, data, {"column": target, "log": log}, names[0] or None, names[1], country, rasters
-        )
+        draft, notices = write_study(output, data, described, names[0] or None, names[1], country, rasters)
     except CrsNeeded as question:
         raise GeoXAIError(f"{question} If you do not know it, name the country with --country.") from question
     print_draft(draft, notices)
     click.echo(f"Wrote {output}. Open it with: geoxai serve {shlex.quote(str(output))}")
+
+
+def _target_role(draft: "Draft") -> str:
+    target = draft.study["targets"][0]
+    if "above" in target:
+        return f"Target: whether it is above {target['above']:g}"
+    if "positive" in target:
+        return f"Target: two classes, of which {target['positive']} is the positive one"
+    return f"Target: {len(draft.target_classes())} classes" if target.get("task") == "classes" else "Target: a number"
 
 
 def print_draft(draft: "Draft", notices: dict[str, Any]) -> None:
@@ -91,7 +102,9 @@ def print_draft(draft: "Draft", notices: dict[str, Any]) -> None:
     used = {predictor["column"]: predictor.get("kind", "") for predictor in draft.study["predictors"]}
     roles = {name: "Category" if kind == "category" else "Predictor" for name, kind in used.items()}
     reasons = (
-        {name: f"Left out. {reason}" for name, reason in draft.left_out().items()} | roles | {draft.target: "Target"}
+        {name: f"Left out. {reason}" for name, reason in draft.left_out().items()}
+        | roles
+        | {draft.target: _target_role(draft)}
     )
     table, console = Table("Column", "Role", box=box.SIMPLE_HEAD), Console(markup=False, emoji=False, highlight=False)
     for name in draft.columns:

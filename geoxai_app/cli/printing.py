@@ -13,6 +13,7 @@ from rich.table import Table
 from geoxai_app.analyses.cases import CASES
 from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.intervals import INTERVALS
+from geoxai_app.analyses.prediction_sets import PREDICTION_SETS
 from geoxai_app.errors import listed
 from geoxai_app.figures import wording
 from geoxai_app.figures.formats import Formats, titled
@@ -26,6 +27,7 @@ from geoxai_app.service.estimate import Estimate, time_left
 from geoxai_app.service.explanation import explain_site
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.runner import OnStepProgress
+from geoxai_app.service.subject import class_named, subject_at
 from geoxai_app.service.summary import summary
 from geoxai_app.service.warnings import warnings_for
 from geoxai_app.steps import Result, Step
@@ -73,7 +75,7 @@ def _print(*parts: str | Table) -> None:
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> Table:
-    table = Table(box=box.SIMPLE_HEAD)
+    table = Table(box=box.SIMPLE_HEAD, collapse_padding=len(headings) > 6)
     for position, heading in enumerate(headings):
         table.add_column(heading, justify="left" if position < left else "right")
     for row in rows:
@@ -94,8 +96,10 @@ def print_summary(results: StudyResults) -> None:
     _print(*(f"Warning: {sentence}" for sentence in warnings_for(results, results.model())))
     _print(*filter(None, [study.stand_in]), *data_notices(results[SITES].notices))
     if rows := wording.score_rows(results):
-        scale = " of log" if results.task.is_transformed else ""
-        _print(_table(["Model", "Scored on", "R²", f"RMSE{scale}", f"MAE{scale}"], rows, left=2))
+        (skill, *others), scale = results.task.score_names.values(), " of log" if results.task.is_transformed else ""
+        _print(
+            _table(["Model", "Scored on", skill, *(name.replace(" ", "\n") + scale for name in others)], rows, left=2)
+        )
     labels = {model.name: model.label for model in results.models}
     for method, kept in everything["selection"].items():
         _print(f"{labels.get(method, method.title())} keeps {listed(kept, ROWS_SHOWN) or 'no predictor'}.")
@@ -113,20 +117,25 @@ def print_summary(results: StudyResults) -> None:
         _print(_table([f"Cases among {wording.assessed(results)}", *cases], rows))
     for model, measured in everything["intervals"].items():
         _print(f"{labels[model]}: {measured['level']:.0%} intervals cover {measured['coverage']:.1%}.")
+    for model, measured in everything.get("prediction_sets", {}).items():
+        covers = f"cover {measured['coverage']:.1%}, with {measured['size']:.1f} classes each"
+        _print(f"{labels[model]}: {measured['level']:.0%} prediction sets {covers}.")
 
 
-def print_explanation(results: StudyResults, row: int, model: Model) -> None:
-    explanation, formats, sites = explain_site(results, row, model), Formats(results), results.sites
+def print_explanation(results: StudyResults, row: int, model: Model, outcome: str | None = None) -> None:
+    subject = subject_at(results, row, outcome=None if outcome is None else class_named(results, outcome))
+    explanation, formats, sites = explain_site(results, subject, model), Formats(results), results.sites
     verdict = verdict_on(results, explanation)
     _print(
         verdict.sentence,
         f"{' '.join(filter(None, [formats.site(row), town_of(results, row)]))}. "
-        f"Observed {formats.measured(explanation.observed)}.",
+        f"Observed {formats.observed(explanation.observed)}.",
         *filter(None, [wording.ratio_line(results, row), wording.censored_line(results, row)]),
         *(f"{name}: {text}" for name, text in verdict.figures.items()),
     )
-    if results.offers(INTERVALS(model)) and not results.has(INTERVALS(model)):
-        _print("For its interval, applicability and held-out skill, first use geoxai run.")
+    step, name = (PREDICTION_SETS, "prediction set") if results.task.classes else (INTERVALS, "interval")
+    if results.offers(step(model)) and not results.has(step(model)):
+        _print(f"For its {name}, applicability and held-out skill, first use geoxai run.")
     _print(*(f"Warning: {sentence}" for sentence in warnings_for(results, model)))
     start, bars = waterfall_bars(results, explanation, "all")
     contributions = [[bar.label, bar.value, formats.effect(bar.size)] for bar in bars]
@@ -134,9 +143,9 @@ def print_explanation(results: StudyResults, row: int, model: Model) -> None:
     _print(_table(["Predictor", "Value", titled("SHAP", formats.effect_unit)], [base, *contributions]))
     if mates := explanation.influence:
         rows = [
-            [formats.site(other), f"{weight:.1%}", formats.level(sites.observed[other])]
+            [formats.site(other), f"{weight:.1%}", formats.observed_level(sites.observed[other])]
             for other, weight in zip(mates.rows[:ROWS_SHOWN], mates.weights, strict=False)
             if weight
         ]
-        headings = [f"Heaviest of {np.count_nonzero(mates.weights)}", "Weight", titled("Observed", results.target.unit)]
+        headings = [f"Heaviest of {np.count_nonzero(mates.weights)}", "Weight", titled("Observed", formats.own_unit)]
         _print(_table(headings, rows))

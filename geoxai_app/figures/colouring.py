@@ -16,7 +16,8 @@ from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import MISSING, Formats, first_cell, level_name, number, titled
-from geoxai_app.figures.wording import CASE_TITLES, SPLIT_NAMES
+from geoxai_app.figures.wording import CASE_TITLES, SPLIT_NAMES, residual_note
+from geoxai_app.methods.classes import likeliest
 from geoxai_app.models.base import Model
 from geoxai_app.service.results import StudyResults
 from geoxai_app.steps import Result, Step
@@ -149,9 +150,22 @@ def classes(
     return Colouring(title, listed, np.where(positions < 0, len(styles), positions), note=note)
 
 
+def by_class(results: StudyResults, title: str, numbers: np.ndarray, note: str = "") -> Colouring:
+    names = results.task.classes
+    styles = [Style(*theme.class_style(k, len(names)), name) for k, name in enumerate(names)]
+    steps = np.where(np.isnan(numbers), len(names), numbers).astype(int)
+    return Colouring(title, [*styles, Style(theme.FAINT, "dot", "No value")], steps, note=note)
+
+
+def unit_scale(title: str, values: np.ndarray, note: str = "") -> Colouring:
+    return scale(title, values, np.tile([0.0, 1.0], 50), note=note)
+
+
 def _target_scale(results: StudyResults, title: str, modelled: np.ndarray, note: str = "") -> Colouring:
     """Over the observed range, in the target's own unit. A mortality ratio diverges from 1, half as far as double."""
     observed, task = results.sites.observed, results.task
+    if task.classes:
+        return by_class(results, title, modelled, note)
     colouring = scale(title, modelled, observed, note=note)
     if task.is_transformed and (ends := colouring.scale):
         measured = Scale(task.decode(ends.low), task.decode(ends.high), log=True)
@@ -172,7 +186,7 @@ def observed(results: StudyResults, _: Model | None = None) -> Colouring:
     return replace(colouring, marked=few, mark=f"Fewer than {settings.few:g} deaths", ringed=ringed)
 
 
-def _outside_marked(results: StudyResults, model: Model, colouring: Colouring) -> Colouring:
+def outside_marked(results: StudyResults, model: Model, colouring: Colouring) -> Colouring:
     """Marks the grid's cells that the model does not apply to."""
     cells = np.arange(len(results.sites)) >= first_cell(results)
     if not cells.any() or not results.has(APPLICABILITY(model)):
@@ -183,20 +197,27 @@ def _outside_marked(results: StudyResults, model: Model, colouring: Colouring) -
 
 def _observed_on_grid(results: StudyResults, model: Model) -> Colouring:
     sites = results.sites
-    values = np.where(np.arange(len(sites)) >= first_cell(results), results.predicted(model), sites.observed)
+    predicted = results[PREDICTIONS(model)].predicted
+    predicted = likeliest(predicted) if results.task.classes else predicted
+    values = np.where(np.arange(len(sites)) >= first_cell(results), predicted, sites.observed)
     note = f"Dots: observed. Cells: {model.in_sentence} prediction."
-    return _outside_marked(results, model, _target_scale(results, Formats(results).measured_title, values, note))
+    return outside_marked(results, model, _target_scale(results, Formats(results).measured_title, values, note))
 
 
 def _predicted(results: StudyResults, model: Model) -> Colouring:
     title = titled(f"{model.label} prediction", results.target.unit)
     note = f"Training {results.study.sites_noun} are {'held out' if model.holds_out else 'not held out'}."
-    return _outside_marked(results, model, _target_scale(results, title, results.predicted(model), note))
+    return outside_marked(results, model, _target_scale(results, title, results.predicted(model), note))
 
 
 def _residual(results: StudyResults, model: Model) -> Colouring:
     title, held_out = Formats(results).titled(f"{model.label} residual"), results[HELD_OUT(model)]
-    return scale(title, held_out.errors, centred=True, note=f"Observed − predicted, held out. {held_out.refusal}")
+    return scale(
+        title,
+        held_out.errors,
+        centred=True,
+        note=f"Observed − predicted, held out.{residual_note(results)} {held_out.refusal}",
+    )
 
 
 def _case(results: StudyResults, model: Model) -> Colouring:
@@ -220,10 +241,12 @@ def _value(position: int, results: StudyResults, _: Model) -> Colouring:
 
 
 def _shap(position: int, results: StudyResults, model: Model) -> Colouring:
-    title = Formats(results).titled(f"{results.study.predictors[position].label}: {model.in_sentence} SHAP")
+    name = f"{results.study.predictors[position].label}: {model.in_sentence} SHAP"
+    title = titled(name, "likeliest class") if len(results.task.classes) > 2 else Formats(results).titled(name)
     values = results[SHAP(model)].values[:, position]
     sample = " Only a sample is explained in advance." if np.isnan(values).any() else ""
-    return scale(title, values, centred=True, note=f"Red raises the prediction, blue lowers it.{sample}")
+    raised = Formats(results).probability_name() if results.task.classes else "prediction"
+    return scale(title, values, centred=True, note=f"Red raises the {raised}, blue lowers it.{sample}")
 
 
 def core_layers(results: StudyResults) -> dict[str, Layer]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from geoxai_app.analyses.class_contributions import CLASS_SHAP
 from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.years import YEARS
 from geoxai_app.figures import theme
@@ -95,10 +96,23 @@ def importance(results: StudyResults, models: Sequence[Model]) -> Figure:
     )
 
 
-def beeswarm(results: StudyResults, model: Model) -> Figure:
+def _charted_values(
+    results: StudyResults, models: Sequence[Model], outcome: int | None, most: int
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Some sites, and each model's SHAP values there: those explained in advance, or one class's."""
+    if outcome is None:
+        rows = sample_of(charted(results, models), most)
+        return rows, {model.name: results[SHAP(model)].values[rows] for model in models}
+    by_model = {model.name: results[CLASS_SHAP(model)].values[outcome] for model in models}
+    return results[CLASS_SHAP(models[0])].rows, by_model
+
+
+def beeswarm(results: StudyResults, model: Model, outcome: int | None = None) -> Figure:
     sites, formats = results.sites, Formats(results)
-    shown, rows = ranked(results, [model])[:MOST_SWARMS], sample_of(charted(results, [model]), SWARM_SITES)
-    values = results[SHAP(model)].values[rows]
+    rows, by_model = _charted_values(results, [model], outcome, SWARM_SITES)
+    values = by_model[model.name]
+    order = ranked(results, [model]) if outcome is None else np.argsort(-np.abs(values).mean(axis=0), kind="stable")
+    shown = order[:MOST_SWARMS]
     width = (np.ptp(values[:, shown]) or 1) / 60
     names = [formats.site(row) for row in rows]
     swarms = []
@@ -177,11 +191,13 @@ def _pile(values: np.ndarray, width: float) -> np.ndarray:
     return (0.4 * offsets / max(np.abs(offsets).max(), 6)).round(3)
 
 
-def dependence(results: StudyResults, position: int, model: Model, beside: Sequence[Model]) -> Figure:
+def dependence(
+    results: StudyResults, position: int, model: Model, beside: Sequence[Model], outcome: int | None = None
+) -> Figure:
     """The models' plots share a SHAP axis, so that they can be compared."""
     sites, formats, predictor = results.sites, Formats(results), results.study.predictors[position]
-    rows = sample_of(charted(results, beside), DEPENDENCE_SITES)
-    shaps = {other.name: results[SHAP(other)].values[rows, position] for other in beside}
+    rows, by_model = _charted_values(results, beside, outcome, DEPENDENCE_SITES)
+    shaps = {name: values[:, position] for name, values in by_model.items()}
     low, high = min(v.min() for v in shaps.values()), max(v.max() for v in shaps.values())
     x = sites.values[position][rows]
     xaxis = theme.axis(titled(predictor.label, predictor.unit), zeroline=False)

@@ -81,10 +81,11 @@ class Formats:
         self._task, self.unit = results.task, results.task.unit
         is_bare_logarithm = self._task.is_transformed and not self._target.unit
         self.target_title = titled(self._target.title, "log" if is_bare_logarithm else self.unit)
-        self.measured_title = titled(self._target.title, self._target.unit)
+        self.own_unit = "" if self._task.classes else self._target.unit
+        self.measured_title = titled(self._target.title, self.own_unit)
         self.effect_unit = "" if self._task.is_transformed else self.unit
         self._first_cell, self._results = first_cell(results), results
-        self._decimals = 1 - math.floor(math.log10(self._sites.spread / 3))
+        self._decimals = 2 if self._task.classes else 1 - math.floor(math.log10(self._sites.spread / 3))
 
     def value(self, value: float, signed: bool = False) -> str:
         return "not measured" if math.isnan(value) else fixed(value, max(self._decimals, 0), signed)
@@ -98,7 +99,23 @@ class Formats:
         return number(self._task.decode(value))
 
     def measured(self, value: float) -> str:
-        return with_unit(self.level(value), "" if math.isnan(value) else self._target.unit)
+        return with_unit(self.level(value), "" if math.isnan(value) else self.own_unit)
+
+    def observed_level(self, value: float) -> str:
+        """A value of `Sites.observed`, which may be a class's number."""
+        return self._task.classes[int(value)] if self._task.classes and not math.isnan(value) else self.level(value)
+
+    def observed(self, value: float) -> str:
+        return with_unit(self.observed_level(value), "" if math.isnan(value) else self.own_unit)
+
+    def probability_name(self, outcome: int | None = None) -> str:
+        """By default, of the class that is explained in advance."""
+        classes = self._task.classes
+        if outcome is None and len(classes) > 2:
+            return "probability of the likeliest class"
+        if self._target.above is not None:
+            return f"probability of {'not ' if outcome == 0 else ''}exceeding {self._target.limit}"
+        return f"probability of {classes[1 if outcome is None else outcome]}"
 
     def effect(self, difference: float) -> str:
         """A contribution or an error. One between logarithms is a percentage."""
@@ -122,7 +139,7 @@ class Formats:
         return fixed(value, max(self._decimals + 1, 0), signed)
 
     def titled(self, label: str) -> str:
-        return titled(label, self.unit)
+        return titled(label, "probability" if self._task.classes else self.unit)
 
     def site(self, row: int) -> str:
         """Rows past the study's table are clicked raster cells, or else those of the rasters' sample."""

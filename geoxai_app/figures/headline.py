@@ -41,6 +41,9 @@ def headline_sentence(results: StudyResults, model: Model) -> str:
 
 
 def _in_words(results: StudyResults, scores: Scores) -> str:
+    if results.task.classes:
+        auc, balanced = scores["auc"], scores["balanced_accuracy"]
+        return "only one class is observed" if auc is None else f"AUC {auc:.2f} and balanced accuracy {balanced:.0%}"
     error = f"RMSE {Formats(results).margin(scores['rmse'] or 0.0)}"
     return error if scores["r2"] is None else f"R² {fixed(scores['r2'], 2)} and {error}"
 

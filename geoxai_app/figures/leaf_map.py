@@ -58,7 +58,7 @@ def leaf_map(results: StudyResults, explanation: Explanation, by_count: bool = F
         kinds = np.where((np.abs(near) > np.abs(alike)) & (not by_count), "near", "alike").tolist()
         details = [f": {a:z.1%} for being alike, {n:z.1%} for being near" for a, n in zip(alike, near, strict=True)]
     tips = [
-        f"Observed {formats.measured(value)}\nWeight {weight:z.1%}{detail}"
+        f"Observed {formats.observed(value)}\nWeight {weight:z.1%}{detail}"
         for value, weight, detail in zip(results.sites.observed[rows].tolist(), weights.tolist(), details, strict=True)
     ]
     circles = _circles(scale, rows, sizes[shown], tips) | {
@@ -81,7 +81,7 @@ def _nearest_sites(results: StudyResults, explanation: Explanation) -> LeafMap |
         Formats(results),
     )
     tips = [
-        f"Observed {formats.measured(value)}\nNeighbour {rank} of {len(rows)}"
+        f"Observed {formats.observed(value)}\nNeighbour {rank} of {len(rows)}"
         for rank, value in enumerate(results.sites.observed[rows], 1)
     ]
     circles = _circles(scale, rows, np.linspace(1, 0.3, len(rows)), tips)

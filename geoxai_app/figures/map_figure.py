@@ -160,7 +160,7 @@ class MapFigure:
                     f'<circle cx="{10 + 62 * k}" cy="{y + 10}" r="{radius:.1f}" fill="none" stroke="{theme.INK}"/>'
                 )
                 parts.append(text(14 + 62 * k + radius, y + 13, label))
-            parts.append(_ramp(leaves.scale, 140, y, 180))
+            parts.append(_ramp(leaves.scale, 140, y, 180) if leaves.scale.ticks else "")
             y += 44
             noun, area = self.results.study.sites_noun, "shared leaves" if leaves.by_count else "weight"
             if leaves.mates:

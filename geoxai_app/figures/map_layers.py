@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geoxai_app.analyses.cases import CASES
+from geoxai_app.figures.class_layers import class_layers
 from geoxai_app.figures.colouring import Colouring, Layer, Scale, core_layers, observed, predictor_layers
 from geoxai_app.figures.diagnostic_layers import diagnostic_layers
 from geoxai_app.figures.links import CENTRALITY_LAYERS
@@ -28,6 +29,7 @@ class ShownLayer:
 def layers_of(results: StudyResults) -> dict[str, Layer]:
     layers = (
         core_layers(results)
+        | class_layers(results)
         | diagnostic_layers(results)
         | location_layers(results)
         | local_layers(results)
@@ -57,7 +59,8 @@ def shown_layer(results: StudyResults, colour: str, wanted_model: str, wanted_ra
             positive = ", both above 0" if scale.log else ""
             notices.append(f"A range is a lower and a higher number{positive}.")
     elif colouring.scale and colouring.surface:
-        colouring = replace(colouring, ticks=colouring.scale.ticks(np.empty(0), is_open=True))
+        is_whole = results.target.is_classes and colouring.scale == Scale(0, 1)  # nothing lies beyond
+        colouring = replace(colouring, ticks=colouring.scale.ticks(np.empty(0), is_open=not is_whole))
     return ShownLayer(colouring, notices, model if offered else None, offered)
 
 

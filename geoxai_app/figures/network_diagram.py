@@ -20,6 +20,7 @@ WIDTH, LABEL_WIDTH, RIGHT_MARGIN, TOP, KEY_HEIGHT = 390, 150, 30, 24, 34
 HEIGHT = 470  # of a column of nodes
 MOST_INPUTS = 20
 MOST_EDGES = 60
+CLASS_MARGIN, CLASS_LENGTH = 86, 12
 LABEL_LENGTH, LINE_HEIGHT = 25, 11
 
 
@@ -50,7 +51,8 @@ def network_diagram(results: StudyResults, subject: Subject, show_weights: bool 
     inputs = order[np.sort(np.argsort(-np.abs(edges[0][order]).sum(axis=1), kind="stable")[:MOST_INPUTS])]
     shown = [inputs, *(np.arange(len(layer.names)) for layer in layers[1:])]
 
-    xs = np.linspace(LABEL_WIDTH, WIDTH - RIGHT_MARGIN, len(layers)).round(1)
+    n_outputs = len(layers[-1].names)
+    xs = np.linspace(LABEL_WIDTH, WIDTH - (RIGHT_MARGIN if n_outputs == 1 else CLASS_MARGIN), len(layers)).round(1)
     gaps = [min(HEIGHT / len(nodes), 52) for nodes in shown]
     ys = [
         (TOP + HEIGHT / 2 + gap * (np.arange(len(n)) - (len(n) - 1) / 2)).round(1)
@@ -67,7 +69,7 @@ def network_diagram(results: StudyResults, subject: Subject, show_weights: bool 
             line = f"M{xs[k]} {ys[k][a]}L{xs[k + 1]} {ys[k + 1][b]}"
             parts.append(_edge(line, value / limit, f"{k}.{source}", f"{k + 1}.{b}", tip))
     for k, (layer, nodes) in enumerate(zip(layers, shown, strict=True)):
-        radius = 13 if k == len(layers) - 1 else min(gaps[k] * 0.38, 10)
+        radius = 13 if k == len(layers) - 1 and n_outputs == 1 else min(gaps[k] * 0.38, 10)
         for node, y, step in zip(nodes, ys[k], theme.steps_of(layer.shades[nodes], -1, 1), strict=True):
             text = _label(layer.names[node], xs[k] - radius - 5, y) if k == 0 else ""
             parts.append(
@@ -80,9 +82,8 @@ def network_diagram(results: StudyResults, subject: Subject, show_weights: bool 
     headings += [f"{len(layer.names)}{' nodes' if len(layers) < 6 else ''}" for layer in layers[1:-1]] + ["Output"]
     parts.append(_note(xs[0] + 8, 12, headings[0], "end"))
     parts += [_note(x, 12, heading) for x, heading in zip(xs[1:], headings[1:], strict=True)]
-    if not show_weights:
-        value = Formats(results).level(network.predict(subject.place.X)[0])
-        parts.append(f'<text x="{xs[-1]}" y="{ys[-1][0] + 28}" text-anchor="middle" font-weight="700">{value}</text>')
+    values = [""] * n_outputs if show_weights else _outputs(results, network, subject)
+    parts += _output_labels(results, values, xs[-1], ys[-1])
     title = "The network's weights and biases" if show_weights else "The network's activations and signals"
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {TOP + HEIGHT + KEY_HEIGHT}" role="img" '
@@ -90,6 +91,30 @@ def network_diagram(results: StudyResults, subject: Subject, show_weights: bool 
         f'aria-label="{title}" font-family="{theme.FONT}" font-size="10.5" fill="{theme.INK}">'
         f"{''.join(parts)}{_key(kind)}</svg>"
     )
+
+
+def _outputs(results: StudyResults, network: Network, subject: Subject) -> list[str]:
+    return list(map(Formats(results).level, np.ravel(network.predict(subject.place.X))))
+
+
+def _output_labels(results: StudyResults, values: list[str], x: float, ys: np.ndarray) -> list[str]:
+    """Below a single output node, or beside each class's."""
+
+    def text(x: float, y: float, words: str, anchor: str, weight: int) -> str:
+        return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}" font-weight="{weight}">{escape(words)}</text>'
+
+    classes = results.task.classes
+    if len(values) == 1:
+        names = wrapped(classes[1], CLASS_LENGTH, 2) if classes else []
+        below = [text(x, ys[0] + 40 + LINE_HEIGHT * k, line, "middle", 400) for k, line in enumerate(names)]
+        return [text(x, ys[0] + 28, values[0], "middle", 700), *below]
+    labels = []
+    for name, value, y in zip(classes, values, ys, strict=True):
+        lines = wrapped(name, CLASS_LENGTH, 3 if len(values) < 10 else 1)
+        top = y + 3.5 - LINE_HEIGHT * len(lines) / 2
+        labels += [text(x + 13, top + LINE_HEIGHT * k, line, "start", 400) for k, line in enumerate(lines)]
+        labels.append(text(x + 13, top + LINE_HEIGHT * len(lines), value, "start", 700))
+    return labels
 
 
 def diagram_table(results: StudyResults, subject: Subject, show_weights: bool) -> pd.DataFrame:
@@ -111,7 +136,8 @@ def _node_names(results: StudyResults, network: Network) -> list[list[str]]:
         labels[j] if level is None else f"{labels[j]}: {level_name(level)}" for j, level in results.sites.encoder.inputs
     ]
     hidden = [[f"Node {k}.{j + 1}" for j in range(len(biases))] for k, biases in enumerate(network.biases[:-1], 1)]
-    return [inputs, *hidden, ["Output"]]
+    classes = results.task.classes
+    return [inputs, *hidden, [f"Output: {name}" for name in classes[-len(network.biases[-1]) :]] or ["Output"]]
 
 
 def _signals(
@@ -134,7 +160,8 @@ def _signals(
             else "no"
         )
         tips[0][k] = f"{names[0][k]} = {value}\n{fixed(here[0][k], 2, True)} standard deviations from the mean"
-    tips[-1][0] += f"\nPrediction {formats.measured(network.predict(subject.place.X)[0])}"
+    for k, value in enumerate(np.ravel(network.predict(subject.place.X))):
+        tips[-1][k] += f"\n{'Probability' if network.n_classes else 'Prediction'} {formats.measured(value)}"
     layers = [Layer(n, t, a / (u.max() or 1)) for n, t, a, u in zip(names, tips, here, usual, strict=True)]
     edges = [a[:, None] * weights for a, weights in zip(here, network.weights, strict=False)]
     limits = [float(np.abs(u[:, None] * weights).max()) for u, weights in zip(usual, network.weights, strict=False)]
@@ -153,7 +180,7 @@ def _parameters(network: Network, names: list[list[str]]) -> tuple[list[Layer], 
 def strongest_paths(edges: list[np.ndarray]) -> list[list[tuple[int, int]]]:
     """Each layer's lines to draw, as (source, target), weakest first. Every one leads on to the output."""
     layers: list[list[tuple[int, int]]] = []
-    room, leads_on = MOST_EDGES, np.array([0])
+    room, leads_on = MOST_EDGES, np.arange(edges[-1].shape[1])
     for k in reversed(range(len(edges))):
         strength = np.abs(edges[k][:, leads_on])
         count = min(room // (k + 1), int(np.count_nonzero(strength)))

@@ -1,4 +1,4 @@
-"""R² of the models and baselines under each way of holding sites out."""
+"""The skill of the models and baselines under each way of holding sites out."""
 
 from typing import Any
 
@@ -19,19 +19,20 @@ FLOOR = -0.5  # a wild linear model would otherwise flatten every other bar
 
 def score_bars(results: StudyResults) -> Figure:
     scores = {model.label: by_split for model in results.models if (by_split := scores_of(results, model))}
-    models = list(scores)
+    models, skill = list(scores), results.task.skill
+    name = results.task.score_names[skill]
     bars: list[dict[str, Any]] = []
     for split, colour in COLOURS.items():
-        r2 = [scores[model].get(split, {}).get("r2") for model in models]
-        if any(value is not None for value in r2):
+        values = [scores[model].get(split, {}).get(skill) for model in models]
+        if any(value is not None for value in values):
             bars.append(
                 {
                     "type": "bar",
                     "name": scored_on(results, split),
                     "orientation": "h",
                     "y": list(range(len(models))),
-                    "x": [value and max(value, FLOOR) for value in r2],
-                    "text": ["" if value is None else fixed(value, 2) if value > -10 else "< −10" for value in r2],
+                    "x": [value and max(value, FLOOR) for value in values],
+                    "text": ["" if value is None else fixed(value, 2) if value > -10 else "< −10" for value in values],
                     "textposition": "outside",
                     "cliponaxis": False,
                     "constraintext": "none",
@@ -42,17 +43,17 @@ def score_bars(results: StudyResults) -> Figure:
             )
     ends = [0, *(value for bar in bars for value in bar["x"] if value)]
     room = 0.2 * (max(ends) - min(ends) or 1)  # for the numbers
-    table = [[m, *(scores[m].get(split, {}).get("r2") for split in COLOURS)] for m in models]
+    table = [[m, *(scores[m].get(split, {}).get(skill) for split in COLOURS)] for m in models]
     return theme.chart(
         bars,
         theme.rows_height(len(models), 13 * len(bars) + 10),
         xaxis=theme.axis(
-            "Held-out R²", fixedrange=True, range=[min(ends) - room if min(ends) < 0 else 0, max(ends) + room]
+            f"Held-out {name}", fixedrange=True, range=[min(ends) - room if min(ends) < 0 else 0, max(ends) + room]
         ),
         yaxis=theme.label_axis(models),
         showlegend=True,
         bargap=0.2,
-        meta={"table": [["Model", *(f"R², {scored_on(results, split).lower()}" for split in COLOURS)], *table]},
+        meta={"table": [["Model", *(f"{name}, {scored_on(results, split).lower()}" for split in COLOURS)], *table]},
     )
 
 

@@ -9,11 +9,13 @@ from geoxai_app.analyses.cross_validation import HELD_OUT
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.main_driver import LOCATION, REGION
 from geoxai_app.figures import theme
-from geoxai_app.figures.formats import Formats, shortened
+from geoxai_app.figures.formats import Formats, capital, shortened
 from geoxai_app.figures.theme import Figure, plain
+from geoxai_app.methods.classes import as_probabilities
 from geoxai_app.models.base import Model
 from geoxai_app.models.data import Contributions
 from geoxai_app.service.results import StudyResults
+from geoxai_app.service.series import followed_class
 from geoxai_app.study.timeline import Timeline
 
 MOST_DRAWN = 3000  # times; a longer series shows those round the selected one
@@ -61,6 +63,10 @@ def _chart(timeline: Timeline, rows: np.ndarray, traces: list[dict[str, Any]], h
 
 def observed_and_predicted(results: StudyResults, model: Model, timeline: Timeline, rows: np.ndarray) -> Figure:
     task, predicted, traces = results.task, results[HELD_OUT(model)].predicted[rows], []
+    measured, title = results.sites.observed[rows], Formats(results).measured_title
+    if (outcome := followed_class(results, str(timeline.stations[rows[0]]))) is not None:
+        measured = np.where(np.isnan(measured), np.nan, measured == outcome)
+        predicted, title = as_probabilities(predicted)[:, outcome], capital(Formats(results).probability_name(outcome))
     if results.has(INTERVALS(model)) and (calibration := results[INTERVALS(model)].calibration):
         low, high = task.decode(np.array(task.interval(predicted, results[INTERVALS(model)].half_width[rows])))
         band = {
@@ -72,14 +78,13 @@ def observed_and_predicted(results: StudyResults, model: Model, timeline: Timeli
             _line(timeline, rows, f"{calibration.level:.0%} interval", high, model.colour) | band | {"fill": "tonexty"},
         ]
     dots = {"mode": "markers", "marker": {"color": theme.INK, "size": 3.5 if len(rows) > 100 else 6}, "hovertext": []}
-    observed = _line(timeline, rows, "Observed", task.decode(results.sites.observed[rows]), theme.INK) | dots
+    observed = _line(timeline, rows, "Observed", task.decode(measured), theme.INK) | dots
     held_out = _line(timeline, rows, "Held-out prediction", task.decode(predicted), model.colour)
     observed["hovertext"] = [timeline.label(step) for step in timeline.step_of_row[rows]]
-    (held_out if np.isnan(results.sites.observed[rows]).all() else observed)["meta"] = "sites"
+    (held_out if np.isnan(measured).all() else observed)["meta"] = "sites"
     held_out["hovertext"] = observed["hovertext"]
     scale = {"type": "log", "minorloglabels": "complete"} if task.is_transformed else {}
-    title = shortened(Formats(results).measured_title, 28)
-    return _chart(timeline, rows, [*traces, held_out, observed], 236, title=title, **scale)
+    return _chart(timeline, rows, [*traces, held_out, observed], 236, title=shortened(title, 28), **scale)
 
 
 def contribution_lines(
@@ -101,6 +106,8 @@ def contribution_lines(
 
 def network_mean(results: StudyResults, timeline: Timeline) -> str:
     """The points of an SVG polyline in the unit square: the mean observation at each step."""
+    if len(results.task.classes) > 2:  # which have no mean
+        return ""
     bins = min(len(timeline.steps), SLIDER_POINTS)
     across = np.rint(timeline.step_of_row / max(len(timeline.steps) - 1, 1) * (bins - 1)) / max(bins - 1, 1)
     means = pd.Series(results.task.decode(results.sites.observed)).groupby(across).mean().dropna()

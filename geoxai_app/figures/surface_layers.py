@@ -11,10 +11,12 @@ import pandas as pd
 
 from geoxai_app.analyses.applicability import APPLICABILITY
 from geoxai_app.analyses.intervals import INTERVALS
+from geoxai_app.analyses.prediction_sets import PREDICTION_SETS
 from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.analyses.siting import SITING
 from geoxai_app.analyses.surface import CellModel
 from geoxai_app.figures import theme
+from geoxai_app.figures.class_layers import SET_STYLES
 from geoxai_app.figures.colouring import (
     OUTSIDE,
     CellValues,
@@ -24,8 +26,9 @@ from geoxai_app.figures.colouring import (
     Surface,
     observed,
     scale,
+    unit_scale,
 )
-from geoxai_app.figures.formats import Formats, level_name, number
+from geoxai_app.figures.formats import Formats, capital, level_name, number
 from geoxai_app.models.base import Model
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.surfaces import bands_at, is_complete, predictor_at
@@ -52,20 +55,39 @@ def _band(results: StudyResults, model: Model, name: str, convert: Callable[[np.
     return Surface(values, is_complete(results, model))
 
 
-def _prediction(results: StudyResults, model: Model, colouring: Colouring) -> Colouring:
-    bands = ["prediction", "applicable"] if results.has(APPLICABILITY(model)) else ["prediction"]
+def _prediction(results: StudyResults, model: Model, colouring: Colouring, band: str = "prediction") -> Colouring:
+    bands = [band, "applicable"] if results.has(APPLICABILITY(model)) else [band]
 
     def values(coordinates: np.ndarray, seconds: float) -> CellValues:
         images = bands_at(results, model, bands, coordinates, seconds)
-        return results.task.decode(images["prediction"]), images["applicable"] == 0 if len(bands) > 1 else None
+        return results.task.decode(images[band]), images["applicable"] == 0 if len(bands) > 1 else None
 
     mark = OUTSIDE if len(bands) > 1 else ""
     return replace(colouring, surface=Surface(values, is_complete(results, model), mark))
 
 
 def _observed_on_surface(results: StudyResults, model: Model) -> Colouring:
-    note = f"Dots: observed. Cells: {model.in_sentence} prediction."
-    return _prediction(results, model, replace(observed(results), title=Formats(results).measured_title, note=note))
+    note, classes = f"Dots: observed. Cells: {model.in_sentence} prediction.", results.task.classes
+    if len(classes) == 2:  # a map of susceptibility says more than one of two colours
+        note = f"Dots: 1 for {classes[1]}, or else 0. Cells: {model.in_sentence}."
+        title = capital(Formats(results).probability_name())
+        return _prediction(results, model, unit_scale(title, results.sites.observed, note))
+    colouring = replace(observed(results), title=Formats(results).measured_title, note=note)
+    return _prediction(results, model, colouring, "class" if classes else "prediction")
+
+
+def _set_size(results: StudyResults, model: Model, colouring: Colouring) -> Colouring:
+    if not results[PREDICTION_SETS(model)].calibration:
+        return colouring
+    return replace(
+        colouring, surface=_band(results, model, "set_size", lambda sizes: np.minimum(sizes, len(SET_STYLES)) - 1)
+    )
+
+
+def _class_additions(results: StudyResults) -> dict[str, Addition]:
+    bands = {"predicted": "class", "probability": "prediction", "uncertainty": "uncertainty"}
+    bands |= {f"probability:{name}": f"p_{name}" for name in results.task.classes}
+    return {"set": _set_size, **{key: partial(_prediction, band=band) for key, band in bands.items()}}
 
 
 def _over_both(colouring: Colouring, of_cells: np.ndarray, surface: Surface) -> Colouring:
@@ -170,6 +192,8 @@ def with_surfaces(results: StudyResults, layers: dict[str, Layer]) -> dict[str, 
         "dissimilarity": _dissimilarity,
         "driver": _driver,
     }
+    if results.task.classes:
+        additions |= _class_additions(results)
     for predictor in results.study.predictors:
         additions[f"value:{predictor.column}"] = partial(_value, predictor.column)
         additions[f"shap:{predictor.column}"] = partial(_shap, predictor.column)

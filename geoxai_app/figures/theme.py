@@ -58,6 +58,11 @@ def level_style(position: int) -> tuple[str, str]:
     return LEVEL_COLOURS[colour], LEVEL_SHAPES[turn % len(LEVEL_SHAPES)]
 
 
+def class_style(number: int, n_classes: int) -> tuple[str, str]:
+    """Two classes take colours from near the ends of the scale that shows the second's probability."""
+    return ((SEQUENTIAL[12], "circle"), (LOCATION, "triangle-up"))[number] if n_classes == 2 else level_style(number)
+
+
 def steps_of(values: np.ndarray, low: float, high: float) -> np.ndarray:
     """Each value's step on a scale. Values beyond its ends take the end steps."""
     share = np.nan_to_num((values - low) / ((high - low) or 1))

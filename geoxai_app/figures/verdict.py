@@ -1,23 +1,22 @@
 """What a card says of one prediction. It is all decided here, so that no two of its statements disagree."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from geoxai_app.analyses.intervals import INTERVALS
-from geoxai_app.figures import wording
+from geoxai_app.figures import class_verdict, wording
+from geoxai_app.figures.class_verdict import Tone
 from geoxai_app.figures.formats import Formats
 from geoxai_app.service.explanation import Case, Explanation, case_of, explain_site
 from geoxai_app.service.headline import headline_of
 from geoxai_app.service.results import StudyResults
-from geoxai_app.service.subject import out_of_range
-from geoxai_app.service.trust import Trust, trust_in
+from geoxai_app.service.subject import out_of_range, subject_at
+from geoxai_app.service.trust import Applies, SetTrust, Trust, set_trust_in, trust_in
 from geoxai_app.service.warnings import lacks_skill
 
-Tone = Literal["good", "caution", "bad", "unknown"]
 FEWEST_CHECKED = 20  # sites, for a coverage worth quoting
-WEAK_R2 = 0.25  # below it, a model's errors are nearly as large as the mean's
+WEAK = {"r2": 0.25, "auc": 0.7}  # below it, a model's errors are nearly as large as a baseline's
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class Verdict:
     advice: str  # whether to trust it
     title: str  # of the case
     figures: dict[str, str]
+    sets: SetTrust | None = None  # for classes, in place of `trust`
 
     @property
     def sentence(self) -> str:
@@ -39,6 +39,8 @@ class Verdict:
 
 
 def verdict_on(results: StudyResults, explanation: Explanation) -> Verdict:
+    if results.task.classes:
+        return _class_verdict(results, explanation)
     case, trust = case_of(results, explanation), trust_in(results, explanation)
     objection = _objection(results, explanation, trust)
     tone, advice = _advice(results, explanation, case, trust, objection)
@@ -49,16 +51,33 @@ def verdict_on(results: StudyResults, explanation: Explanation) -> Verdict:
     if trust:
         figures |= _trust_figures(results, trust)
     if case:
-        when = "" if explanation.held_out else ", when held out"
-        figures |= _case_figures(results, case, f"{case.label}{when}: {title.lower()}. {meaning}".strip())
+        figures |= _case_figures(results, explanation, case, title, meaning)
     model, predicted = wording.model_title(results, explanation), Formats(results).measured(explanation.predicted)
     driver = _driver(results, explanation)
     return Verdict(explanation, case, trust, model, predicted, driver, tone, advice, title, figures)
 
 
+def _class_verdict(results: StudyResults, explanation: Explanation) -> Verdict:
+    case, sets = case_of(results, explanation), set_trust_in(results, explanation)
+    objection = _objection(results, explanation, sets)
+    tone, advice = _overriding(explanation, objection) or class_verdict.class_advice(results, explanation, case, sets)
+    if tone == "good" and _is_weak(results, explanation):
+        tone, advice = "caution", "take care, as the model tells the classes apart poorly"
+    title, meaning = class_verdict.class_reading(results, explanation, case, sets, bool(objection))
+    figures = class_verdict.class_figures(results, explanation, case)
+    if sets:
+        figures |= class_verdict.set_figure(results, sets) | {"Applies": _applies(results, sets)}
+    if case:
+        figures |= _case_figures(results, explanation, case, title, meaning)
+    model, predicted = wording.model_title(results, explanation), results.task.classes[explanation.chosen]
+    driver = f"{class_verdict.with_probability(results, explanation)}, {_driver(results, explanation)}"
+    return Verdict(explanation, case, None, model, predicted, driver, tone, advice, title, figures, sets)
+
+
 def _driver(results: StudyResults, explanation: Explanation) -> str:
     if explanation.subject.changed:
-        before = explain_site(results, explanation.row, explanation.model, explanation.fitted).predicted
+        unchanged = subject_at(results, explanation.row, outcome=explanation.outcome)
+        before = explain_site(results, unchanged, explanation.model, explanation.fitted).predicted
         formats = Formats(results)
         return f"{formats.effect(explanation.predicted - before)} from {formats.level(before)} with these changes"
     position = int(np.argmax(np.abs(explanation.contributions)))
@@ -70,10 +89,10 @@ def _driver(results: StudyResults, explanation: Explanation) -> str:
     return f"{'raised' if effect > 0 else 'lowered'} most by {name}" if effect else "which no predictor moved"
 
 
-def _objection(results: StudyResults, explanation: Explanation, trust: Trust | None) -> str:
+def _objection(results: StudyResults, explanation: Explanation, trust: Applies | None) -> str:
     """A reason not to rely on the prediction, however close it came."""
     if lacks_skill(results, explanation.model):
-        return "the model does no better than the mean"
+        return f"the model does {results.task.chance}"
     if beyond := out_of_range(results, explanation.subject):
         labels = " and ".join(results.study.predictors[j].label for j in beyond)
         return f"the training data hold no such {labels}"
@@ -86,8 +105,8 @@ def _objection(results: StudyResults, explanation: Explanation, trust: Trust | N
 
 def _is_weak(results: StudyResults, explanation: Explanation) -> bool:
     headline = headline_of(results, explanation.model)
-    r2 = headline.scores["r2"] if headline else None
-    return r2 is not None and r2 < WEAK_R2
+    skill = headline.scores[results.task.skill] if headline else None
+    return skill is not None and skill < WEAK[results.task.skill]
 
 
 def _is_miss(case: Case) -> bool:
@@ -99,13 +118,19 @@ def _escapes(explanation: Explanation, trust: Trust | None) -> bool:
     return trust is not None and (explanation.observed < trust.low or explanation.observed > trust.high)
 
 
-def _advice(
-    results: StudyResults, explanation: Explanation, case: Case | None, trust: Trust | None, objection: str
-) -> tuple[Tone, str]:
+def _overriding(explanation: Explanation, objection: str) -> tuple[Tone, str] | None:
     if objection:
         return "bad", f"do not rely on it, as {objection}"
     if explanation.subject.changed:
         return "unknown", "that is the model's answer, not the effect of making them"
+    return None
+
+
+def _advice(
+    results: StudyResults, explanation: Explanation, case: Case | None, trust: Trust | None, objection: str
+) -> tuple[Tone, str]:
+    if overriding := _overriding(explanation, objection):
+        return overriding
     if case and case.label:
         judge = _against_observation if explanation.held_out else _against_own_observation
         return judge(results, explanation, case, trust)
@@ -213,16 +238,22 @@ def _trust_figures(results: StudyResults, trust: Trust) -> dict[str, str]:
         covers = f"such intervals cover {trust.coverage:.1%} of the {sites} checked"
     if FEWEST_CHECKED <= trust.region_checked < trust.checked:
         covers += f", and {trust.region_coverage:.0%} in this region ({trust.region})"
+    interval = f"{formats.level(trust.low)} to {formats.measured(trust.high)}; {covers}"
+    return {f"{trust.level:.0%} interval": interval, "Applies": _applies(results, trust)}
+
+
+def _applies(results: StudyResults, trust: Applies) -> str:
     applies = f"{'Inside' if trust.applicable else 'Outside'} the area of applicability"
     if trust.gaps < len(results.study.predictors):
         applies += f": dissimilarity {trust.dissimilarity:.3f}, limit {trust.threshold:.3f}"
     if trust.gaps:
         applies += f"; {trust.gaps} of {len(results.study.predictors)} predictors missing"
-    interval = f"{formats.level(trust.low)} to {formats.measured(trust.high)}; {covers}"
-    return {f"{trust.level:.0%} interval": interval, "Applies": applies}
+    return applies
 
 
-def _case_figures(results: StudyResults, case: Case, reading: str) -> dict[str, str]:
+def _case_figures(
+    results: StudyResults, explanation: Explanation, case: Case, title: str, meaning: str
+) -> dict[str, str]:
     errors, study = case.neighbour_errors, results.study
     if np.isnan(errors).any():
         return {"Case": f"None: it needs held-out errors at the training {study.sites_noun}. {case.refusal}".strip()}
@@ -233,9 +264,12 @@ def _case_figures(results: StudyResults, case: Case, reading: str) -> dict[str, 
         )
     else:
         apart = "Identical, and differ from it" if case.far else "Identical to it"
-    misses = f"{np.sum(np.abs(errors) >= case.tolerance)} of {len(errors)} miss"
+    misses = (
+        f"{case.neighbour_misses.sum()} of {len(errors)} miss; mean residual {Formats(results).effect(errors.mean())}"
+    )
+    reading = f"{case.label}{'' if explanation.held_out else ', when held out'}: {title.lower()}. {meaning}".strip()
     return {
         "Case": reading if case.label else "None, as nothing was measured here",
-        "Neighbours": f"{misses}; mean residual {Formats(results).effect(errors.mean())}",
+        "Neighbours": class_verdict.neighbour_classes(results, case) if results.task.classes else misses,
         "Their distance": apart,
     }

@@ -8,7 +8,7 @@ import numpy as np
 from geoxai_app.analyses.data_warnings import DATA_WARNINGS
 from geoxai_app.analyses.main_driver import LOCATION, REGION
 from geoxai_app.figures import theme
-from geoxai_app.figures.formats import Formats, shortened, with_unit, wrapped
+from geoxai_app.figures.formats import Formats, capital, shortened, with_unit, wrapped
 from geoxai_app.figures.theme import Figure, plain
 from geoxai_app.figures.wording import model_title
 from geoxai_app.service.explanation import Explanation
@@ -151,7 +151,7 @@ def waterfall(results: StudyResults, explanation: Explanation, bars: str | None 
     return theme.chart(
         [links, drawn, totals],
         height=row_height * max(len(labels), BARS + 2) + 40,
-        xaxis=_axis(results, low, high),
+        xaxis=_axis(results, explanation, low, high),
         yaxis=theme.label_axis(labels, automargin=False),
         yaxis2=theme.label_axis(numbers, automargin=False, overlaying="y", side="right"),
         meta={
@@ -164,11 +164,14 @@ def waterfall(results: StudyResults, explanation: Explanation, bars: str | None 
     )
 
 
-def _axis(results: StudyResults, low: float, high: float) -> dict[str, Any]:
+def _axis(results: StudyResults, explanation: Explanation, low: float, high: float) -> dict[str, Any]:
     room = (high - low or 1) * 0.07
     ends = results.task.decode(np.array([low - room, high + room]))
+    formats, outcome = Formats(results), explanation.outcome
     axis = theme.axis(
-        shortened(Formats(results).measured_title, 36),
+        shortened(formats.measured_title, 36)
+        if outcome is None
+        else shortened(capital(formats.probability_name(outcome)), 30),
         range=ends.tolist(),
         zeroline=False,
         fixedrange=True,

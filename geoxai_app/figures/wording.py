@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from geoxai_app.figures.formats import Formats, fixed, number
+from geoxai_app.figures.formats import Formats, fixed, number, titled
 from geoxai_app.models.local import AdjustableFit, LocalFit
 from geoxai_app.service.explanation import Explanation
 from geoxai_app.service.headline import scores_of
@@ -41,6 +41,14 @@ CASE_MEANINGS = {
     "II-B": "A miss, and the {sites} behind it are unlike this one. More data like it would help.",
     "I-A": "The model misses here, and is biased at similar {sites} too.",
     "I-B": "The model misses here, and is biased at the {sites} behind it, which are unlike this one.",
+}
+CLASS_CASE_MEANINGS = {
+    "III-A": "The {sites} behind the prediction resemble this one.",
+    "III-B": "Right, but the {sites} behind it are unlike this one.",
+    "II-A": "Most similar {sites} are classified rightly. The label may be wrong, or a predictor missing.",
+    "II-B": "The {sites} behind it are unlike this one. More data like it would help.",
+    "I-A": "Most similar {sites} are misclassified too: the predictors do not tell the classes apart here.",
+    "I-B": "Most {sites} behind it are misclassified too, and are unlike this one.",
 }
 FLAG_NAMES = {
     "untrustworthy": "Untrustworthy",
@@ -121,14 +129,34 @@ def r2_text(r2: float | None) -> str:
     return "n/a" if r2 is None else "< −10" if r2 < -10 else fixed(r2, 3)
 
 
+def r2_note(results: StudyResults) -> str:
+    return " For probabilities, R² is the Brier skill score." if results.task.classes else ""
+
+
+def residual_note(results: StudyResults) -> str:
+    if not (classes := results.task.classes):
+        return ""
+    if len(classes) == 2:
+        return f" A residual is 1 for {classes[1]}, or else 0, less its probability."
+    return " A residual is what the observed class's probability lacks of 1."
+
+
+def score_headings(results: StudyResults) -> list[str]:
+    skill, *others = results.task.score_names.values()
+    return [skill, *(titled(name, results.task.unit) for name in others)]
+
+
+def score_text(results: StudyResults, name: str, value: float | None) -> str:
+    return Formats(results).change(value or 0.0, signed=False) if name in ("rmse", "mae", "mse") else r2_text(value)
+
+
 def score_rows(results: StudyResults) -> list[list[str]]:
-    formats, by_model = Formats(results), [(model, scores_of(results, model)) for model in results.models]
+    by_model = [(model, scores_of(results, model)) for model in results.models]
     return [
         [
             model.label,
             scored_on(results, split),
-            r2_text(scores[split]["r2"]),
-            *(formats.change(scores[split][name] or 0.0, signed=False) for name in ("rmse", "mae")),
+            *(score_text(results, name, scores[split][name]) for name in results.task.score_names),
         ]
         for split in SCORED_ON
         for model, scores in by_model

@@ -24,7 +24,7 @@ from geoxai_app.models.data import (
 from geoxai_app.models.located import padded
 from geoxai_app.steps import Context, Result, Results, Stage, Step
 from geoxai_app.steps.folds import Folds
-from geoxai_app.study.schema import Study
+from geoxai_app.study.schema import Study, Target
 from geoxai_app.threads import OnProgress, ignore
 
 BACKGROUND_SITES = {"quick": 32, "standard": 200, "paper": 1000}
@@ -52,7 +52,14 @@ class Fitted(Result, ABC):
 
     @abstractmethod
     def predict(self, places: Places) -> np.ndarray:
-        """If its model `holds_out`, a training site is predicted without `training.own_place`."""
+        """If its model `holds_out`, a training site is predicted without `training.own_place`.
+
+        More than two classes get a row of probabilities each, and are explained through `of_class`.
+        """
+
+    def of_class(self, outcome: int) -> "Fitted":
+        """Of more than two classes: the same fit, predicting and explaining one's probability."""
+        raise NotImplementedError
 
     def explain(self, places: Places, effort: str, on_progress: OnProgress = ignore) -> Contributions:
         """Interventional SHAP values, from predictions at each place with some predictors of other sites."""
@@ -159,11 +166,17 @@ class Model(ABC):
     stores_fit: ClassVar[bool] = True  # if not, `fit_study` only wraps what exists already
     always_refits: ClassVar[bool] = True  # if not, a fold may refuse, and the model goes without cross-validation
     slow_folds: ClassVar[bool] = False  # its folds are worth spreading over cores and keeping when interrupted
+    most_classes: ClassVar[int] = 0  # that it can predict
+    class_limit: ClassVar[str] = "it predicts only numbers"  # why no more
 
     @classmethod
     def for_study(cls, study: Study, effort: str, own: FittedModel | None) -> Self | None:
         """The model with the study's settings, or None if the study does not have it."""
         return cls()
+
+    def for_target(self, target: Target) -> "Model | None":
+        """Itself, its counterpart for classes, or None if it cannot predict the target."""
+        return self if target.most_classes <= self.most_classes else None
 
     @abstractmethod
     def fit(self, observations: Observations, on_progress: OnProgress = ignore) -> Fitted:
@@ -212,6 +225,10 @@ def register(kind: M) -> M:
 def models_for(study: Study, effort: str, own: FittedModel | None) -> list[Model]:
     models = (kind.for_study(study, effort, own) for kind in REGISTRY.values())
     return sorted(filter(None, models), key=lambda model: model.rank)
+
+
+def models_for_target(models: list[Model], target: Target) -> list[Model]:
+    return [suited for model in models if (suited := model.for_target(target))]
 
 
 def core_models(results: Results) -> list[Model]:

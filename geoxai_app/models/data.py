@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from geoxai_app.methods.classes import perfect_prediction
 from geoxai_app.study.sites import Sites
 from geoxai_app.threads import chunks
 
@@ -56,6 +57,7 @@ class Observations:
     in_core: np.ndarray  # the sample that stands for a large study where all of it would be too slow
     owners: np.ndarray  # each input's predictor
     is_category: np.ndarray  # for each predictor
+    n_classes: int = 0  # that `y` numbers; 0 if it is a quantity
     times: np.ndarray | None = None
 
     @classmethod
@@ -66,7 +68,7 @@ class Observations:
         X, y = sites.X[rows], sites.observed[rows]
         coordinates = sites.coordinates[rows[np.unique(places, return_index=True)[1]]][places]  # one for each place
         times = _seconds(sites, rows)
-        return cls(rows, X, y, coordinates, places, in_core, sites.owners, sites.is_category, times=times)
+        return cls(rows, X, y, coordinates, places, in_core, sites.owners, sites.is_category, len(sites.classes), times)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -77,6 +79,11 @@ class Observations:
     @property
     def core(self) -> "Observations":
         return self if self.in_core.all() else self.subset(self.in_core)
+
+    @property
+    def perfect(self) -> np.ndarray:
+        """The prediction that would have no error."""
+        return perfect_prediction(self.y, self.n_classes)
 
     def without_inputs(self) -> "Observations":
         """For a fitted model that needs to know only which sites it saw."""

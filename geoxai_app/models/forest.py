@@ -1,6 +1,6 @@
 """The random forest. A training site is predicted and explained by the trees that did not draw its place."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from geoxai_app.methods.trees.training import Training, most_draws
 from geoxai_app.models.base import Fitted, Model, Predictor, register
 from geoxai_app.models.data import SHARED_LEAVES, Closeness, Contributions, Influence, Neighbours, Observations, Places
 from geoxai_app.models.located import padded
+from geoxai_app.settings import MAX_CLASSES
 from geoxai_app.steps import Results, Stage
 from geoxai_app.study.schema import ForestSettings, Study
 from geoxai_app.threads import OnProgress, ignore
@@ -20,12 +21,17 @@ from geoxai_app.threads import OnProgress, ignore
 ROWS_PER_NODE_SIZE = 2500
 
 
+def columns_per_split(observations: Observations, settings: ForestSettings) -> int | None:
+    """By default, as in scikit-learn: all of them for a number, and their square root for classes."""
+    return settings.columns_per_split or (int(len(observations.owners) ** 0.5) if observations.n_classes else None)
+
+
 def training_table(observations: Observations, settings: ForestSettings) -> Training:
     """By default trees stop at a few thousand leaves, so that a site is explained within a click."""
-    share = min((settings.columns_per_split or np.inf) / len(observations.owners), 1.0)
+    share = min((columns_per_split(observations, settings) or np.inf) / len(observations.owners), 1.0)
     node_size = settings.min_node_size or max(1, len(observations) // ROWS_PER_NODE_SIZE)
     table = observations.X, observations.y, observations.owners, observations.places
-    return Training(*table, settings.trees, share, node_size)
+    return Training(*table, settings.trees, share, node_size, n_classes=observations.n_classes)
 
 
 def influence_of(mates: LeafMates, rows: np.ndarray) -> Influence:
@@ -56,6 +62,9 @@ class ForestFit(Fitted):
     def of(cls, observations: Observations, forest: Forest) -> Self:
         index = LeafIndex.build(forest, forest.leaves(observations.X))
         return cls(observations.without_inputs(), forest, index, measure_paths(forest, observations.owners))
+
+    def of_class(self, outcome: int) -> Self:
+        return replace(self, forest=self.forest.of_class(outcome).cut_back())
 
     def usable_trees(self, places: Places) -> np.ndarray:
         """A changed training site keeps its out-of-bag trees, so that only its values make the difference."""
@@ -106,6 +115,7 @@ class ForestModel(Model):
     name, label, colour, fitted_type = "forest", "Forest", "#16806f", ForestFit
     rank, stage = 10, Stage.CLICK
     holds_out = exact = core = leading = True
+    most_classes = MAX_CLASSES
 
     growing: ForestSettings
     seed: int
@@ -123,7 +133,11 @@ class ForestModel(Model):
 
     def describe(self, results: Results, fitted: ForestFit) -> str:
         table, inputs = training_table(fitted.training, self.growing), len(fitted.training.owners)
-        text = f"{table.n_trees} regression trees, trying {self.growing.columns_per_split or 'all'} of the {inputs} "
+        kind, tried = (
+            "classification" if table.n_classes else "regression",
+            columns_per_split(fitted.training, self.growing),
+        )
+        text = f"{table.n_trees} {kind} trees, trying {tried or 'all'} of the {inputs} "
         text += "inputs at each split"
         text += (
             f", and splitting no node of {table.min_node_size} draws or fewer. " if table.min_node_size > 1 else ". "
@@ -133,5 +147,5 @@ class ForestModel(Model):
         return text + (
             f"A training {results.study.site_noun} is predicted and explained only by the trees that did not see it. "
             "Its SHAP values are exact and path-dependent. The leaf weights sum to 1, and weights times observed "
-            "values give the prediction."
+            f"{'classes give each probability' if table.n_classes else 'values give the prediction'}."
         )

@@ -67,6 +67,7 @@ class GWRFit(LocalFit):
 class GWRModel(LocalModel):
     name, label, colour, fitted_type = "gwr", "GWR", "#b8730a", GWRFit
     rank, criterion = 70, "AICc (lower is better)"
+    class_limit = "its straight lines give no probabilities"
 
     seed: int
 

@@ -144,6 +144,7 @@ class HybridModel(Model):
     rank, stage = 25, Stage.HEADLINE
     holds_out = exact = leading = True
     scored_in_sample = False
+    most_classes, class_limit = 2, "kriging each of many classes gives probabilities that do not sum to 1"
 
     growing: ForestSettings
     seed: int
@@ -171,10 +172,11 @@ class HybridModel(Model):
         borrowing = (
             " At a time when others were measured, it kriges from those and tells the trees." if fitted.timed else ""
         )
+        bounded = " Kriging's half of the probability is held between 0 and 1." if fitted.training.n_classes else ""
         return (
             f"The mean of two models: {self.growing.trees} extremely randomised trees that are also given the position "
             "along eight directions, and kriging with a linear trend, an exponential covariance and a nugget, fitted "
             f"by REML. A training {results.study.site_noun} is predicted without its own place. SHAP values, "
             "GeoShapley values (Li 2024) and the sites' weights are exact; kriging's weights can be negative."
-            f"{borrowing}"
+            f"{borrowing}{bounded}"
         )

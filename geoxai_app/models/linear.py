@@ -9,7 +9,9 @@ from geoxai_app.methods.linear import Lines, global_line, slopes_without_each_pl
 from geoxai_app.methods.scaling import Scaling
 from geoxai_app.models.base import Fitted, Model, register
 from geoxai_app.models.data import Contributions, Observations, Places
+from geoxai_app.models.logistic import LogisticModel
 from geoxai_app.steps import Results, Stage
+from geoxai_app.study.schema import Target
 from geoxai_app.threads import OnProgress, ignore
 
 
@@ -50,6 +52,9 @@ class LinearModel(Model):
     rank, stage = 60, Stage.HEADLINE
     holds_out = exact = True
 
+    def for_target(self, target: Target) -> Model:
+        return LogisticModel() if target.is_classes else self
+
     def fit(self, observations: Observations, on_progress: OnProgress = ignore) -> LinearFit:
         slopes = global_line(observations.X, observations.y, observations.X[:0]).slopes[0]
         return LinearFit(observations, Scaling.fit(observations.X), slopes)
@@ -64,7 +69,8 @@ class LinearModel(Model):
 @dataclass(frozen=True)
 class MeanFit(Fitted):
     def predict(self, places: Places) -> np.ndarray:
-        return np.full(len(places), self.training.y.mean())
+        mean = self.training.perfect.mean(axis=0)
+        return np.full((len(places), *mean.shape), mean)
 
 
 @register
@@ -72,5 +78,12 @@ class MeanModel(Model):
     name, label, fitted_type, rank = "mean", "Mean", MeanFit, 99
     baseline = True
 
+    def for_target(self, target: Target) -> Model:
+        return ClassShares() if target.is_classes else self
+
     def fit(self, observations: Observations, on_progress: OnProgress = ignore) -> MeanFit:
         return MeanFit(observations.without_inputs())
+
+
+class ClassShares(MeanModel):
+    label = "Class shares"

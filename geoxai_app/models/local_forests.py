@@ -15,6 +15,7 @@ from geoxai_app.models.base import register
 from geoxai_app.models.data import Contributions, Influence, Observations, Places
 from geoxai_app.models.forest import ForestFit, ForestModel, influence_of
 from geoxai_app.models.local import AdjustableFit, LocalModel, LocalStatistics, Neighbourhood
+from geoxai_app.settings import MAX_CLASSES
 from geoxai_app.steps import Results
 from geoxai_app.study.schema import LocalSettings, Study
 from geoxai_app.study.sites import sample_of
@@ -37,6 +38,7 @@ class LocalForestFit(AdjustableFit):
     min_node_size: int
     seed: int
     whole: ForestFit | None  # the global forest, which a fold needs only for a blend
+    outcome: int | None = None  # of more than two classes, the only one to predict
 
     @property
     def counts_places(self) -> bool:
@@ -51,7 +53,11 @@ class LocalForestFit(AdjustableFit):
         """A bandwidth that these rows cannot have, as in a small fold, gives way to the nearest that they can."""
         kernel = Kernel(self.locations.workable(self.bandwidth, self.fixed), self.weighted, self.fixed)
         growing = self.trees, self.columns_per_split, self.min_node_size, self.seed
-        return LocalForests(self.training.X, self.training.y, self.locations, kernel, *growing)
+        table = self.training.X, self.training.y, self.locations, kernel
+        return LocalForests(*table, *growing, n_classes=self.training.n_classes, outcome=self.outcome)
+
+    def of_class(self, outcome: int) -> Self:
+        return self.with_settings(outcome=outcome, whole=self.whole.of_class(outcome) if self.whole else None)
 
     def with_settings(self, **settings: Any) -> Self:
         changed = replace(self, **settings)
@@ -66,7 +72,7 @@ class LocalForestFit(AdjustableFit):
                 yield positions, centres[positions], held_out
 
     def predict(self, places: Places) -> np.ndarray:
-        local = np.empty(len(places))
+        local = self.forests.empty_predictions(len(places))
         for positions, centres, held_out in self._parts(places):
             local[positions] = self.forests.predict(places.X[positions], centres, held_out)
         if self.whole is None or self.local_weight == 1:
@@ -110,7 +116,7 @@ class LocalForestFit(AdjustableFit):
         rows = first_rows[self.locations.nearest(places.coordinates)]
         gains = self.training.by_predictor(self.forests.survey(on_progress)[1])
         totals = gains.sum(axis=1, keepdims=True)
-        r2 = self.locations.local_r2(self.forests.kernel, self.training.y, held_out)
+        r2 = self.locations.local_r2(self.forests.kernel, self.training.perfect, held_out)
         return LocalStatistics(r2[rows], importance=(100 * gains / np.where(totals > 0, totals, np.nan))[rows])
 
     @cached_property
@@ -134,6 +140,7 @@ class LocalForestModel(LocalModel):
     weighted: ClassVar[bool]
     fitted_type, criterion = LocalForestFit, "Local held-out R²"
     scored_in_sample = False
+    most_classes = MAX_CLASSES
 
     local: LocalSettings
     whole: ForestModel
@@ -170,7 +177,7 @@ class LocalForestModel(LocalModel):
         some = sample_of(np.arange(len(start.training)), _most_scored(start.training))
         whole = start.whole.predict(start.training.as_places().subset(some)) if start.whole else 0.0
         curve = [
-            score(start.training.y[some], blend(local, whole, self.local.local_weight))["r2"] or 0.0
+            score(start.training.perfect[some], blend(local, whole, self.local.local_weight))["r2"] or 0.0
             for local in start.forests.search(bandwidths, on_progress, some)
         ]
         best = locations.workable(self.local.bandwidth or bandwidths[np.argmax(curve)], fixed)

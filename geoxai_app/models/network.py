@@ -1,6 +1,6 @@
 """The neural network. It cannot leave a training site out, so its held-out predictions there come from folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from geoxai_app.methods.shap.network_shap import network_shap
 from geoxai_app.methods.validation.tuning import choose_penalty, inner_splits
 from geoxai_app.models.base import Fitted, Model, register
 from geoxai_app.models.data import Closeness, Contributions, Neighbours, Observations, Places
+from geoxai_app.settings import MAX_CLASSES
 from geoxai_app.steps import Results, Stage
 from geoxai_app.study.schema import Study
 from geoxai_app.study.sites import sample_of
@@ -21,10 +22,14 @@ MOST_TUNED_ON = 3000
 
 
 @dataclass(frozen=True)
-class NetworkFit(Fitted):
+class LayersFit(Fitted):
+    """Layers of weights, of which none need be hidden."""
+
     network: Network
-    penalty: float
     seed: int
+
+    def of_class(self, outcome: int) -> Self:
+        return replace(self, network=replace(self.network, outcome=outcome))
 
     def predict(self, places: Places) -> np.ndarray:
         return self.network.predict(places.X)
@@ -40,6 +45,11 @@ class NetworkFit(Fitted):
             on_progress=on_progress,
         )
         return Contributions(values, np.full(len(places), base))
+
+
+@dataclass(frozen=True)
+class NetworkFit(LayersFit):
+    penalty: float
 
     def neighbours(self, places: Places, count: int) -> Neighbours:
         hidden, own = self.network.hidden, self.training.own_place(places)
@@ -64,6 +74,7 @@ class NetworkModel(Model):
     name, label, colour, fitted_type = "network", "Network", "#8355b8", NetworkFit
     rank, stage = 20, Stage.CLICK
     core = leading = True
+    most_classes = MAX_CLASSES
 
     hidden: list[int]
     penalty: float | None
@@ -79,13 +90,21 @@ class NetworkModel(Model):
             sample = observations.subset(sample_of(np.arange(len(observations)), MOST_TUNED_ON))
             trials = inner_splits(sample.places, self.seed)
             penalty = choose_penalty(
-                sample.X, sample.y, trials, hidden=self.hidden, seed=self.seed, on_progress=on_progress
+                sample.X,
+                sample.y,
+                trials,
+                hidden=self.hidden,
+                seed=self.seed,
+                n_classes=core.n_classes,
+                on_progress=on_progress,
             )
-        network = fit_network(core.X, core.y, hidden=self.hidden, penalty=penalty, seed=self.seed)
-        return NetworkFit(core, network, penalty, self.seed)
+        network = fit_network(
+            core.X, core.y, hidden=self.hidden, penalty=penalty, seed=self.seed, n_classes=core.n_classes
+        )
+        return NetworkFit(core, network, self.seed, penalty)
 
     def describe(self, results: Results, fitted: NetworkFit) -> str:
-        layers = "–".join(map(str, [len(fitted.training.owners), *self.hidden, 1]))
+        layers = "–".join(map(str, [len(fitted.training.owners), *self.hidden, len(fitted.network.biases[-1])]))
         chosen = ", chosen in folds of the training data" if self.penalty is None else ""
         is_exact = len(results.study.predictors) <= EXACT_UP_TO
         return (

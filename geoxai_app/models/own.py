@@ -1,6 +1,6 @@
 """The user's own model. It lives in their Python process, and only its numbers reach the store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from geoxai_app.methods.shap.geo_shapley import GeoShapley
 from geoxai_app.models.base import Fitted, Model, register
 from geoxai_app.models.data import Contributions, Influence, Observations, Places
 from geoxai_app.models.located import padded
+from geoxai_app.settings import MAX_CLASSES
 from geoxai_app.steps import Context, Results, Stage, Step
 from geoxai_app.steps.folds import Folds
 from geoxai_app.study.schema import Study
@@ -70,6 +71,10 @@ class OwnFit(Fitted):
         except (ValueError, TypeError) as error:
             raise GeoXAIError(f"Your model cannot predict from these values: {error}") from error
 
+    def of_class(self, outcome: int) -> "OwnFit":
+        single = self.model.of_class(outcome)
+        return replace(self, model=single, estimator=single)
+
     def explain(self, places: Places, effort: str, on_progress: OnProgress = ignore) -> Contributions:
         return Contributions(*self.model.shap(self._frame(places)))
 
@@ -111,6 +116,7 @@ class OwnModel(Model):
     rank, stage = 0, Stage.CLICK
     exact = leading = True
     stores_fit = always_refits = False
+    most_classes = MAX_CLASSES
 
     model: FittedModel
     sites: Sites | None = None  # known once the frame has been read as a study

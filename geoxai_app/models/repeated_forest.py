@@ -131,6 +131,7 @@ class RepeatedForest(Model):
     rank, stage, family = 30, Stage.HEADLINE, "repeated"
     holds_out = exact = leading = slow_folds = True
     scored_in_sample = stores_fit = False
+    most_classes, class_limit = 2, "it averages the explanations of one probability over its repeats"
 
     repeating: RepeatedSettings
     seed: int

@@ -37,7 +37,7 @@ def repeated_settings(study: Study) -> RepeatedSettings:
 
 def repeated_table(observations: Observations, settings: RepeatedSettings) -> Training:
     table = observations.X, observations.y, observations.owners, observations.places
-    return Training(*table, settings.trees, settings.share_per_split, NODE_SIZE)
+    return Training(*table, settings.trees, settings.share_per_split, NODE_SIZE, n_classes=observations.n_classes)
 
 
 def pipeline_of(settings: RepeatedSettings) -> Pipeline:
@@ -233,5 +233,5 @@ REPEATS = Step(
     _run,
     needs=lambda _: [OBSERVATIONS],
     settings=_settings,
-    applies=lambda results: bool(results.study.repeated),
+    applies=lambda results: bool(results.study.repeated) and results.target.most_classes <= 2,
 )

@@ -11,6 +11,7 @@ from geoxai_app.models.base import Model, Predictor, register
 from geoxai_app.models.data import Observations, Places
 from geoxai_app.models.forest import BareForest, ForestFit, training_table
 from geoxai_app.models.selection import SELECTION_RUNS, kept_count, selection_in, selection_settings
+from geoxai_app.settings import MAX_CLASSES
 from geoxai_app.steps import Context, Result, Results, Step
 from geoxai_app.steps.folds import Folds
 from geoxai_app.study.schema import ForestSettings, Study
@@ -30,6 +31,7 @@ class SelectedForest(Model):
     method: ClassVar[str]  # of `methods` under [selection]
     chooses_in_each_run: ClassVar[bool] = False
     fitted_type, family, exact = SelectedFit, "selected", True
+    most_classes = MAX_CLASSES
 
     growing: ForestSettings
     seed: int

@@ -35,11 +35,16 @@ def write_study(
                 for raster in rasters
             )
         )
-    study = keys | {"targets": [{key: value for key, value in target.items() if value}]}
+    study = keys | {
+        "targets": [{key: value for key, value in target.items() if value not in (None, "") and value is not False}]
+    }
     study |= {"data": data} if predictors is None else {"predictors": list(predictors), "data": data}
     if not folder.is_dir():
         raise GeoXAIError(f"The folder {folder} does not exist.")
     draft = Draft(folder, study).complete()
+    draft.guess_task()
+    if question := draft.task_question():
+        raise GeoXAIError(f'{question} Give --task number or --task classes; in Python, task="number" or "classes".')
     chosen = {predictor["column"]: predictor for predictor in draft.study["predictors"]}
     for name in categories:
         chosen[find_name(list(chosen), name, "There is no predictor")]["kind"] = "category"

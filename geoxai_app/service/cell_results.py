@@ -112,7 +112,7 @@ class CellResults(StudyResults):
         by_step: dict[Any, Callable[[Model], dict[str, Any]]] = {
             PREDICTIONS: self._predictions,
             SHAP: self._contributions,
-            HELD_OUT: lambda model: {"predicted": self._predicted(model), "errors": np.full(len(self.places), np.nan)},
+            HELD_OUT: self._held_out,
             SIMILAR: lambda model: vars(self._similar(model)),
             CASES: self._cases,
             APPLICABILITY: self._applicability,
@@ -121,7 +121,11 @@ class CellResults(StudyResults):
         return {step.name_for(model.name): rows for step, rows in by_step.items() for model in self.models}
 
     def _predicted(self, model: Model) -> np.ndarray:
-        return self.predicted(model)[-len(self.places) :]
+        return self[PREDICTIONS(model)].predicted[-len(self.places) :]
+
+    def _held_out(self, model: Model) -> dict[str, Any]:
+        unknown = np.full(len(self.places), np.nan)
+        return {"predicted": self._predicted(model), "errors": unknown, "misfits": unknown}
 
     def _predictions(self, model: Model) -> dict[str, Any]:
         return {"predicted": self[FIT(model)].predict(self.places), "held_out": np.ones(len(self.places), bool)}
@@ -137,7 +141,7 @@ class CellResults(StudyResults):
 
     def _cases(self, model: Model) -> dict[str, Any]:
         neighbours = self[SIMILAR(model)].rows[-len(self.places) :]
-        errors = self._study[HELD_OUT(model)].errors[neighbours].mean(axis=1)
+        errors = self._study[HELD_OUT(model)].misfits[neighbours].mean(axis=1)
         return {"labels": np.full(len(self.places), ""), "neighbour_errors": errors}
 
     def _similar(self, model: Model) -> Similar:

@@ -10,8 +10,10 @@ from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.cross_validation import HELD_OUT
 from geoxai_app.analyses.data_warnings import DATA_WARNINGS
 from geoxai_app.analyses.predictions import FIT, PREDICTIONS
+from geoxai_app.methods.classes import as_probabilities, likeliest
 from geoxai_app.models.base import Fitted, Model, core_models, reference_model
-from geoxai_app.models.data import Influence
+from geoxai_app.models.classes import outcome_contributions
+from geoxai_app.models.data import Contributions, Influence
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject, subject_at
 
@@ -31,11 +33,22 @@ class Explanation:
     contributions: np.ndarray
     location: float | None  # the part of the base value that is the place's
     spread: np.ndarray | None  # each contribution's SD over repeats
+    prediction: np.ndarray  # as the model gives it, in one row
+    outcome: int | None  # for classes, the one whose probability `predicted` is
     regional: float | None = None  # the part of the base value that all places shared at that time
 
     @property
     def row(self) -> int:
         return self.subject.row
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        return as_probabilities(self.prediction)[0]
+
+    @property
+    def chosen(self) -> int:
+        """The likeliest class."""
+        return int(likeliest(self.prediction)[0])
 
     @cached_property
     def influence(self) -> Influence | None:
@@ -53,10 +66,15 @@ class Case:
     neighbours: np.ndarray
     closeness: np.ndarray
     neighbour_errors: np.ndarray
+    neighbour_misses: np.ndarray
     distance: float  # to the neighbours
     spread: float  # among them
     far: bool
     refusal: str  # why the model has no held-out errors at training sites
+
+
+def _explained(prediction: np.ndarray, outcome: int | None) -> float:
+    return float(prediction[0] if outcome is None else as_probabilities(prediction)[0, outcome])
 
 
 def explain_site(
@@ -66,9 +84,15 @@ def explain_site(
     subject = where if isinstance(where, Subject) else subject_at(results, where)
     row, predictions, fitted = subject.row, results[PREDICTIONS(model)], adjusted or results[FIT(model)]
     is_stored = not subject.changed and fitted is results[FIT(model)]
-    predicted = predictions.predicted[row] if is_stored else fitted.predict(subject.place)[0]
+    prediction = predictions.predicted[[row]] if is_stored else fitted.predict(subject.place)
+    usual = results.task.usual_outcome(prediction)
+    outcome = usual if subject.outcome is None else subject.outcome
     in_advance = is_stored and results.has(SHAP(model)) and not np.isnan(results[SHAP(model)].base[row])
-    shap, at = (results[SHAP(model)], row) if in_advance else (fitted.explain(subject.place, results.effort), 0)
+    shap: Contributions
+    if in_advance and outcome == usual:
+        shap, at = results[SHAP(model)], row
+    else:
+        shap, at = outcome_contributions(fitted, subject.place, results.effort, outcome), 0
     base, values = float(shap.base[at]), shap.values[at]
     location = None if shap.location is None else float(shap.location[at])
     if coordinates := results[DATA_WARNINGS].coordinates if results.has(DATA_WARNINGS) else []:
@@ -81,12 +105,14 @@ def explain_site(
         fitted,
         is_stored,
         float(results.sites.observed[row]),
-        float(predicted),
+        _explained(prediction, outcome),
         bool(predictions.held_out[row]),
         base,
         values,
         location,
         None if shap.spread is None else shap.spread[at],
+        prediction,
+        outcome,
         None if shap.regional is None else float(shap.regional[at]),
     )
 
@@ -99,12 +125,13 @@ def case_of(results: StudyResults, explanation: Explanation) -> Case | None:
     similar, held_out = results[SIMILAR(model)], results[HELD_OUT(model)]
     return Case(
         str(results[CASES(model)].labels[row]),
-        float(held_out.predicted[row]),
+        _explained(held_out.predicted[[row]], explanation.outcome),
         float(held_out.errors[row]),
         results[TOLERANCE].value,
         similar.rows[row],
         similar.closeness[row],
         held_out.errors[similar.rows[row]],
+        np.abs(held_out.misfits[similar.rows[row]]) >= results[TOLERANCE].value,
         float(similar.distances[row].mean()),
         float(similar.spread[row]),
         bool(similar.far[row]),

@@ -13,8 +13,10 @@ from geoxai_app.analyses.contributions import REMAINING_SHAP, SHAP
 from geoxai_app.analyses.data_warnings import DATA_WARNINGS
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.main_driver import main_drivers
+from geoxai_app.analyses.prediction_sets import PREDICTION_SETS, sets_at
 from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.methods.classes import as_probabilities, likeliest, uncertainty
 from geoxai_app.models.base import Model
 from geoxai_app.models.data import Contributions
 from geoxai_app.service.results import StudyResults
@@ -40,7 +42,7 @@ def models_for(results: StudyResults, named: Sequence[str], beside_usual: bool =
 def needs_for(results: StudyResults, models: Sequence[Model], kind: str) -> list[str]:
     if kind == "html":
         return [name for name, step in results.plan.steps.items() if not step.name.endswith(REMAINING_SHAP.name)]
-    steps = (step(model) for model in models for step in (CASES, INTERVALS, REMAINING_SHAP))
+    steps = (step(model) for model in models for step in (CASES, INTERVALS, PREDICTION_SETS, REMAINING_SHAP))
     return [step.name for step in (DATA_WARNINGS, *steps) if results.offers(step)]
 
 
@@ -48,11 +50,13 @@ def predictions(results: StudyResults, models: Sequence[Model]) -> pd.DataFrame:
     """With each model's interval, case and applicability. A logarithm's are given in the target's own unit too."""
     columns, task = dict[str, Any](), results.task
     for model in models:
-        name, validated = model.name, results.offers(INTERVALS(model))
+        name, validated = model.name, results.offers(APPLICABILITY(model))
         values = {name: results.predicted(model)}
-        if validated:
+        if results.offers(INTERVALS(model)):
             values[f"{name}_low"], values[f"{name}_high"] = interval_bounds(results, model)
         columns |= values
+        if task.classes:
+            columns |= {f"{name}_{column}": cells for column, cells in _class_columns(results, model).items()}
         if task.is_transformed:
             columns |= {f"{column}_original": task.decode(modelled) for column, modelled in values.items()}
         labels = results[CASES(model)].labels
@@ -62,7 +66,23 @@ def predictions(results: StudyResults, models: Sequence[Model]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
+def _class_names(results: StudyResults, numbers: np.ndarray) -> pd.Series:
+    return pd.Series(numbers).map(dict(enumerate(results.task.classes)))
+
+
+def _class_columns(results: StudyResults, model: Model) -> dict[str, Any]:
+    classes, predicted = np.array(results.task.classes), results[PREDICTIONS(model)].predicted
+    columns: dict[str, Any] = {"class": _class_names(results, likeliest(predicted))}
+    columns |= {f"p_{name}": shares for name, shares in zip(classes, as_probabilities(predicted).T, strict=True)}
+    columns["uncertainty"] = uncertainty(predicted)
+    if results.offers(PREDICTION_SETS(model)) and (sets := sets_at(results, model, predicted)) is not None:
+        columns["set"] = [" | ".join(classes[members]) for members in sets]
+    return columns
+
+
 def observations(results: StudyResults) -> pd.DataFrame:
+    if results.task.classes:
+        return _class_names(results, results.sites.observed).to_frame("observed")
     table = results.sites.table[["observed"]]
     return (
         table.assign(observed_original=results.task.decode(table["observed"])) if results.task.is_transformed else table

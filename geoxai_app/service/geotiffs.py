@@ -12,6 +12,7 @@ from geoxai_app.analyses import surface
 from geoxai_app.analyses.applicability import APPLICABILITY
 from geoxai_app.analyses.contributions import REMAINING_SHAP, SHAP
 from geoxai_app.analyses.intervals import INTERVALS
+from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.analyses.surface import SURFACE, CellModel
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.rasters.grid import RasterGrid
@@ -65,9 +66,11 @@ def _every_contribution(results: StudyResults, model: Model) -> Contributions:
 def _write_grid(results: StudyResults, model: Model, path: Path) -> None:
     cell_model, cells = CellModel.of(results, model), results[SITES].cells
     assert cells
-    bands = {"prediction": results.predicted(model)} | cell_model.explanation_bands(_every_contribution(results, model))
-    if results.has(INTERVALS(model)):
+    bands = cell_model.prediction_bands(results[PREDICTIONS(model)].predicted)
+    bands |= cell_model.explanation_bands(_every_contribution(results, model))
+    if results.has(APPLICABILITY(model)):
         bands["applicable"] = ~results[APPLICABILITY(model)].outside
+    if results.has(INTERVALS(model)):
         bands["low"], bands["high"] = interval_bounds(results, model)
     grid, rows = RasterGrid(**cells["grid"]), slice(-cells["count"], None)
     values, (row, column) = (

@@ -12,7 +12,7 @@ from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.sources import SourceFiles
 from geoxai_app.methods.shap.fitted_model import FittedModel
-from geoxai_app.models.base import REGISTRY, Model, models_for
+from geoxai_app.models.base import REGISTRY, Model, models_for, models_for_target
 from geoxai_app.models.data import Observations
 from geoxai_app.service.headline import headline_of
 from geoxai_app.service.plan import CLICK, Plan
@@ -44,7 +44,9 @@ class StudyResults:
         self.own = own
         self.files = SourceFiles(study.all_sources, path, settings)
         self.store = Store(results_folder(settings.home, path))
-        self.models = models_for(study, self.effort, own)
+        models = models_for(study, self.effort, own)
+        self.models = models_for_target(models, self.target)
+        self.unsuited = [model for model in models if not model.for_target(self.target)]
         self.plan = Plan(self)
         self.keys = self.plan.keys
         self._loaded: dict[str, Result] = {}
@@ -137,6 +139,8 @@ class StudyResults:
         if not name:
             wanted = self.study.first_model if self.own is None else None
             return self.best_model() or offered.get(wanted or "") or next(iter(offered.values()))
+        if unsuited := next((model for model in self.unsuited if model.name == name), None):
+            raise GeoXAIError(f"{unsuited.label} cannot predict these classes, as {unsuited.class_limit}.")
         if name not in offered:
             raise GeoXAIError(f"There is no model “{name}” in this study. Choose from: {', '.join(offered)}.")
         return offered[name]
@@ -152,7 +156,7 @@ class StudyResults:
         for models in (everyone, [model for model in everyone if not model.family]):
             headlines = [headline for model in models if (headline := headline_of(self, model))]
             if len(headlines) == len(models):
-                best = min(headlines, key=lambda headline: headline.scores["rmse"] or 0.0).model
+                best = min(headlines, key=lambda headline: headline.scores[self.task.loss] or 0.0).model
                 self._best = best if models is everyone else None
                 return best
         return None
@@ -164,4 +168,5 @@ class StudyResults:
         return next((model for model in ranked if self.has(*(step(model) for step in steps))), None)
 
     def predicted(self, model: Model) -> np.ndarray:
-        return self[PREDICTIONS(model)].predicted
+        """One number a site, which its contributions add up to."""
+        return self.task.explained(self[PREDICTIONS(model)].predicted)

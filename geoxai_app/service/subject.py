@@ -18,6 +18,7 @@ class Subject:
     row: int
     values: list[Any]  # one for each predictor
     place: Places
+    outcome: int | None = None  # the class that is asked about, if one is
 
     @property
     def changed(self) -> list[int]:
@@ -25,7 +26,9 @@ class Subject:
         return list(self.place.changes)
 
 
-def subject_at(results: StudyResults, row: int, changes: Mapping[str, Any] | None = None) -> Subject:
+def subject_at(
+    results: StudyResults, row: int, changes: Mapping[str, Any] | None = None, outcome: int | None = None
+) -> Subject:
     """In `changes`, None or an empty text is a missing value."""
     sites, columns = results.sites, list(results.sites.predictors.columns)
     values, place = [column[row] for column in sites.values], Places.of(sites, [row])
@@ -36,7 +39,17 @@ def subject_at(results: StudyResults, row: int, changes: Mapping[str, Any] | Non
         if value != values[position] and not (pd.isna(value) and pd.isna(values[position])):
             values[position] = place.changes[position] = value
             place.X[0, sites.owners == position] = sites.encoder.transform_column(column, pd.Series([value]))[0]
-    return Subject(int(row), values, place)
+    return Subject(int(row), values, place, outcome)
+
+
+def class_named(results: StudyResults, name: str) -> int:
+    from geoxai_app.study.classes import class_number
+
+    if not (classes := results.task.classes):
+        raise GeoXAIError(f"{results.target.title} is modelled as a number, so it has no class “{name}”.")
+    if (number := class_number(classes, name)) is None:
+        raise GeoXAIError(f"There is no class “{name}”. The classes are: {', '.join(classes)}.")
+    return number
 
 
 def _checked(column: str, given: Any, levels: list[str] | None) -> Any:

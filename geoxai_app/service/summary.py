@@ -10,8 +10,8 @@ from geoxai_app.service.cell_results import with_cells
 from geoxai_app.service.explanation import Case, Explanation, case_of, explain_site
 from geoxai_app.service.headline import headline_of
 from geoxai_app.service.results import StudyResults
-from geoxai_app.service.subject import out_of_range, subject_at
-from geoxai_app.service.trust import trust_in
+from geoxai_app.service.subject import class_named, out_of_range, subject_at
+from geoxai_app.service.trust import set_trust_in, trust_in
 from geoxai_app.service.warnings import warnings_for
 
 
@@ -45,14 +45,29 @@ def _number(value: float) -> float | None:
     return None if np.isnan(value) else float(value)
 
 
+def _observed(results: StudyResults, explanation: Explanation, row: int) -> dict[str, Any]:
+    """For classes it is 1 for the class explained and else 0, so that weights times it give the probability."""
+    value = _number(results.sites.observed[row])
+    if explanation.outcome is None:
+        return {"observed": value}
+    if value is None:
+        return {"observed": None, "observed_class": None}
+    return {"observed": float(value == explanation.outcome), "observed_class": results.task.classes[int(value)]}
+
+
 def site_report(
-    results: StudyResults, site: str, model_name: str | None, changes: dict[str, Any] | None = None
+    results: StudyResults,
+    site: str,
+    model_name: str | None,
+    changes: dict[str, Any] | None = None,
+    outcome: str | None = None,
 ) -> dict[str, Any]:
     results = with_cells(results, site)
     sites, row, columns = results.sites, results.row_of(site), results.sites.predictors.columns
     model = results.model(model_name)
-    explanation = explain_site(results, subject_at(results, row, changes), model)
-    trust = trust_in(results, explanation)
+    subject = subject_at(results, row, changes, None if outcome is None else class_named(results, outcome))
+    explanation = explain_site(results, subject, model)
+    trust = trust_in(results, explanation) or set_trust_in(results, explanation)
     answer = {
         "site": sites.ids[row],
         "name": sites.names[row],
@@ -60,7 +75,7 @@ def site_report(
         "model": model.name,
         "target": results.target.key,
         "unit": results.task.unit,
-        "observed": _number(explanation.observed),
+        **_observed(results, explanation, row),
         "predicted": explanation.predicted,
         "held_out": explanation.held_out,
         "base_value": explanation.base_value,
@@ -69,6 +84,10 @@ def site_report(
         "trust": asdict(trust) if trust else None,
         "warnings": warnings_for(results, model),
     }
+    if explanation.outcome is not None:
+        classes = results.task.classes
+        answer |= {"class": classes[explanation.outcome], "predicted_class": classes[explanation.chosen]}
+        answer["probabilities"] = dict(zip(classes, explanation.probabilities.tolist(), strict=True))
     if explanation.spread is not None:
         answer["spread"] = dict(zip(columns, explanation.spread.tolist(), strict=True))
     if explanation.subject.changed:
@@ -86,7 +105,7 @@ def site_report(
     if mates := explanation.influence:
         answer["leaf_mates"] = int(np.count_nonzero(mates.shared))
         answer["influential"] = [
-            {"site": sites.ids[other], "weight": weight, "observed": sites.observed[other].item(), "shared_leaves": n}
+            {"site": sites.ids[other], "weight": weight, **_observed(results, explanation, other), "shared_leaves": n}
             for other, weight, n in zip(mates.rows, mates.weights.tolist(), mates.shared.tolist(), strict=True)
         ]
         for listed, near in zip(answer["influential"], [] if mates.near is None else mates.near.tolist(), strict=False):

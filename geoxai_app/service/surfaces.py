@@ -51,10 +51,10 @@ def bands_at(results: StudyResults, model: Model, bands: list[str], coordinates:
     def answer(places: Places) -> Arrays:
         if set(bands) & {"low", "high"}:
             return cell_model.trust(places)
-        if not set(bands) <= TRUST_BANDS:
+        if not set(bands) <= {*TRUST_BANDS, *cell_model.class_bands}:
             return cell_model.explanation(places)
-        predicted = cell_model.prediction(places) if "prediction" in bands else {}
-        return predicted if bands == ["prediction"] else predicted | cell_model.applicability(places)
+        predicted = cell_model.prediction(places) if set(bands) - {"applicable", "dissimilarity"} else {}
+        return predicted if set(bands) <= set(predicted) else predicted | cell_model.applicability(places)
 
     def evaluate(values: pd.DataFrame, centres: np.ndarray) -> Arrays:
         return answer(cell_model.places(cells.predictors(values, centres), centres))

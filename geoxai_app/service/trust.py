@@ -11,7 +11,9 @@ from geoxai_app.analyses.intervals import (
     INTERVALS,
     half_width_at,
 )
+from geoxai_app.analyses.prediction_sets import PREDICTION_SETS
 from geoxai_app.analyses.pruning import PRUNING
+from geoxai_app.methods.validation.prediction_sets import prediction_sets
 from geoxai_app.models.base import Model, core_models
 from geoxai_app.models.data import Places
 from geoxai_app.service.explanation import Explanation
@@ -19,7 +21,23 @@ from geoxai_app.service.results import StudyResults
 
 
 @dataclass(frozen=True)
-class Trust:
+class Applies:
+    applicable: bool
+    dissimilarity: float
+    threshold: float
+    gaps: int  # predictors with no value, which were filled in
+
+
+@dataclass(frozen=True)
+class SetTrust(Applies):
+    level: float
+    classes: list[str]  # the prediction set, likeliest first
+    coverage: float
+    checked: int
+
+
+@dataclass(frozen=True)
+class Trust(Applies):
     level: float
     low: float
     high: float
@@ -28,10 +46,33 @@ class Trust:
     region: str
     region_coverage: float | None
     region_checked: int
-    applicable: bool
-    dissimilarity: float
-    threshold: float
-    gaps: int  # predictors with no value, which were filled in
+
+
+def _applies(results: StudyResults, explanation: Explanation) -> Applies:
+    applicability, subject = results[APPLICABILITY(explanation.model)], explanation.subject
+    if subject.changed:
+        [index] = dissimilarity(applicability.scaling, results.observations.core, subject.place)
+    else:
+        index = applicability.index[explanation.row]
+    gaps = int(sum(map(pd.isna, subject.values)))
+    return Applies(
+        bool(index <= applicability.limit) and gaps < len(subject.values), float(index), applicability.limit, gaps
+    )
+
+
+def set_trust_in(results: StudyResults, explanation: Explanation) -> SetTrust | None:
+    """For classes, what `trust_in` is for a number."""
+    step = PREDICTION_SETS(explanation.model)
+    if not results.has(step) or not (calibration := results[step].calibration):
+        return None
+    [members] = prediction_sets(explanation.prediction, calibration.floors)
+    return SetTrust(
+        **vars(_applies(results, explanation)),
+        level=calibration.level,
+        classes=[results.task.classes[k] for k in np.argsort(-explanation.probabilities, kind="stable") if members[k]],
+        coverage=calibration.overall.coverage,
+        checked=calibration.overall.sites,
+    )
 
 
 def interval_bounds(results: StudyResults, model: Model) -> tuple[np.ndarray, np.ndarray]:
@@ -45,12 +86,13 @@ def trust_in(results: StudyResults, explanation: Explanation) -> Trust | None:
         return None
     intervals, applicability = results[INTERVALS(model)], results[APPLICABILITY(model)]
     index, half_width = applicability.index[[row]], intervals.half_width[[row]]
+    applies = _applies(results, explanation)
     if subject.changed:  # the site's own width, in the proportion by which the changes move the error model
         before = half_width_at(results, model, Places.of(results.sites, [row]), results.predicted(model)[[row]], index)
-        index = dissimilarity(applicability.scaling, results.observations.core, subject.place)
+        index = np.array([applies.dissimilarity])
         half_width *= half_width_at(results, model, subject.place, np.array([explanation.predicted]), index) / before
     [low], [high] = results.task.interval(np.array([explanation.predicted]), half_width)
-    region, gaps = str(intervals.region[row]), int(sum(map(pd.isna, subject.values)))
+    region = str(intervals.region[row])
     nearby = calibration.regions.get(region)
     return Trust(
         level=calibration.level,
@@ -61,10 +103,7 @@ def trust_in(results: StudyResults, explanation: Explanation) -> Trust | None:
         region=region,
         region_coverage=nearby.coverage if nearby else None,
         region_checked=nearby.sites if nearby else 0,
-        applicable=bool(index[0] <= applicability.limit) and gaps < len(subject.values),
-        dissimilarity=float(index[0]),
-        threshold=applicability.limit,
-        gaps=gaps,
+        **vars(applies),
     )
 
 

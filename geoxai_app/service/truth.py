@@ -25,7 +25,12 @@ class Recovery:
 def recovery(results: StudyResults, model: Model) -> Recovery | None:
     """None unless the study's truth is known, and is that of its predictors."""
     sites, recipe = results.sites, synthetic_recipe(results.study.data.recipe)
-    if recipe is None or set(recipe.EFFECTS) != set(sites.predictors) or results.task.is_transformed:
+    if (
+        recipe is None
+        or set(recipe.EFFECTS) != set(sites.predictors)
+        or results.task.is_transformed
+        or results.task.classes
+    ):
         return None
     shap, (effects, regional) = results[SHAP(model)], recipe.truth(sites.predictors, sites.coordinates)
     true = np.column_stack([effects[sites.predictors.columns], regional])

@@ -2,12 +2,15 @@
 
 from geoxai_app.analyses.data_warnings import DATA_WARNINGS
 from geoxai_app.analyses.intervals import INTERVALS
+from geoxai_app.analyses.prediction_sets import PREDICTION_SETS
 from geoxai_app.models.base import Model
 from geoxai_app.service.headline import headline_of, scores_of
 from geoxai_app.service.results import StudyResults
 
 FAR_BETTER_R2 = 0.2
 FAR_LARGER_ERROR = 1.25
+FAR_BETTER_AUC = 0.1
+FLATTERING_ACCURACY = 0.15  # above the balanced one
 WHERE = {"test": "on the test split", "matched": "at the distances where it predicts"}
 
 
@@ -17,8 +20,8 @@ def data_warnings(results: StudyResults) -> list[str]:
 
 def lacks_skill(results: StudyResults, model: Model) -> bool:
     headline = headline_of(results, model)
-    r2 = headline.scores["r2"] if headline else None
-    return r2 is not None and r2 <= 0
+    skill = headline.scores[results.task.skill] if headline else None
+    return skill is not None and skill <= results.task.no_skill
 
 
 def _about_skill(results: StudyResults, model: Model) -> list[str]:
@@ -41,6 +44,38 @@ def _about_skill(results: StudyResults, model: Model) -> list[str]:
     return [sentence.replace(" -", " −") for sentence in sentences]
 
 
+def _about_class_skill(results: StudyResults, model: Model) -> list[str]:
+    if not (headline := headline_of(results, model)):
+        return []
+    sentences, where, scores = [], WHERE.get(headline.split, "when held out"), headline.scores
+    if (auc := scores["auc"]) is None:
+        return [f"Only one class is observed {where}, so the scores there say nothing of telling classes apart."]
+    random_auc = scores_of(results, model).get("held_out", scores)["auc"] or 0.0
+    if random_auc - max(auc, 0.5) > FAR_BETTER_AUC:
+        sentences.append(
+            f"{model.label} partly recognises places: its AUC is {random_auc:.2f} in random folds, but {auc:.2f} "
+            f"{where}. Quote the second, and trust it only near the training {results.study.sites_noun}."
+        )
+    accuracy, balanced = scores["accuracy"] or 0.0, scores["balanced_accuracy"] or 0.0
+    if lacks_skill(results, model):
+        sentences.append(
+            f"{model.label} does {results.task.chance} {where} (AUC {auc:.2f}). Do not rely on its predictions or "
+            "explanations; look for better predictors."
+        )
+    elif accuracy - balanced > FLATTERING_ACCURACY:
+        sentences.append(
+            f"{model.label} often misses the rarer classes. Its accuracy of {accuracy:.0%} flatters it: with every "
+            f"class counting equally, that is {balanced:.0%}. Use its probabilities, not only its likeliest class."
+        )
+    return sentences
+
+
+def _about_sets(results: StudyResults, model: Model) -> list[str]:
+    if results.has(PREDICTION_SETS(model)) and (refusal := results[PREDICTION_SETS(model)].refusal):
+        return [f"{model.label} has no prediction sets. {refusal}"]
+    return []
+
+
 def _about_intervals(results: StudyResults, model: Model) -> list[str]:
     if not results.has(INTERVALS(model)):
         return []
@@ -53,6 +88,8 @@ def _about_intervals(results: StudyResults, model: Model) -> list[str]:
 
 
 def model_warnings(results: StudyResults, model: Model) -> list[str]:
+    if results.target.is_classes:
+        return _about_class_skill(results, model) + _about_sets(results, model)
     return _about_skill(results, model) + _about_intervals(results, model)
 
 

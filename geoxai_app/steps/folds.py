@@ -7,7 +7,7 @@ import numpy as np
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.methods.validation.blocks import block_size, blocks
-from geoxai_app.methods.validation.folds import Split, group_folds, splits
+from geoxai_app.methods.validation.folds import Split, group_folds, splits, stratified_folds
 from geoxai_app.methods.validation.matched_folds import matched_folds
 from geoxai_app.sphere import unit_vectors
 from geoxai_app.steps import Context, Result, Step
@@ -73,7 +73,9 @@ def _random(context: Context, _: OnProgress) -> Folds:
     study = context.study
     if study.data.folds:
         return Folds(_checked(_by_place(context, "fold"), "folds under [data]"))
-    return Folds(group_folds(context.observations.places, study.validation.folds, study.seed))
+    if (observations := context.observations).n_classes:
+        return Folds(stratified_folds(observations.places, observations.y, study.validation.folds, study.seed))
+    return Folds(group_folds(observations.places, study.validation.folds, study.seed))
 
 
 def _spatial(context: Context, _: OnProgress) -> SpatialFolds:

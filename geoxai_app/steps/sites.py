@@ -67,7 +67,7 @@ class SiteTable(Result):
 
     def as_sites(self, study: Study) -> Sites:
         unordered = frozenset(predictor.column for predictor in study.predictors if not predictor.ordered)
-        return Sites(self.table, self.predictors, study.ordered_levels, unordered)
+        return Sites(self.table, self.predictors, study.ordered_levels, unordered, tuple(self.facts.get("classes", ())))
 
     def geoseries(self) -> "geopandas.GeoSeries":
         import geopandas

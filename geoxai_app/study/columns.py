@@ -30,11 +30,12 @@ class ColumnReader:
     codes: list[str] = field(default_factory=list)
     censoring: Censoring = field(default_factory=Censoring)
 
-    def target(self, cells: pd.Series, target: Target) -> pd.Series:
+    def target_codes(self, cells: pd.Series, target: Target) -> Sequence[float]:
+        """The target's codes for no value."""
         measurements = parse_measurements(cells)
         codes = () if self.study.mobile else self._codes(target.column, measurements.numbers, None)
         self.censoring.add(target.column, measurements, cells.index)
-        return observed_values(cells, target, codes)
+        return codes
 
     def predictors(self, table: pd.DataFrame, settled: pd.DataFrame | None = None) -> pd.DataFrame:
         """`settled` holds the values of the measured rows, unless these are the measured rows."""
@@ -87,7 +88,9 @@ class ColumnReader:
 def observed_values(cells: pd.Series, target: Target, codes: Sequence[float]) -> pd.Series:
     measurements = parse_measurements(cells)
     if measurements.holds_words and not measurements.holds_annotated_numbers:
-        raise GeoXAIError(f"The target “{target.column}” holds text. Only regression is supported: choose a number.")
+        raise GeoXAIError(
+            f'The target “{target.column}” holds text, not numbers. Model it as classes (task = "classes").'
+        )
     numbers = measurements.numbers
     values = checked_numbers(cells, numbers.mask(numbers.isin(codes)), measurements.unreadable)
     if target.log and (values <= 0).any():

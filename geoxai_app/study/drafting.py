@@ -9,18 +9,20 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
 
+import pandas as pd
 import tomli_w
 from pyproj import CRS
 
-from geoxai_app.errors import GeoXAIError
+from geoxai_app.errors import GeoXAIError, listed
 from geoxai_app.inputs.keys import Raster
 from geoxai_app.inputs.names import alphabetical, find_name, folded, matching
 from geoxai_app.inputs.rasters.stack import Band, Stack
 from geoxai_app.inputs.tables import read_table, sheets_of
-from geoxai_app.settings import SUFFIXES
+from geoxai_app.settings import MAX_CLASSES, SUFFIXES
 from geoxai_app.study.assembling import Part, located
 from geoxai_app.study.calendar import CALENDAR, offered
 from geoxai_app.study.cells import Cells, check_size, surface_obstacle
+from geoxai_app.study.classes import class_cells, in_order
 from geoxai_app.study.crs_choices import CrsChoice, crs_choices
 from geoxai_app.study.guessing import Profile
 from geoxai_app.study.loading import validated
@@ -29,6 +31,7 @@ from geoxai_app.study.preparing import merged_notices, prepare
 from geoxai_app.study.sampling import stack_of
 from geoxai_app.study.schema import FORMAT, Data, Study
 from geoxai_app.study.stations import times_of
+from geoxai_app.study.task import may_be_codes
 
 TIME_ROLES = ("time", "time_of_day", "station")
 COLUMN_ROLES = ("id", "name", "x", "y", "location", "key", "split", "group", *TIME_ROLES)
@@ -46,9 +49,10 @@ GUESSED_KEYS: tuple[str, ...] = (
     *SECOND_ROLES,
 )
 GUESSED_KEYS += TIME_ROLES
+TASK_KEYS = {"task", "classes", "positive", "above"}
 SHEETS_TRIED = 12
 COMMENTS = {
-    "targets": 'What is predicted. Add unit = "..." for the charts, or log = true to model its logarithm.',
+    "targets": 'What is predicted. Add unit = "..." for the charts, and log = true, task = "classes" or above = 40.',
     "predictors": 'What it is predicted from. Each may have a label and a unit; kind = "category" marks classes.',
     "rasters": "Sites take the values of the bands that the table lacks, and every cell is predicted.",
     "[data]": "Files are found relative to this one.",
@@ -203,6 +207,40 @@ class Draft:
             ]
         return self
 
+    def target_classes(self) -> list[str]:
+        """What the target's classes are, or would be. None are listed if there are too many."""
+        column = self.profile.columns.get(self.target or "")
+        if column is None or column.distinct > 2 * MAX_CLASSES:
+            return []
+        return in_order(class_cells(column.cells, [*column.codes, *(self.data.get("missing") or ())]))
+
+    def looks_like_classes(self) -> bool:
+        """Words do, and so do 0 and 1."""
+        if (column := self.profile.columns.get(self.target or "")) is None:
+            return False
+        if column.numbers is None or isinstance(column.cells.dtype, pd.CategoricalDtype):
+            return not column.stray
+        return self.target_classes() == ["0", "1"] and not self.study["targets"][0].get("unit")
+
+    def guess_task(self) -> None:
+        """For a newly chosen target. Of two classes, the positive one is named."""
+        if not self.target:
+            return
+        target, classes = self.study["targets"][0], self.target_classes()
+        if not TASK_KEYS & set(target) and self.looks_like_classes():
+            target["task"] = "classes"
+        if target.get("task") == "classes" and len(classes) == 2 and TASK_KEYS & set(target) == {"task"}:
+            target["positive"] = classes[1]
+
+    def task_question(self) -> str:
+        """For whole numbers that may be codes, until something says which they are."""
+        column = self.profile.columns.get(self.target or "")
+        if column is None or column.numbers is None or {*TASK_KEYS, "log", "unit"} & set(self.study["targets"][0]):
+            return ""
+        if not may_be_codes(column.numbers.to_numpy(float)):
+            return ""
+        return f"Is “{self.target}” an amount, or codes of classes? It holds only {listed(self.target_classes(), 8)}."
+
     def _guess(self, role: str, column: str | None) -> None:
         if role not in self.data and column and column != self.target:
             self.data[role] = column
@@ -330,7 +368,7 @@ class Draft:
         """The study and what reading it does to the table, once it is certain to run."""
         self.places()
         if not self.target:
-            raise GeoXAIError("No column holds numbers to predict. Only regression is supported.")
+            raise GeoXAIError("Which column is to be predicted? Choose the target.")
         if self.data.get("time"):
             self.calendar()
         if not self.study["predictors"] and not self.data.get("calendar") and "buffers" not in self.study:

@@ -14,7 +14,7 @@ from geoxai_app.inputs.annotations import annotation_rows
 from geoxai_app.inputs.axes import AXES, rest_of_name
 from geoxai_app.inputs.joining import comparable
 from geoxai_app.inputs.names import alphabetical, folded, says, words
-from geoxai_app.settings import MAX_LEVELS
+from geoxai_app.settings import MAX_CLASSES, MAX_LEVELS
 from geoxai_app.study.column_profile import SITE, Column
 from geoxai_app.study.splits import SPLIT_SPELLINGS
 
@@ -23,6 +23,7 @@ NAME = (
     r"|название|наименование|\w*名称?|\w*名稱|\w*명"
 )
 OUTCOME = r"target|outcome|response|observed|no2|pm|pm2|pm25|pm10|o3|price|value|rate|smr|concentration"
+CLASS_OUTCOME = r"target|outcome|response|presence|occurrence"
 COORDINATE_WORDS = r"(coord(inate)?s?|centroid|utm|deg|point|decimal|verbatim|gps|wgs(84)?)*"
 KeyMatch = tuple[tuple[Any, ...], tuple[str, str]]  # how well the columns match, and their names
 NEAR_COPY = 0.98  # rank correlation
@@ -183,8 +184,12 @@ class Profile:
         unusable = {
             name for name in self.left_out(data, None) if name not in self.columns or not self.columns[name].stray
         }
-        usable = [name for name in self.numeric() if name not in unusable and self.columns[name].kind == "number"]
-        return next((name for name in usable if says(name, OUTCOME)), usable[-1] if usable else None)
+        columns = [column for name, column in self.columns.items() if name not in unusable]
+        numbers = [c.name for c in columns if c.numbers is not None and c.distinct and c.kind == "number"]
+        named = [name for name in numbers if says(name, OUTCOME)]
+        named += [c.name for c in columns if c.distinct <= MAX_CLASSES and says(c.name, CLASS_OUTCOME)]
+        leading_flag = [c.name for c in columns[:1] if set(c.text.str.lower()) - {""} == {"true", "false"}]
+        return next(iter([*named, *leading_flag, *reversed(numbers)]), None)
 
     def key_match(self, boundaries: "Profile", key: str | None, boundary_key: str | None) -> KeyMatch | None:
         """The table's and the boundaries' columns that share the most values, with those that are given."""

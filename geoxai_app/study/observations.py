@@ -13,6 +13,7 @@ from geoxai_app.settings import MIN_TRAINING_PLACES
 from geoxai_app.study.assembling import UNSTATED, Part, Prepared, check_ids, main_part
 from geoxai_app.study.calendar import with_calendar
 from geoxai_app.study.censoring import mostly_censored
+from geoxai_app.study.classes import read_target
 from geoxai_app.study.columns import ColumnReader, levels_of
 from geoxai_app.study.deriving import along_route, with_buffers, with_ratio
 from geoxai_app.study.locations import centres, read_outline
@@ -37,7 +38,7 @@ def read_observations(
     else:
         check_ids(part.ids)
     table, reader = part.table, ColumnReader(study)
-    observed = reader.target(table[target.column], target)
+    observed, classes = read_target(table[target.column], target, reader.target_codes(table[target.column], target))
     if not (measured := observed.notna()).any():
         raise GeoXAIError(f"No row has a value of “{target.column}”.")
     notices = part.notices() | {"mostly_censored": mostly_censored(reader.censoring, observed, target.column)}
@@ -50,10 +51,13 @@ def read_observations(
     if study.data.time:
         described = described.assign(**station_columns(part, study.data, places["place"], times))
         check_ids(described["id"].rename(study.data.id))
-    sites = Sites(described.reset_index(drop=True), predictors.reset_index(drop=True), study.ordered_levels)
+    sites = Sites(
+        described.reset_index(drop=True), predictors.reset_index(drop=True), study.ordered_levels, classes=classes
+    )
     _check_trainable(study, sites, target)
     notices |= split_notices | reader.notices() | {"notes": part.notes + buffer_notes + place_notes}
-    return Prepared(sites, part.geometry.reset_index(drop=True), outline, notices, part.tables, part.facts)
+    facts = part.facts | ({"classes": list(classes)} if classes else {})
+    return Prepared(sites, part.geometry.reset_index(drop=True), outline, notices, part.tables, facts)
 
 
 def _places(geometry: geopandas.GeoSeries, measured: pd.Series) -> tuple[pd.DataFrame, list[str]]:
@@ -135,7 +139,8 @@ def _check_trainable(study: Study, sites: Sites, target: Target) -> None:
             f"At least {MIN_TRAINING_PLACES} are needed.{hint}"
         )
     if np.ptp(sites.observed[sites.training]) == 0:
-        raise GeoXAIError(f"“{target.column}” is the same at every training site, so there is nothing to predict.")
+        same = f"“{sites.classes[int(sites.observed[sites.training[0]])]}”" if sites.classes else "the same"
+        raise GeoXAIError(f"“{target.column}” is {same} at every training site, so there is nothing to predict.")
     training = sites.predictors.iloc[sites.training]
     if empty := [name for name in study.table_predictors if training[name].isna().all()]:
         raise GeoXAIError(f"The predictor “{empty[0]}” has no value at any training site. Leave it out.")

@@ -22,6 +22,7 @@ def prepare(study: Study, target: Target, files: dict[str, Path], on_progress: O
         pd.concat([main.sites.table, places.sites.table], ignore_index=True),
         pd.concat([main.sites.predictors, places.sites.predictors], ignore_index=True),
         main.sites.ordered,
+        classes=main.sites.classes,
     )
     geometry = pd.concat([main.geometry, places.geometry], ignore_index=True)
     notices = merged_notices(main.notices, places.notices)

@@ -12,7 +12,7 @@ from geoxai_app.sphere import degrees
 from geoxai_app.study.assembling import Part
 from geoxai_app.study.cells import check_size, surface_obstacle
 from geoxai_app.study.censoring import Censoring, mostly_censored
-from geoxai_app.study.columns import observed_values
+from geoxai_app.study.classes import read_target
 from geoxai_app.study.drafting import Draft
 from geoxai_app.study.loading import validated
 from geoxai_app.study.locations import centres, drawn_shapes
@@ -38,6 +38,7 @@ class Preview:
     notices: dict[str, list[Any]]
     second_points: np.ndarray | None = None
     second_sentence: str = ""
+    class_counts: dict[str, int] | None = None
 
 
 def preview(draft: Draft, problems: list[str]) -> Preview:
@@ -83,7 +84,8 @@ def _add_columns(drawn: Preview, draft: Draft, part: Part) -> None:
     data, columns, censoring = draft.checked_data(), draft.profile.columns, Censoring()
     target = validated(Target, draft.study["targets"][0], "The target needs")
     codes = codes_in(columns[target.column].measurements.numbers, data.missing)
-    observed = observed_values(part.table[target.column], target, codes)
+    observed, classes = read_target(part.table[target.column], target, codes)
+    drawn.class_counts = {name: int((observed == k).sum()) for k, name in enumerate(classes)}
     numeric = [entry["column"] for entry in draft.study.get("predictors", []) if entry.get("kind") != "category"]
     for name in (target.column, *numeric):
         if name not in columns:

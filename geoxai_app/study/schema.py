@@ -370,7 +370,7 @@ class Study(Section):
         return self._predictor_settings() | {
             "data": self.data.model_dump(mode="json", exclude=PLACE_KEYS),
             "derived": self.model_dump(mode="json", include={"mobile", "mortality"}),
-            "target": [target.column, target.year, target.log],
+            "target": [target.column, target.year, target.log, *target.classing],
             "seed": self.seed if self.data.test_share else None,
         }
 
@@ -395,7 +395,7 @@ class Study(Section):
     def target(self, key: str | None) -> Target:
         """A column alone is its first year."""
         for target in self.targets:
-            if key in (None, target.key, target.column):
+            if key in (None, target.key, target.name):
                 return target
         known = ", ".join(target.key for target in self.targets)
         raise GeoXAIError(f"“{key}” is not a target of {self.title}. Its targets are: {known}.")

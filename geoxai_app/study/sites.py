@@ -25,6 +25,7 @@ class Sites:
     predictors: pd.DataFrame  # floats, or text for a category
     ordered: dict[str, list[str]] = field(default_factory=dict)  # the levels that the study lists
     unordered: frozenset[str] = frozenset()  # those of them that are an input each, and not one numbered input
+    classes: tuple[str, ...] = ()  # of a target of classes, whose `observed` numbers them from 0
 
     @property
     def is_ratio(self) -> bool:

@@ -1,26 +1,37 @@
 """What kind of thing is predicted: its scale, its scores, a site's error, what a miss is, and its intervals."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
+from geoxai_app.methods.classes import likeliest, perfect_prediction, probability_of
+from geoxai_app.methods.validation.class_scores import class_scores
 from geoxai_app.methods.validation.data_checks import robust_sd
 from geoxai_app.methods.validation.scores import Scores, score
+from geoxai_app.settings import MAX_CLASSES
 from geoxai_app.study.sites import Sites
 from geoxai_app.study.variables import Target
 
 WILD_ERROR = 6  # robust standard deviations
 LARGEST_LOGARITHM = 700  # beyond, its exponential is no float
+ROWS_PER_CODE = 3
 
 
 @dataclass(frozen=True)
 class Task:
     """A number, modelled as it is."""
 
+    score_names: ClassVar[dict[str, str]] = {"r2": "R²", "rmse": "RMSE", "mae": "MAE"}
+    skill: ClassVar[str] = "r2"  # the score that is quoted first; higher is better
+    loss: ClassVar[str] = "rmse"  # the one that models are ranked by; lower is better
+    no_skill: ClassVar[float] = 0.0  # a skill of this or less is of no use
+    chance: ClassVar[str] = "no better than the mean"
+
     target: Target
     minimum: float = -np.inf  # on the modelled scale
     maximum: float = np.inf
+    classes: tuple[str, ...] = ()
 
     @property
     def unit(self) -> str:
@@ -44,6 +55,25 @@ class Task:
     def errors(self, observed: Any, predicted: Any) -> Any:
         """Signed; NaN where nothing was observed."""
         return observed - predicted
+
+    def misfits(self, observed: Any, predicted: Any) -> Any:
+        """What is a miss once it reaches the tolerance."""
+        return self.errors(observed, predicted)
+
+    def typical_misfit(self, misfits: np.ndarray) -> Scores:
+        return {"rmse": float(np.sqrt(np.mean(misfits**2))) if len(misfits) else None}
+
+    def perfect(self, observed: np.ndarray) -> np.ndarray:
+        """The prediction that would have no error."""
+        return perfect_prediction(observed, len(self.classes))
+
+    def explained(self, predicted: np.ndarray) -> np.ndarray:
+        """The one number of each prediction that its contributions add up to."""
+        return predicted
+
+    def usual_outcome(self, prediction: np.ndarray) -> int | None:
+        """For one row: the class whose probability that is."""
+        return None
 
     def tolerance(self, held_out_errors: np.ndarray) -> float:
         """The error from which a prediction is a miss: the RMSE, less any wild errors.
@@ -76,6 +106,56 @@ class LogTask(Task):
         return np.exp(np.minimum(modelled, LARGEST_LOGARITHM))
 
 
+class ClassTask(Task):
+    """Classes, numbered from 0 and predicted as `methods.classes` describes."""
+
+    score_names: ClassVar[dict[str, str]] = {
+        "auc": "AUC",
+        "log_loss": "Log loss",
+        "brier": "Brier score",
+        "accuracy": "Accuracy",
+        "balanced_accuracy": "Balanced accuracy",
+    }
+    skill, loss, no_skill, chance = "auc", "brier", 0.6, "little or no better than chance"
+
+    @property
+    def unit(self) -> str:
+        return ""
+
+    def scores(self, observed: np.ndarray, predicted: np.ndarray) -> Scores:
+        return class_scores(observed, predicted)
+
+    def errors(self, observed: Any, predicted: Any) -> Any:
+        """Of two classes, 1 or 0 less the probability. Of more, what the observed class's probability lacks of 1."""
+        return observed - predicted if len(self.classes) == 2 else 1 - probability_of(observed, predicted)
+
+    def misfits(self, observed: Any, predicted: Any) -> Any:
+        """1 where misclassified, and else 0."""
+        return np.sign(np.abs(observed - likeliest(predicted)))
+
+    def typical_misfit(self, misfits: np.ndarray) -> Scores:
+        return {"misclassified": float(misfits.mean()) if len(misfits) else None}
+
+    def explained(self, predicted: np.ndarray) -> np.ndarray:
+        """The probability of the positive class of two, or else of the likeliest."""
+        return predicted if predicted.ndim == 1 else predicted.max(axis=1)
+
+    def usual_outcome(self, prediction: np.ndarray) -> int | None:
+        return 1 if prediction.ndim == 1 else int(prediction[0].argmax())
+
+    def tolerance(self, held_out_errors: np.ndarray) -> float:
+        """Neighbours miss, as a group, if half of them are misclassified."""
+        return 0.5
+
+
+def may_be_codes(numbers: np.ndarray) -> bool:
+    """Whether they are a few whole numbers, each used again and again, as the codes of classes are."""
+    known = numbers[~np.isnan(numbers)]
+    distinct = np.unique(known)
+    is_few = 2 <= len(distinct) <= min(MAX_CLASSES, len(known) / ROWS_PER_CODE)
+    return is_few and bool((distinct == distinct.round()).all())
+
+
 def _bounds_shown(target: Target, measured: np.ndarray) -> tuple[float, float]:
     """Counts and concentrations stop at 0, and shares at 1 or 100% too."""
     if measured.min() < 0:
@@ -87,6 +167,8 @@ def _bounds_shown(target: Target, measured: np.ndarray) -> tuple[float, float]:
 
 def task_of(target: Target, sites: Sites | None = None) -> Task:
     """With `sites`, it knows the target's bounds: the study's, or else those that the training data show."""
+    if target.is_classes:
+        return ClassTask(target, 0.0, 1.0, sites.classes if sites else ())
     task = LogTask(target) if target.log else Task(target)
     if sites is None:
         return task

@@ -13,7 +13,7 @@ from geoxai_app.inputs.names import alphabetical, find_name
 from geoxai_app.inputs.tables import sheets_of
 from geoxai_app.service.library import Choices
 from geoxai_app.settings import MAX_REPEATED_SITES
-from geoxai_app.study.drafting import COLUMN_ROLES, SECOND_ROLES, Draft
+from geoxai_app.study.drafting import COLUMN_ROLES, SECOND_ROLES, TASK_KEYS, Draft
 from geoxai_app.web.layer_choices import add_layer, set_layers
 
 OPTIONAL_ANALYSES = {
@@ -46,6 +46,7 @@ DEPENDING = {
     "predict_encoding": SECOND_ROLES,
     "time": ("time_of_day", "station"),
 }
+NUMBER_KEYS = ("log", "minimum", "maximum", "tolerance")
 Form = MultiDict[str, str]
 
 
@@ -69,7 +70,8 @@ def apply_form(choices: Choices, form: Form, files: dict[str, str], layers: Sequ
         unusable, columns = _unusable(draft), _columns(draft)
         _set_analyses(draft.study, form.getlist("analysis"))
         _set_predictors(choices, form, unusable, columns)
-        _set_target(choices, form)
+        with noting(problems):
+            _set_target(choices, form)
         with noting(problems):
             draft.data["crs"] = _crs(form.get("crs_choice") or form.get("crs", ""), draft.data.get("crs"))
         with noting(problems):
@@ -227,7 +229,8 @@ def _set_target(choices: Choices, form: Form) -> None:
     draft, column = choices.draft, form["target"]
     first, *others = draft.study.get("targets") or [{}]
     typed = {key: form.get(key, "").strip() for key in ("label", "unit")} | {"log": "log" in form}
-    if draft.target in (None, column):
+    is_same = draft.target in (None, column)
+    if is_same:
         first = first | typed
     else:  # a name and a unit stay with their column
         former = choices.predictor(first["column"]) | {"label": typed["label"], "unit": typed["unit"]}
@@ -238,9 +241,49 @@ def _set_target(choices: Choices, form: Form) -> None:
         names = {key: form.get(f"{key}:{column}", "").strip() for key in ("label", "unit")}
         listed = next((target for target in others if target["column"] == column), {"years": first.get("years", "")})
         first = listed | (typed if "run" in form else _filled(names))
-    others = [target for target in others if target["column"] != column]
+    if not is_same:
+        others = [target for target in others if target["column"] != column]
     draft.study["targets"] = [_filled(first | {"column": column}), *others] if column else []
     draft.study["predictors"] = [entry for entry in draft.study["predictors"] if entry["column"] != column]
+    if column and "task" in form and (is_same or "run" in form):
+        _set_task(draft, form)
+    if not is_same:
+        draft.guess_task()
+
+
+def _set_task(draft: Draft, form: Form) -> None:
+    """Only what needs saying is written: a plain number has no key, and an unchanged choice keeps its own."""
+    target, chosen = draft.study["targets"][0], form["task"]
+    if not chosen:
+        return
+    stated = {key: target.pop(key) for key in TASK_KEYS & set(target)}
+    if chosen == "number":
+        if draft.task_question() or draft.looks_like_classes() or stated.get("task") == "number":
+            target["task"] = "number"
+        return
+    for key in NUMBER_KEYS:
+        target.pop(key, None)
+    if chosen == "above":
+        column = draft.profile.columns[target["column"]]
+        if column.numbers is None:
+            target |= stated
+            raise GeoXAIError(f"“{column.name}” holds no numbers, so it cannot be above a limit.")
+        target["above"] = stated.get("above", float(f"{column.numbers.median():.2g}"))
+        target["above"] = _limit(form["above"]) if "above" in form else target["above"]
+        return
+    target["task"] = "classes"
+    if form.get("positive"):
+        target["positive"] = form["positive"]
+    elif "classes" in stated:
+        target["classes"] = stated["classes"]
+    draft.guess_task()
+
+
+def _limit(typed: str) -> float:
+    with suppress(ValueError):
+        if math.isfinite(limit := float(typed.replace("−", "-"))):
+            return limit
+    raise GeoXAIError(f"“{typed}” is not a limit to exceed. Write it like 40 or 0.5.")
 
 
 def _set_analyses(study: dict[str, Any], ticked: list[str]) -> None:

@@ -1,5 +1,6 @@
 """The editor's form: what a request changes, and what is drawn in answer."""
 
+from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
@@ -55,8 +56,21 @@ class EditorForm:
                     f"The table does not have these columns, so they are left out: {', '.join(absent)}."
                 )
             draft.complete()
+            if not self._is_saved_target():
+                draft.guess_task()
             targets = [target["column"] for target in draft.study.get("targets", [])]
             draft.study["predictors"] = [entry for entry in draft.study["predictors"] if entry["column"] not in targets]
+
+    def _is_saved_target(self) -> bool:
+        """A study file that models a column as a number goes on doing so, unless the user says otherwise."""
+        saved = self._choices.saved or {}
+        columns = [entry if isinstance(entry, str) else entry["column"] for entry in saved.get("targets", [])]
+        return self._choices.draft.target in columns
+
+    def _task_question(self) -> str:
+        with suppress(GeoXAIError):  # a table that cannot be read is reported elsewhere
+            return self._choices.draft.task_question()
+        return ""
 
     def receive(self) -> bool:
         """Keeps the form's changes. Returns whether the study is saved and may run."""
@@ -90,7 +104,8 @@ class EditorForm:
         )
         ticked = {entry["column"] for entry in draft.study.get("predictors", [])}
         self._redraw = other_table or bool(self._elsewhere or self._replaced)
-        if "run" in form and not self._redraw and not self._problems:
+        is_settled = self._is_saved_target() or not self._task_question()
+        if "run" in form and is_settled and not self._redraw and not self._problems:
             with noting(self._problems):
                 library.finish(self._name, self._choices)
                 return True
@@ -131,6 +146,8 @@ class EditorForm:
             {"remove", "discard", "layer_action"} & set(request.form) or any(request.files.values())
         )
         shown = self._table() | self._preview() | described_layers(draft)
+        if (question := self._task_question()) and not self._is_saved_target():
+            problems.append(f"{question} Choose which under “Predict it as”.")
         return render_template(
             "editor.html",
             title=draft.study.get("title"),
@@ -144,6 +161,7 @@ class EditorForm:
             study=draft.study,
             data=draft.data,
             target=(draft.study.get("targets") or [{}])[0],
+            undecided=bool(question),
             used=[entry["column"] for entry in draft.study.get("predictors", [])],
             analyses=OPTIONAL_ANALYSES,
             encodings=ENCODINGS,
@@ -162,6 +180,7 @@ class EditorForm:
             profile, columns = draft.profile, draft.profile.columns
             shown["entries"] = {column: choices.predictor(column) for column in columns}
             shown["profile"], shown["read"] = profile, profile.table.attrs
+            shown["classes"] = draft.target_classes()
             shown["rows"] = zip(*(column.text[:PREVIEW_ROWS] for column in columns.values()), strict=True)
             shown["asks_decimal"] = UNSURE in profile.table.attrs["other_decimals"].values()
             shown["other_sheets"] = sheets_of(draft.files[data.get("predict_at") or data["file"]])

@@ -11,6 +11,7 @@ from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
 from geoxai_app.analyses.forward import FORWARD
 from geoxai_app.analyses.intervals import INTERVALS
+from geoxai_app.analyses.prediction_sets import PREDICTION_SETS
 from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.analyses.similarity import SIMILARITY
 from geoxai_app.errors import GeoXAIError
@@ -26,8 +27,10 @@ from geoxai_app.web.view import FRESH, Watcher, step_names
 
 WATCHER = Watcher(
     "inspector",
-    ("site", "time", "model", "size", "diagram", "bars", "tab", "bandwidth", "share", "whatif", "predictor"),
-    step_names(SITES, PREDICTIONS, SHAP, SIMILAR, CASES, CROSS_VALIDATION, FORWARD, INTERVALS, SIMILARITY),
+    ("site", "time", "model", "size", "diagram", "bars", "tab", "bandwidth", "share", "whatif", "predictor", "outcome"),
+    step_names(
+        SITES, PREDICTIONS, SHAP, SIMILAR, CASES, CROSS_VALIDATION, FORWARD, INTERVALS, PREDICTION_SETS, SIMILARITY
+    ),
 )
 FRAGMENTS = ("headline", "verdicts", "why", "neighbours", "diagram", "leaf-legend", "selected")
 

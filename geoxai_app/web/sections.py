@@ -24,6 +24,19 @@ Blocks = list[Block]
 WAITING = "This appears as soon as its results are computed."
 
 
+def of_classes(results: Results) -> bool:
+    return results.target.is_classes
+
+
+def of_amounts(results: Results) -> bool:
+    return not results.target.is_classes
+
+
+def of_one_number(results: Results) -> bool:
+    """An amount, or the probability of one of two classes."""
+    return results.target.most_classes <= 2
+
+
 @dataclass(frozen=True)
 class Scene:
     """What a section is drawn from."""
@@ -60,6 +73,7 @@ class Section:
     half: bool = False  # shares its row where there is room
     grows: bool = False  # is rebuilt as any further result arrives
     reported: bool = True  # is part of the exported report
+    applies: Callable[[Results], bool] | None = None  # if not to every study that has its needs
 
     def _fixed_needs(self, results: StudyResults) -> list[Step[Result]]:
         return [*self.needs, *(step(model) for step in self.of_core for model in core_models(results))]
@@ -70,6 +84,8 @@ class Section:
         return self.models(results) if self.models else results.models_with(*self.of_model)
 
     def suits(self, results: StudyResults) -> bool:
+        if self.applies and not self.applies(results):
+            return False
         return results.offers(*self._fixed_needs(results)) and bool(self._offered(results) or not self.of_model)
 
     def blocks(self, results: StudyResults, view: View) -> Blocks:

@@ -20,6 +20,7 @@ from geoxai_app.figures.map_figure import Overlay
 from geoxai_app.figures.network_diagram import network_diagram
 from geoxai_app.figures.waterfall import BARS, waterfall
 from geoxai_app.figures.whereabouts import town_of, where_the_weight_lies
+from geoxai_app.methods.classes import likeliest
 from geoxai_app.models.base import Model, reference_model
 from geoxai_app.models.local import AdjustableFit
 from geoxai_app.service.cell_results import cell_at, with_cells
@@ -57,7 +58,8 @@ def _model(results: StudyResults, view: View) -> Model:
 
 def _explain(results: StudyResults, view: View) -> Explanation:
     """A what-if holds only on the tab that shows its changes."""
-    subject = subject_at(results, view.row(results), view.changes if view.tab == DEFAULTS["tab"] else None)
+    changes = view.changes if view.tab == DEFAULTS["tab"] else None
+    subject = subject_at(results, view.row(results), changes, view.class_asked(results))
     model = _model(results, view)
     return explain_site(results, subject, model, view.adjusted(results[FIT(model)]))
 
@@ -107,6 +109,8 @@ def _explained(results: StudyResults, view: View) -> dict[str, Any]:
         "spread": shown.spread is not None,
         "buffers": any(predictor.radius for predictor in results.study.predictors),
         "factors": results.task.is_transformed,
+        "classes": results.task.classes,
+        "outcome": shown.outcome,
     }
     drawn = _as_drawn(overlay, view)
     return {
@@ -149,7 +153,15 @@ def _neighbours(results: StudyResults, explanation: Explanation) -> Markup:
     if not results.has(SIMILAR(model)):
         return render("pending_neighbours", study=results.study)
     similar, town = results[SIMILAR(model)], town_of(results, explanation.row)
-    errors = results[HELD_OUT(model)].errors if results.has(HELD_OUT(model)) else np.full(len(sites), np.nan)
+    held_out, of_classes = results[HELD_OUT(model)] if results.has(HELD_OUT(model)) else None, bool(sites.classes)
+
+    def outcome(other: int) -> str:
+        if held_out is None or np.isnan(held_out.errors[other]):
+            return "–"
+        if not of_classes:
+            return formats.effect(held_out.errors[other])
+        return f"✗ {sites.classes[int(likeliest(held_out.predicted[[other]])[0])]}" if held_out.misfits[other] else "✓"
+
     rows = [
         {
             "row": other,
@@ -159,9 +171,16 @@ def _neighbours(results: StudyResults, explanation: Explanation) -> Markup:
             or sites.names[other]
             or ("" if town_of(results, other) == town else town_of(results, other)),
             "closeness": f"{close:,.{closeness.decimals}f}",
-            "observed": formats.level(sites.observed[other]),
-            "residual": "–" if np.isnan(errors[other]) else formats.effect(errors[other]),
+            "observed": formats.observed_level(sites.observed[other]),
+            "residual": outcome(other),
         }
         for other, close in zip(similar.rows[explanation.row], similar.closeness[explanation.row], strict=True)
     ]
-    return render("neighbours", rows=rows, study=results.study, closeness=closeness, unit=formats.effect_unit)
+    return render(
+        "neighbours",
+        rows=rows,
+        study=results.study,
+        closeness=closeness,
+        unit=formats.effect_unit,
+        of_classes=of_classes,
+    )

@@ -7,6 +7,7 @@ from flask import get_template_attribute
 from markupsafe import Markup
 
 from geoxai_app.figures import theme, wording
+from geoxai_app.figures.class_verdict import class_bars
 from geoxai_app.figures.formats import Formats
 from geoxai_app.figures.verdict import verdict_on
 from geoxai_app.figures.verdict_scale import scales
@@ -59,7 +60,7 @@ def site_heading(results: StudyResults, row: int, time: str = "") -> Markup:
         target=results.target.title,
         ratio=wording.ratio_line(results, row),
         few=sites.is_ratio and sites.table["few"].iat[row] in (True,),
-        observed=formats.measured(sites.observed[row]),
+        observed=formats.observed(sites.observed[row]),
         repeats=_repeats(results, row),
         absence=_absence(results, row, time),
         censored=wording.censored_line(results, row),
@@ -68,15 +69,17 @@ def site_heading(results: StudyResults, row: int, time: str = "") -> Markup:
 
 def verdict_cards(results: StudyResults, explanations: list[Explanation], shown: Explanation) -> Markup:
     verdicts = [verdict_on(results, explanation) for explanation in explanations]
+    drawn = [None] * len(verdicts) if results.task.classes else scales(results, verdicts)
     cards = [
         render(
             "verdict_card",
             verdict=verdict,
             scale=scale,
+            bars=class_bars(results, verdict.explanation, verdict.sets) if results.task.classes else None,
             shown=verdict.explanation is shown,
             style=theme.CASE_STYLES.get(verdict.case.label) if verdict.case else None,
             study=results.study,
         )
-        for verdict, scale in zip(verdicts, scales(results, verdicts), strict=True)
+        for verdict, scale in zip(verdicts, drawn, strict=True)
     ]
     return render("verdicts", cards=cards)

@@ -37,6 +37,8 @@ class View:
     diagram: str = "activation"
     bars: str = "top"
     predictor: str = ""
+    outcome: str = ""
+    threshold: str = ""
     round: str = ""
     bandwidth: str = ""
     share: str = ""
@@ -78,6 +80,10 @@ class View:
         with suppress(GeoXAIError):  # the inspector says what is wrong with an address
             step = timeline.step_at(self.time) if self.time else timeline.step_of_row[self.row(results)]
         return timeline.moment(step, self.period)
+
+    def class_asked(self, results: StudyResults) -> int | None:
+        """None too for a class of another target."""
+        return results.task.classes.index(self.outcome) if self.outcome in results.task.classes else None
 
     def number(self, key: str) -> float | None:
         try:

@@ -53,8 +53,6 @@ class FittedModel:
     ) -> None:
         if not hasattr(model, "predict"):
             raise GeoXAIError(f"model must be a fitted regressor or classifier, not {type(model).__name__}.")
-        if is_classifier(model) and split and not classes:
-            raise GeoXAIError("A study cannot take a classifier. Only regression is supported.")
         check_gives_probabilities(model)
         self.classes = tuple(classes or model.classes_) if is_classifier(model) else ()
         self._of_class: dict[int, FittedModel] = {}
@@ -111,7 +109,7 @@ class FittedModel:
 
         Predict with rows of `X` under their own index labels: the copy may use a column that this model dropped.
         """
-        labels = pd.Series(self.classes).to_numpy()[y.astype(int)] if self.classes else y
+        labels = np.array([self.classes[k] for k in y.astype(int)]) if self.classes else y
         inputs = self._predictor.inputs(self._predictor.table.iloc[rows])
         return replace(self._predictor, model=refit(self.model, inputs, labels))
 

@@ -127,7 +127,9 @@ class Forest:
     def average(self, nodes: np.ndarray, usable: np.ndarray | bool = True) -> np.ndarray:
         """Each row's mean node value over its usable trees."""
         if self.value.ndim > 1:
-            return np.column_stack([np.mean(shares[nodes], axis=1, where=usable) for shares in self.value.T])
+            counted = np.broadcast_to(usable, nodes.shape)
+            by_tree = (self.value[nodes[:, tree]] * counted[:, [tree]] for tree in range(nodes.shape[1]))
+            return sum(by_tree) / counted.sum(axis=1, keepdims=True)
         return np.mean(self.value[nodes], axis=1, where=usable)
 
     def unseen(self, n_rows: int, training: np.ndarray) -> np.ndarray:

@@ -73,6 +73,15 @@ def giveaways(X: np.ndarray, y: np.ndarray) -> list[int]:
     return []
 
 
+def class_giveaways(X: np.ndarray, y: np.ndarray) -> list[int]:
+    """One column on which no two classes overlap."""
+    for j, column in enumerate(X.T):
+        ranges = pd.Series(column).groupby(y).agg(["min", "max", "count"]).sort_values("min")
+        if ranges["count"].min() >= MOST_WILD and (ranges["min"].to_numpy()[1:] > ranges["max"].to_numpy()[:-1]).all():
+            return [j]
+    return []
+
+
 def coordinate_copies(X: np.ndarray, lon: np.ndarray, lat: np.ndarray) -> list[int]:
     """Columns that are a coordinate in some projection: nearly a plane over the map, or ranked as one axis is."""
     place, ranks = np.column_stack([lon, lat]), pd.DataFrame(X).rank().to_numpy()

@@ -8,6 +8,7 @@ from geoxai_app.analyses.cases import CASES, SIMILAR
 from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.model_step import ModelStep
+from geoxai_app.analyses.prediction_sets import PREDICTION_SETS
 from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.figures.colouring import observed
 from geoxai_app.figures.network_diagram import network_diagram
@@ -22,7 +23,7 @@ from geoxai_app.web.blocks import Chart, Heading, SideBySide, Text, Titled
 from geoxai_app.web.components import macro, rendered
 from geoxai_app.web.sections import Blocks, Scene, Section, Tab
 
-KEYS = ("site", "versus")
+KEYS = ("site", "versus", "outcome")
 
 
 def _rows(scene: Scene) -> list[int]:
@@ -40,7 +41,7 @@ def overview(scene: Scene) -> Blocks:
         {
             "id": results.sites.ids[row],
             "name": formats.site(row),
-            "observed": formats.measured(results.sites.observed[row]),
+            "observed": formats.observed(results.sites.observed[row]),
             "town": town_of(results, row),
             "verdicts": [
                 verdict_on(results, explain_site(results, row, model)) for model in paired_with(results, scene.model)
@@ -56,7 +57,11 @@ def overview(scene: Scene) -> Blocks:
 
 def waterfalls(scene: Scene) -> Blocks:
     results, rows = scene.results, _rows(scene)
-    figures = on_one_scale([waterfall(results, explain_site(results, row, scene.model)) for row in rows])
+    outcome = scene.view.class_asked(results)
+    if outcome is None:  # both are of one class, or the scale would not be one
+        outcome = explain_site(results, rows[0], scene.model).outcome
+    explanations = [explain_site(results, subject_at(results, row, outcome=outcome), scene.model) for row in rows]
+    figures = on_one_scale([waterfall(results, explanation) for explanation in explanations])
     caption = "Both on one scale. Red bars raise the prediction, blue bars lower it (SHAP)."
     charts = [Titled(scene.formats.site(row), Chart(figure)) for row, figure in zip(rows, figures, strict=True)]
     return [Heading("Why each prediction", caption, controls=scene.switch), SideBySide(charts)]
@@ -73,7 +78,9 @@ def patterns(scene: Scene) -> Blocks:
 
 
 def _section(id: str, build: Callable[[Scene], Blocks], *of_model: ModelStep[Result]) -> Section:
-    return Section(id, build, (), of_model, (SHAP, SIMILAR), KEYS, uses=(CASES, INTERVALS), reported=False)
+    return Section(
+        id, build, (), of_model, (SHAP, SIMILAR), KEYS, uses=(CASES, INTERVALS, PREDICTION_SETS), reported=False
+    )
 
 
 COMPARE = Tab(

@@ -2,6 +2,7 @@
 
 from markupsafe import Markup
 
+from geoxai_app.analyses.class_contributions import CLASS_SHAP, MOST_SITES
 from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.years import YEARS, yearly_model
 from geoxai_app.figures import drivers, wording
@@ -10,7 +11,7 @@ from geoxai_app.figures.map_layers import shown_layer
 from geoxai_app.figures.static_maps import small_multiples
 from geoxai_app.models.base import Model
 from geoxai_app.web.blocks import Chart, Control, Heading, SideBySide, Text
-from geoxai_app.web.components import choice, macro, rendered
+from geoxai_app.web.components import Fragment, choice, macro, rendered
 from geoxai_app.web.sections import WAITING, Blocks, Scene, Section, Tab
 
 
@@ -29,6 +30,21 @@ def _column(scene: Scene) -> str:
     return results.study.predictors[drivers.ranked(results)[0]].column
 
 
+def _outcome(scene: Scene, models: list[Model]) -> int | None:
+    """The class asked for, if these models have explained each class."""
+    return scene.view.class_asked(scene.results) if scene.results.has(*map(CLASS_SHAP, models)) else None
+
+
+def _quantity(scene: Scene, outcome: int | None) -> str:
+    return scene.formats.probability_name(outcome) if scene.results.task.classes else "prediction"
+
+
+def _class_switch(scene: Scene, models: list[Model]) -> Blocks:
+    if len(classes := scene.results.task.classes) <= 2 or not scene.results.has(*map(CLASS_SHAP, models)):
+        return []
+    return [Control(Fragment(markup=macro("class_switch", classes, scene.view.outcome, None)))]
+
+
 def importance(scene: Scene) -> Blocks:
     results, count = scene.results, len(scene.results.study.predictors)
     cut = f" The top {drivers.MOST_BARS} of {count} are shown." if count > drivers.MOST_BARS else ""
@@ -40,13 +56,15 @@ def importance(scene: Scene) -> Blocks:
 
 
 def beeswarm(scene: Scene) -> Blocks:
+    outcome = _outcome(scene, [scene.model])
     caption = (
         f"A dot for each of {_drawn(scene, drivers.SWARM_SITES)}; further right, the predictor raises the "
-        f"prediction.{' Categories are grey.' if scene.results.sites.levels else ''}"
+        f"{_quantity(scene, outcome)}.{' Categories are grey.' if scene.results.sites.levels else ''}"
     )
     return [
         Heading("In which direction", caption, controls=scene.switch),
-        Chart(drivers.beeswarm(scene.results, scene.model)),
+        *_class_switch(scene, [scene.model]),
+        Chart(drivers.beeswarm(scene.results, scene.model, outcome)),
     ]
 
 
@@ -70,8 +88,10 @@ def dependence(scene: Scene) -> Blocks:
     results, column, models = scene.results, _column(scene), _models(scene)
     position = results.sites.predictors.columns.get_loc(column)
     gaps = results.sites.predictors[column].iloc[drivers.charted(results, models)].isna().sum()
+    outcome = _outcome(scene, models)
+    scale = f", and SHAP values are of the {_quantity(scene, outcome)}" if results.task.classes else ""
     caption = (
-        f"Each dot is one of {_drawn(scene, drivers.DEPENDENCE_SITES)}. "
+        f"Each dot is one of {_drawn(scene, drivers.DEPENDENCE_SITES if outcome is None else MOST_SITES)}{scale}. "
         "This shows what the models learned, not cause and effect."
     )
     if gaps and column not in results.sites.levels:
@@ -79,7 +99,8 @@ def dependence(scene: Scene) -> Blocks:
     title, hint = "How a predictor's contribution depends on its value", "Click a dot to select it on the map."
     return [
         Heading(title, caption, hint, scene.on_map(f"shap:{column}")),
-        SideBySide([Chart(drivers.dependence(results, position, model, models)) for model in models]),
+        *_class_switch(scene, models),
+        SideBySide([Chart(drivers.dependence(results, position, model, models, outcome)) for model in models]),
     ]
 
 
@@ -116,9 +137,9 @@ DRIVERS = Tab(
     "Drivers",
     (
         Section("importance", importance, of_model=(SHAP,), half=True),
-        Section("beeswarm", beeswarm, of_model=(SHAP,), half=True),
+        Section("beeswarm", beeswarm, of_model=(SHAP,), keys=("outcome",), uses=(CLASS_SHAP,), half=True),
         Section("side-by-side", side_by_side, of_model=(SHAP,), keys=("predictor",)),
-        Section("dependence", dependence, of_model=(SHAP,), keys=("predictor",)),
+        Section("dependence", dependence, of_model=(SHAP,), keys=("predictor", "outcome"), uses=(CLASS_SHAP,)),
         Section("groups", groups, of_model=(SHAP,)),
         Section("years", years, of_core=(SHAP,), uses=(YEARS,)),
     ),

@@ -34,7 +34,7 @@ def residuals(scene: Scene) -> Blocks:
     agreement = f" They correlate at {fixed(np.corrcoef(first, second)[0, 1], 2)}." if vary else ""
     caption = (
         f"Held-out residuals of {wording.drawn(results, errors.MOST_SITES)}.{agreement} A miss that both share "
-        "points to the data more than to a model."
+        f"points to the data more than to a model.{wording.residual_note(results)}"
     )
     return [
         Heading(title, caption, "Click a dot, or draw round several."),

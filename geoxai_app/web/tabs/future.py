@@ -4,6 +4,7 @@ from markupsafe import Markup
 
 from geoxai_app.analyses.forward import FORWARD
 from geoxai_app.figures import theme
+from geoxai_app.figures.formats import titled
 from geoxai_app.figures.headline import headline_sentence
 from geoxai_app.service.headline import scores_of
 from geoxai_app.web.blocks import Chart, Heading
@@ -26,13 +27,16 @@ def two_questions(scene: Scene) -> Blocks:
     scores = {model.label: scores_of(results, model) for model in results.models}
     scores = {label: by_kind for label, by_kind in scores.items() if set(QUESTIONS) <= set(by_kind)}
     bars = [
-        theme.row_bars(name, [by_kind[kind]["rmse"] for by_kind in scores.values()], colour)
+        theme.row_bars(name, [by_kind[kind][results.task.loss] for by_kind in scores.values()], colour)
         for kind, (name, colour) in QUESTIONS.items()
     ]
     figure = theme.chart(
         bars,
         theme.rows_height(len(scores), 34),
-        xaxis=theme.axis(f"{scene.formats.titled('RMSE')}; lower is better", fixedrange=True),
+        xaxis=theme.axis(
+            f"{titled(results.task.score_names[results.task.loss], results.task.unit)}; lower is better",
+            fixedrange=True,
+        ),
         yaxis=theme.label_axis(list(scores)),
         showlegend=True,
         margin={"l": 8, "r": 12, "t": 30, "b": 40},

@@ -1,9 +1,9 @@
 """The Local models tab: one site's own forest, the comparison of models, bandwidths and local maps."""
 
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
-from dash import dcc, html
 from markupsafe import Markup
 
 from geoxai_app.analyses.local import (
@@ -26,9 +26,11 @@ from geoxai_app.models.base import Model, reference_model
 from geoxai_app.models.local import AdjustableFit
 from geoxai_app.service.explanation import explain_site
 from geoxai_app.service.headline import scores_of
-from geoxai_app.web.blocks import Chart, Control, Heading, SideBySide, Table, Text, Titled
+from geoxai_app.service.subject import subject_at
+from geoxai_app.web.blocks import Chart, Heading, SideBySide, Table, Text, Titled
 from geoxai_app.web.components import rendered
 from geoxai_app.web.sections import Blocks, Scene, Section, Tab
+from geoxai_app.web.sliders import slider
 
 MOST_MAPPED = 6  # predictors
 
@@ -37,22 +39,6 @@ def _adjusted(scene: Scene) -> AdjustableFit:
     fitted = scene.view.adjusted(scene.results[FIT(scene.model)])
     assert isinstance(fitted, AdjustableFit)
     return fitted
-
-
-def _slider(label: str, key: str, value: float, low: float, high: float, step: float) -> Control:
-    """With no box to type in: Dash's shows a number beyond the range as the range's end, but does not send it."""
-    slider = dcc.Slider(
-        low,
-        high,
-        step,
-        value=value,
-        marks=None,
-        id={"view": key},
-        updatemode="drag",
-        allow_direct_input=False,
-        tooltip={"always_visible": True, "placement": "bottom"},
-    )
-    return Control(html.Div([html.Span(label), slider], className="choice", role="group", **{"aria-label": label}))  # type: ignore[arg-type]
 
 
 def controls(scene: Scene) -> Blocks:
@@ -64,15 +50,18 @@ def controls(scene: Scene) -> Blocks:
         f"{study.sites_noun} behind its own forest. The sliders regrow that forest, and change nothing else."
     )
     sliders = [
-        _slider(f"Bandwidth ({unit})", "bandwidth", fitted.bandwidth, low, high, step),
-        _slider("Local share of the prediction", "share", fitted.local_weight, 0, 1, 0.05),
+        slider(f"Bandwidth ({unit})", "bandwidth", fitted.bandwidth, low, high, step),
+        slider("Local share of the prediction", "share", fitted.local_weight, 0, 1, 0.05),
     ]
     return [Heading("A forest for each place", caption, controls=scene.switch), SideBySide(sliders)]
 
 
 def one_site(scene: Scene) -> Blocks:
     results, formats, row, fitted = scene.results, scene.formats, scene.view.row(scene.results), _adjusted(scene)
-    local, whole = explain_site(results, row, scene.model, fitted), explain_site(results, row, reference_model(results))
+    local = explain_site(
+        results, subject_at(results, row, outcome=scene.view.class_asked(results)), scene.model, fitted
+    )
+    whole = explain_site(results, replace(local.subject, outcome=local.outcome), reference_model(results))
     names = [wording.model_title(results, local), f"Global {whole.model.in_sentence}"]
     figures = on_one_scale([waterfall(results, local), waterfall(results, whole)])
     sides = [
@@ -82,7 +71,7 @@ def one_site(scene: Scene) -> Blocks:
     around = fitted.neighbourhood(local.subject.place)
     whose = "" if results.sites.splits[row] == "train" else f" The forest is that of {formats.site(around.centre)}."
     caption = (
-        f"Observed {formats.quantity(local.observed)}; neither model saw that. “Location” leads from the "
+        f"Observed {formats.observed(local.observed)}; neither model saw that. “Location” leads from the "
         f"global to the local base value. The kernel reaches {number(around.radius_km)} km.{whose}"
     )
     return [Heading(formats.site(row), caption), SideBySide(sides)]
@@ -90,6 +79,7 @@ def one_site(scene: Scene) -> Blocks:
 
 def comparison(scene: Scene) -> Blocks:
     results, formats, models = scene.results, scene.formats, compared_with_local(scene.results)
+    skill, names = results.task.skill, results.task.score_names
     published = {p.figure: p.value for p in results.study.published if results.target == results.study.targets[0]}
     has_paper = any(("scores", model.name, "held_out", "r2") in published for model in models)
 
@@ -98,7 +88,7 @@ def comparison(scene: Scene) -> Blocks:
             scores_of(results, model)["held_out"][measure],
             published.get(("scores", model.name, "held_out", measure)),
         )
-        texts = [fixed(v, 2) if measure == "r2" else formats.change(v, signed=False) for v in values if v is not None]
+        texts = [fixed(v, 2) if measure == skill else formats.change(v, signed=False) for v in values if v is not None]
         return Markup('{} <span class="caption">({})</span>').format(*texts) if len(texts) > 1 else "".join(texts)
 
     def widths(model: Model) -> str:
@@ -109,8 +99,8 @@ def comparison(scene: Scene) -> Blocks:
         [
             model.label,
             widths(model),
-            *(cell(model, measure) for measure in ("r2", "rmse", "mae")),
-            fixed(scores_of(results, model)["spatial"]["r2"] or 0.0, 2),
+            *(cell(model, measure) for measure in list(names)[:3]),
+            fixed(scores_of(results, model)["spatial"][skill] or 0.0, 2),
         ]
         for model in models
     ]
@@ -120,7 +110,7 @@ def comparison(scene: Scene) -> Blocks:
         f"{'Bandwidths that the study does not fix' if is_fixed else 'Bandwidths'} are chosen inside each fold. Local "
         "models borrow from nearby observations, so the last column, with whole areas held out, is the harder test."
     )
-    headings = ["Model", "Bandwidth", "R²", formats.titled("RMSE"), formats.titled("MAE"), "R², spatial folds"]
+    headings = ["Model", "Bandwidth", *wording.score_headings(results)[:3], f"{names[skill]}, spatial folds"]
     return [Heading("Do local models predict better?", caption), Table(headings, rows)]
 
 
@@ -132,6 +122,7 @@ def curves(scene: Scene) -> Blocks:
         "The ring is the bandwidth in use. For R², each place is predicted by its own forest, grown without it; "
         "AICc weighs a regression's fit against its complexity."
     )
+    caption += wording.r2_note(results)
     return [Heading("Which bandwidth?", caption), SideBySide(charts)]
 
 
@@ -158,7 +149,13 @@ LOCAL = Tab(
         Section(
             "local-controls", controls, of_model=(FIT,), unwatched=ADJUSTED, models=adjustable_models, reported=False
         ),
-        Section("local-site", one_site, of_model=(PREDICTIONS,), keys=("site", *ADJUSTED), models=adjustable_models),
+        Section(
+            "local-site",
+            one_site,
+            of_model=(PREDICTIONS,),
+            keys=("site", "outcome", *ADJUSTED),
+            models=adjustable_models,
+        ),
         Section("local-scores", comparison, (LOCAL_COMPARISON,)),
         Section("bandwidths", curves, of_model=(FIT,), models=local_models),
         Section("local-maps", maps, of_model=(LOCAL_STATISTICS,), models=adjustable_models),

@@ -14,7 +14,7 @@ from geoxai_app.web.blocks import Chart, Control, Heading, Text
 from geoxai_app.web.components import choice, rendered
 from geoxai_app.web.sections import Blocks, Scene, Section, Tab
 
-NOTICEABLE = 0.02  # change in RMSE
+NOTICEABLE = 0.02  # change in RMSE, or in the Brier score
 
 
 def shares(scene: Scene) -> Blocks:
@@ -69,9 +69,10 @@ def maps(scene: Scene) -> Blocks:
 def _does_location_help(scene: Scene) -> str:
     results, plain = scene.results, reference_model(scene.results)
     located, unlocated = headline_of(results, scene.model), headline_of(results, plain)
-    if not located or not unlocated or not unlocated.scores["rmse"]:
+    loss = results.task.loss
+    if not located or not unlocated or not (plain_error := unlocated.scores[loss]):
         return ""
-    change = (located.scores["rmse"] or 0) / unlocated.scores["rmse"] - 1
+    change = (located.scores[loss] or 0) / plain_error - 1
     if abs(change) < NOTICEABLE:
         return f"Location makes no difference where the model predicts: its error is that of the {plain.in_sentence}."
     verdict, direction = ("helps", "lower") if change < 0 else ("does harm", "higher")

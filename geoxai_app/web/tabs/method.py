@@ -89,13 +89,13 @@ def truth(scene: Scene) -> Blocks:
 
 
 def _models_of_known_truth(results: Results) -> list[Model]:
-    is_known = synthetic_recipe(results.study.data.recipe)
+    is_known = synthetic_recipe(results.study.data.recipe) and not results.target.is_classes
     return [model for model in results.models if is_known and results.offers(SHAP(model), HELD_OUT(model))]
 
 
 def scores(scene: Scene) -> Blocks:
     caption = "Folds divide the training data. In-sample rows show how closely a model fits, not how well it predicts."
-    headings = ["Model", "Scored on", "R²", scene.formats.titled("RMSE"), scene.formats.titled("MAE")]
+    headings = ["Model", "Scored on", *wording.score_headings(scene.results)]
     return [Heading("Scores", caption), Table(headings, wording.score_rows(scene.results), left=2, scroll=True)]
 
 
@@ -115,8 +115,10 @@ def published(scene: Scene) -> Blocks:
 def methods(scene: Scene) -> Blocks:
     results, sites = scene.results, scene.results.sites
     fitted = [(model, results[FIT(model)]) for model in results.models_with() if results.has(FIT(model))]
+    meanings = wording.CLASS_CASE_MEANINGS if results.task.classes else wording.CASE_MEANINGS
     text = rendered(
         "methods.html",
+        classes=results.task.classes,
         study=results.study,
         target=results.target,
         formats=scene.formats,
@@ -129,7 +131,7 @@ def methods(scene: Scene) -> Blocks:
         core=len(sites.core),
         total=len(sites),
         tolerance=results[TOLERANCE].value,
-        cases={case: (title, wording.CASE_MEANINGS[case]) for case, title in wording.CASE_TITLES.items()},
+        cases={case: (title, meanings[case]) for case, title in wording.CASE_TITLES.items()},
     )
     return [Text(text)]
 

@@ -27,6 +27,8 @@ def scores(scene: Scene) -> Blocks:
         f"{folds}-fold cross-validation, repeated {repeats} times; ± is the standard deviation "
         "over repeats. Gaps are filled, and predictors chosen, inside each fold."
     )
+    if results.task.classes:
+        caption += " Probabilities are scored against 1 and 0 here; the Diagnostics tab has the AUC."
     if "centralities" in setups:
         caption += " The last rows offer the similarity network's four centralities too."
     return [

@@ -6,17 +6,16 @@ import numpy as np
 from markupsafe import Markup
 
 from geoxai_app.analyses.cross_validation import IN_RANDOM_FOLDS
-from geoxai_app.analyses.selection import SELECTION
+from geoxai_app.analyses.selection import SELECTION, run_scores
 from geoxai_app.analyses.similarity import WITH_CENTRALITIES
 from geoxai_app.figures import selected_scores, selection, wording
 from geoxai_app.figures.formats import capital, fixed
-from geoxai_app.methods.validation.scores import five_scores
 from geoxai_app.models.repeats import REPEATS
 from geoxai_app.models.selection import SELECTION_RUNS, selection_settings
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.blocks import Chart, Heading, SideBySide, Table, Text, Titled
 from geoxai_app.web.components import macro
-from geoxai_app.web.sections import Blocks, Scene, Section, Tab
+from geoxai_app.web.sections import Blocks, Scene, Section, Tab, of_amounts
 from geoxai_app.web.tabs import repeated
 
 
@@ -27,27 +26,24 @@ def _split_name(results: StudyResults, split: str) -> str:
 
 
 def _score_table(scene: Scene, split: str) -> Text:
-    results, formats, chosen, rows = scene.results, scene.formats, scene.results[SELECTION], []
+    results, task, chosen, rows = scene.results, scene.results.task, scene.results[SELECTION], []
+    further = {} if task.classes else {"mse": "MSE", "nrmse": "NRMSE"}
     sites, predicted = selected_scores.predictions(results, split)
     for name, model in selected_scores.compared(results).items():
         scores: Any = chosen.scores.get(model.name, {}).get(split)
-        scores = scores or five_scores(results.sites.observed[sites], predicted[name][0])
-        kept, rmse = chosen.kept[model.name].sum(axis=1), formats.change(scores["rmse"], False)
-        if spread := scores.get("sd", {}).get("rmse"):
-            rmse += f" ± {formats.change(spread, False)}"
+        scores = scores or run_scores(task, results.sites.observed[sites], predicted[name][0])
+        kept = chosen.kept[model.name].sum(axis=1)
+        cells = {key: wording.score_text(results, key, scores[key]) for key in task.score_names | further}
+        if spread := scores.get("sd", {}).get(task.loss):
+            cells[task.loss] += f" ± {wording.score_text(results, task.loss, spread)}"
         rows.append(
             [
                 macro("link", name, {"model": model.name, "tab": "map"}),
                 "–".join(map(str, dict.fromkeys([kept.min(), kept.max()]))),
-                wording.r2_text(scores["r2"]),
-                rmse,
-                formats.change(scores["mae"], False),
-                formats.change(scores["mse"], False),
-                wording.r2_text(scores["nrmse"]),
+                *cells.values(),
             ]
         )
-    headings = [_split_name(results, split), "Predictors", "R²", formats.titled("RMSE"), formats.titled("MAE")]
-    return Table([*headings, "MSE", "NRMSE"], rows)
+    return Table([_split_name(results, split), "Predictors", *wording.score_headings(results), *further.values()], rows)
 
 
 def metrics(scene: Scene) -> Blocks:
@@ -60,9 +56,11 @@ def metrics(scene: Scene) -> Blocks:
         caption += "In random folds, each fold chooses once. "
     caption += "The baseline is the forest on all predictors, and GSA chooses by Sobol index."
     if other := chosen.other_splits:
+        skill = results.task.skill
         caption += (
-            f" The split matters too: over {other['splits']} others, the baseline's test R² averages "
-            f"{fixed(other['r2'], 2)} ({fixed(other['low'], 2)} to {fixed(other['high'], 2)})."
+            f" The split matters too: over {other['splits']} others, the baseline's test "
+            f"{results.task.score_names[skill]} averages "
+            f"{fixed(other[skill], 2)} ({fixed(other['low'], 2)} to {fixed(other['high'], 2)})."
         )
     heading = Heading("Does selection lower the error?", caption, "Click a model to map it.")
     return [heading, *(_score_table(scene, split) for split in splits)]
@@ -103,6 +101,7 @@ def curve(scene: Scene) -> Blocks:
         "Each fold drops its least important predictors step by step. Whiskers are standard deviations over runs; "
         "the dotted line is the median best count. A flat curve means that the count hardly matters."
     )
+    caption += wording.r2_note(scene.results)
     return [Heading("How many predictors are needed?", caption), Chart(selection.elimination_curve(scene.results))]
 
 
@@ -171,7 +170,7 @@ SELECTION_TAB = Tab(
         Section("frequency", frequency, (SELECTION_RUNS,), uses=(REPEATS,), half=True),
         Section("elimination", curve, (SELECTION_RUNS,), half=True),
         Section("radii", radii, (SELECTION_RUNS,)),
-        Section("quantiles", quantiles, (SELECTION,), uses=(IN_RANDOM_FOLDS,)),
-        Section("stations", stations, (SELECTION,)),
+        Section("quantiles", quantiles, (SELECTION,), uses=(IN_RANDOM_FOLDS,), applies=of_amounts),
+        Section("stations", stations, (SELECTION,), applies=of_amounts),
     ),
 )

@@ -5,7 +5,7 @@ import numpy as np
 from geoxai_app.analyses.cases import SIMILAR
 from geoxai_app.analyses.similarity import SIMILARITY, WITH_CENTRALITIES
 from geoxai_app.figures import repeated
-from geoxai_app.figures.formats import capital, fixed, number
+from geoxai_app.figures.formats import capital, fixed, number, titled
 from geoxai_app.figures.links import links_of
 from geoxai_app.methods.selection.similarity_network import CENTRALITIES
 from geoxai_app.models.repeats import repeated_settings
@@ -30,7 +30,7 @@ def one_site(scene: Scene) -> Blocks:
         [
             macro("site_link", results.sites.ids[other], formats.site(other), other),
             fixed(results[SIMILARITY].correlation[row, other], 2),
-            formats.value(results.sites.observed[other]),
+            formats.observed_level(results.sites.observed[other]),
         ]
         for other in linked
     ]
@@ -43,7 +43,7 @@ def one_site(scene: Scene) -> Blocks:
             formats.site(row), caption if rows else "It has no links.", "Click another, or a centrality to map it."
         ),
         Table(["Centrality", "Value", "Rank"], measures),
-        *([Table(["Linked to", "Correlation", formats.titled("Observed")], rows, scroll=True)] if rows else []),
+        *([Table(["Linked to", "Correlation", titled("Observed", formats.unit)], rows, scroll=True)] if rows else []),
     ]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from geoxai_app.analyses.pruning import NEIGHBOURS, PRUNING, SHARE
 from geoxai_app.analyses.siting import SITING
 from geoxai_app.figures import wording
-from geoxai_app.figures.formats import Formats, capital
+from geoxai_app.figures.formats import capital
 from geoxai_app.models.base import core_models
 from geoxai_app.web.blocks import Heading, Table
 from geoxai_app.web.components import macro
@@ -18,35 +18,39 @@ CANDIDATES = {
 }
 
 
-def _beside_chance(formats: Formats, scores: dict[str, Any]) -> list[str]:
-    def rmse(value: float) -> str:
-        return formats.change(value, signed=False)
+def _beside_chance(scene: Scene, scores: dict[str, Any]) -> list[str]:
+    skill, loss = scene.results.task.skill, scene.results.task.loss
+
+    def error(value: float) -> str:
+        return scene.formats.change(value, signed=False)
 
     cells = [
-        f"{wording.r2_text(scores[key]['r2'])} / {rmse(scores[key]['rmse'])}" for key in ("before", "chosen", "random")
+        f"{wording.r2_text(scores[key][skill])} / {error(scores[key][loss])}" for key in ("before", "chosen", "random")
     ]
     if (random := scores["random"])["draws"] > 1:
-        cells[-1] += f" ({rmse(random['rmse_low'])} to {rmse(random['rmse_high'])})"
+        cells[-1] += f" ({error(random[f'{loss}_low'])} to {error(random[f'{loss}_high'])})"
     return cells
 
 
-def _cells_note(formats: Formats, scores: dict[str, Any]) -> str:
+def _cells_note(scene: Scene, scores: dict[str, Any]) -> str:
     draws = scores["random"]["draws"]
     random = f"; random is the mean of {draws} draws, with their range" if draws > 1 else ""
-    return f"Cells give R² / {formats.titled('RMSE')}{random}."
+    task = scene.results.task
+    headings = dict(zip(task.score_names, wording.score_headings(scene.results), strict=True))
+    return f"Cells give {headings[task.skill]} / {headings[task.loss]}{random}."
 
 
 def pruning(scene: Scene) -> Blocks:
-    results, formats, models = scene.results, scene.formats, core_models(scene.results)
+    results, models = scene.results, core_models(scene.results)
     scored = f"the {wording.assessed(results)}" if results.sites.has_split else "a random fold's held-out part"
     caption = (
         f"Training {results.study.sites_noun} are ranked by how near the top they come among the "
         f"{NEIGHBOURS} closest neighbours of {scored}, which then score the refitted models. "
         "The ranking looks at their predictors, though not their observations, so it holds only for places like them. "
-        f"{_cells_note(formats, results[PRUNING(models[0])].scores)}"
+        f"{_cells_note(scene, results[PRUNING(models[0])].scores)}"
     )
     headings = ["Model", "Nothing dropped", f"Least influential {SHARE:.0%} dropped", f"Random {SHARE:.0%} dropped"]
-    rows = [[model.label, *_beside_chance(formats, results[PRUNING(model)].scores)] for model in models]
+    rows = [[model.label, *_beside_chance(scene, results[PRUNING(model)].scores)] for model in models]
     return [Heading("Is every training site needed?", caption), Table(headings, rows)]
 
 
@@ -71,17 +75,17 @@ def siting(scene: Scene) -> Blocks:
 
 
 def _siting_check(scene: Scene, by_scope: dict[str, Any], count: int) -> Blocks:
-    results, formats = scene.results, scene.formats
+    results, loss = scene.results, scene.results.task.loss
     scopes = {"test": f"All test {results.study.sites_noun}", "poorly_covered": "Poorly covered ones"}
     checks = [(scope, model, check) for scope, by_model in by_scope.items() for model, check in by_model.items()]
     rows = [
-        [scopes[scope], results.model(model).label, *_beside_chance(formats, check)] for scope, model, check in checks
+        [scopes[scope], results.model(model).label, *_beside_chance(scene, check)] for scope, model, check in checks
     ]
-    wins = sum(check["chosen"]["rmse"] < check["random"]["rmse"] for *_, check in checks)
+    wins = sum(check["chosen"][loss] < check["random"][loss] for *_, check in checks)
     caption = (
         f"Both models were refitted with these {count} added to training, and with {count} random candidates. "
         f"The ranked ones had the lower error in {wins} of {len(checks)} comparisons. "
-        f"{_cells_note(formats, checks[0][2])}"
+        f"{_cells_note(scene, checks[0][2])}"
     )
     headings = ["Scored on", "Model", "None added", "Ranked added", "Random added"]
     return [Heading("Does the ranking help?", caption), Table(headings, rows, left=2)]

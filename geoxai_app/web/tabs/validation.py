@@ -6,7 +6,7 @@ from geoxai_app.analyses.applicability import APPLICABILITY
 from geoxai_app.analyses.autocorrelation import AUTOCORRELATION
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.figures import errors, wording
-from geoxai_app.figures.formats import capital, fixed, number
+from geoxai_app.figures.formats import Formats, capital, fixed, number
 from geoxai_app.figures.headline import headline_sentence, why_this_score
 from geoxai_app.figures.scores import coverage_bars, distance_curves, score_bars
 from geoxai_app.methods.validation.autocorrelation import FALSE_DISCOVERY_RATE, NEIGHBOURS
@@ -29,10 +29,11 @@ def score_to_quote(scene: Scene) -> Blocks:
 def cross_validation(scene: Scene) -> Blocks:
     results, folds = scene.results, scene.results[SPATIAL_FOLDS]
     units = f"blocks of {number(folds.block_km)} km" if folds.block_km else f"groups ({results.study.data.group})"
+    baselines = "logistic and class-share" if results.task.classes else "linear and mean"
     caption = (
         f"Random folds show skill right beside the training {results.study.sites_noun}, and matched folds where the "
         f"model predicts. Spatial folds hold out whole areas ({folds.units} {units}, in {folds.get_n_splits()} folds). "
-        "A model should beat the linear and mean baselines."
+        f"A model should beat the {baselines} baselines."
     )
     return [
         Heading("Does the skill hold in new areas?", caption, controls=scene.on_map("folds")),
@@ -62,18 +63,22 @@ def intervals(scene: Scene) -> Blocks:
     ]
 
 
+def _typical_misfit(formats: Formats, verdict: dict[str, float]) -> str:
+    return formats.change(verdict["rmse"], signed=False) if "rmse" in verdict else f"{verdict['misclassified']:.0%}"
+
+
 def applicability(scene: Scene) -> Blocks:
     results, formats, rows = scene.results, scene.formats, []
     for split, verdicts in results[APPLICABILITY(scene.model)].errors.items():
         rows.append([wording.scored_on(results, split)])
         for verdict in verdicts.values():
-            rmse = "–" if verdict["rmse"] is None else formats.change(verdict["rmse"], signed=False)
-            rows[-1] += [f"{verdict['sites']:,}", rmse]
+            rows[-1] += [f"{verdict['sites']:,}", _typical_misfit(formats, verdict) if verdict["sites"] else "–"]
     caption = (
         "A place is outside the area of applicability when its predictors are further from the training data than was "
         "usual in the matched folds (Meyer and Pebesma 2021). The verdict means something if errors outside are larger."
     )
-    headings = ["Held out by", "Inside", formats.titled("RMSE"), "Outside", formats.titled("RMSE")]
+    error = "Misclassified" if results.task.classes else formats.titled("RMSE")
+    headings = ["Held out by", "Inside", error, "Outside", error]
     controls = scene.switch + scene.on_map("applicability")
     return [Heading("Where does the model apply?", caption, controls=controls), Table(headings, rows)]
 
@@ -88,6 +93,7 @@ def autocorrelation(scene: Scene) -> Blocks:
         f"errors, so the predictors leave something spatial out. Nearby means the {NEIGHBOURS} nearest places; "
         f"clusters are marked at a false discovery rate of {FALSE_DISCOVERY_RATE:.0%}."
     )
+    caption += wording.residual_note(scene.results)
     if clusters.by_site["residual"].count() > errors.MOST_SITES:
         caption += f" A random {errors.MOST_SITES:,} are drawn."
     return [
