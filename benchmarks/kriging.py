@@ -133,4 +133,6 @@ def location():
         "GWR": GWR(xy, y[:, None], X, bandwidth, n_jobs=1).fit().params,
     }
     for name, estimates in maps.items():
-        print(name, pd.DataFrame(estimates, columns=["b0", "b1", "b2"]).corrwith(table).dropna().round(3).to_dict())
+        b1, b2 = (np.corrcoef(estimates[:, k], table[f"b{k}"])[0, 1] for k in (1, 2))
+        # b0 is a constant, so nothing correlates with it: its map should be flat.
+        print(f"{name}: r = {b1:.3f} with b1 and {b2:.3f} with b2; the SD of b0's map is {estimates[:, 0].std():.3f}")

@@ -13,6 +13,7 @@ from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.rasters.grid import RasterGrid
 from geoxai_app.inputs.sources import SourceFiles
 from geoxai_app.steps import Context, Result, Results, Step
+from geoxai_app.study.notices import merged_notices
 from geoxai_app.study.schema import Data, Study
 from geoxai_app.study.sites import Sites
 from geoxai_app.threads import OnProgress
@@ -165,21 +166,17 @@ def _read_places(context: Context, on_progress: OnProgress) -> SiteTable:
 def _join(context: Context, _: OnProgress) -> SiteTable:
     main = context[OBSERVATIONS]
     if context.study.rasters:
-        notes = list(dict.fromkeys([*main.notices.get("notes", []), *context[CELLS].notes]))
-        main = replace(main, notices=main.notices | {"notes": notes})
+        main = replace(main, notices=merged_notices(main.notices, {"notes": context[CELLS].notes}))
     if not context.study.has_places:
         return main
     places = context[PLACES]
-    notices = {kind: list(main.notices.get(kind, [])) for kind in main.notices | places.notices}
-    for kind, added in places.notices.items():
-        notices[kind] += [notice for notice in added if notice not in main.notices.get(kind, [])]
     return replace(
         main,
         table=pd.concat([main.table, places.table], ignore_index=True),
         predictors=pd.concat([main.predictors, places.predictors], ignore_index=True),
         geometry=pd.concat([main.geometry, places.geometry], ignore_index=True),
         shapes=main.shapes + places.shapes if main.shapes and places.shapes else None,
-        notices=notices,
+        notices=merged_notices(main.notices, places.notices),
         facts=main.facts | places.facts,
     )
 

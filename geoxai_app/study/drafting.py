@@ -27,7 +27,8 @@ from geoxai_app.study.crs_choices import CrsChoice, crs_choices
 from geoxai_app.study.guessing import Profile
 from geoxai_app.study.loading import validated
 from geoxai_app.study.locations import CrsNeeded
-from geoxai_app.study.preparing import merged_notices, prepare
+from geoxai_app.study.notices import merged_notices
+from geoxai_app.study.preparing import prepare
 from geoxai_app.study.sampling import stack_of
 from geoxai_app.study.schema import FORMAT, Data, Study
 from geoxai_app.study.stations import times_of

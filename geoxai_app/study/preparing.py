@@ -1,11 +1,11 @@
 """From a study's files to its validated table of sites: its observations, then its places to predict at."""
 
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from geoxai_app.study.assembling import Prepared
+from geoxai_app.study.notices import merged_notices
 from geoxai_app.study.observations import read_observations
 from geoxai_app.study.places import read_places
 from geoxai_app.study.schema import Study, Target
@@ -27,8 +27,3 @@ def prepare(study: Study, target: Target, files: dict[str, Path], on_progress: O
     geometry = pd.concat([main.geometry, places.geometry], ignore_index=True)
     notices = merged_notices(main.notices, places.notices)
     return Prepared(sites, geometry, main.outline, notices, main.tables, main.facts | places.facts)
-
-
-def merged_notices(first: dict[str, list[Any]], second: dict[str, list[Any]]) -> dict[str, list[Any]]:
-    merged = {kind: [*first.get(kind, []), *second.get(kind, [])] for kind in first | second}
-    return merged | {kind: list(dict.fromkeys(merged.get(kind, []))) for kind in ("missing_codes", "notes")}

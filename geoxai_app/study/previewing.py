@@ -16,8 +16,8 @@ from geoxai_app.study.classes import read_target
 from geoxai_app.study.drafting import Draft
 from geoxai_app.study.loading import validated
 from geoxai_app.study.locations import centres, drawn_shapes
+from geoxai_app.study.notices import merged_notices
 from geoxai_app.study.places import second_part
-from geoxai_app.study.preparing import merged_notices
 from geoxai_app.study.sampling import OUTSIDE, stack_of, with_rasters
 from geoxai_app.study.schema import Study, Target
 from geoxai_app.study.sites import sample_of
