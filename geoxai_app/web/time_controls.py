@@ -30,7 +30,7 @@ def _series(scene: Scene) -> Blocks:
     station, rows = str(timeline.stations[row]), series.drawn_rows(timeline, row)
     explained, contributions = contributions_over_time(results, model, station)
     total = len(timeline.rows_of[station])
-    caption = f"{model.label}, predicted without this {results.study.site_noun}'s own observations."
+    caption = f"{model.label}. Training times are predicted without this {results.study.site_noun}'s own observations."
     if len(rows) < total:
         caption += f" These are the {len(rows):,} of its {total:,} times round the selected one."
     moved = "Above zero raises the prediction."
