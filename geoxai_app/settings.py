@@ -46,6 +46,7 @@ class Settings:
     effort: str = "standard"
     public: bool = False
     password: str = field(default="", repr=False)
+    key: str = field(default="", repr=False)  # in the link that a notebook gives its own user
     prefix: str = "/"
     tiles_url: str = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
     tiles_credit: str = "© OpenStreetMap contributors"
@@ -54,7 +55,7 @@ class Settings:
         if self.effort not in EFFORTS:
             raise GeoXAIError(f"The effort “{self.effort}” is unknown. Choose from: {', '.join(EFFORTS)}.")
         parts = [part for part in self.prefix.split("/") if part]
-        if not all(re.fullmatch(r"[\w~-][\w.~-]*", part, re.ASCII) for part in parts):
+        if not all(re.fullmatch(r"[\w~@%-][\w.~@%-]*", part, re.ASCII) for part in parts):
             raise GeoXAIError(f"The prefix “{self.prefix}” must be a plain path, such as /geoxai/.")
         if parts[:1] in (["study"], ["data"], ["edit"]):
             raise GeoXAIError(f"The dashboard uses /{parts[0]}/ itself. Choose another prefix.")

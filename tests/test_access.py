@@ -123,7 +123,7 @@ def test_no_other_site_can_write(tmp_path, password, headers):
 
 def test_a_public_dashboard_has_no_route_that_changes_anything(georgia):
     posts = {path for method, path in every_request(server("georgia", public=True)) if method == "POST"}
-    assert posts == {"/study/_dash-update-component", "/data/georgia/chart.csv"}
+    assert posts == {"/study/_dash-update-component", "/data/georgia/figures/x.csv", "/data/georgia/geotiff"}
 
 
 def test_the_wsgi_entry_needs_a_password_or_to_be_public(georgia, monkeypatch, capsys):

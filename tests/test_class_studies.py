@@ -117,7 +117,7 @@ def test_a_case_is_a_miss_exactly_where_the_class_is_wrong(study):
 
 def test_every_colouring_and_the_report_are_drawn(study, tmp_path):
     assert {"predicted", "uncertainty", "set"} <= set(layers_of(study)) and "interval" not in layers_of(study)
-    assert all("<svg" in MapFigure.of(study, colour, "forest").svg() for colour in layers_of(study))
+    assert all("<svg" in MapFigure.of(study, colour, "forest").drawing(680).markup for colour in layers_of(study))
     export(study, tmp_path / "report.html", [], [])
     text = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "Which classes are confused?" in text and "<b>town</b>" not in text and 'class="problem"' not in text

@@ -30,7 +30,7 @@ def examples(name, language):
     return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
 
 
-@pytest.mark.parametrize("code", examples("docs/python.md", "python"))
+@pytest.mark.parametrize("code", examples("docs/python.md", "python") + examples("docs/sharing.md", "python"))
 def test_python_examples_run(code):
     assert "assert" in code
     exec(code, {})

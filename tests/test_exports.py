@@ -112,7 +112,11 @@ def test_a_charts_numbers_are_its_results(georgia):
 def test_every_colouring_is_a_figure_with_its_legend_and_credit(income):
     for colour in layers_of(income):
         figure = MapFigure.of(income, colour, "")
-        words = " ".join(ElementTree.fromstring(figure.svg([5, 45, 15, 55])).itertext()) if ":" not in colour else None
+        words = (
+            " ".join(ElementTree.fromstring(f"<g>{figure.drawing(680, [5, 45, 15, 55]).markup}</g>").itertext())
+            if ":" not in colour
+            else None
+        )
         assert words is None or (figure.colouring.title in words and "EuroGeographics" in words)
         assert len(figure.table()) == 271
 

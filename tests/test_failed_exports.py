@@ -7,6 +7,7 @@ import pytest
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.web.export import export
+from geoxai_app.web.offline import document
 
 resource = pytest.importorskip("resource")
 
@@ -22,8 +23,9 @@ def disk_full_after(size):
         signal.signal(signal.SIGXFSZ, handler)
 
 
-@pytest.mark.parametrize("kind", ["csv", "gpkg", "html"])
-def test_a_disk_that_fills_at_any_point_leaves_the_old_file(georgia, tmp_path, kind):
+@pytest.mark.parametrize("kind", ["csv", "gpkg", "html", "svg", "txt"])
+def test_a_disk_that_fills_at_any_point_leaves_the_old_file(georgia, tmp_path, kind, monkeypatch):
+    monkeypatch.setattr(document, "dashboard_html", lambda *_, **__: ("<p>Slow to make</p>" * 10_000, ""))
     export(georgia, path := tmp_path / f"sites.{kind}")
     old = path.read_bytes()
     for size in (0, len(old) // 2, len(old) - 20_000, len(old) - 5000) if kind == "gpkg" else (len(old) // 2,):

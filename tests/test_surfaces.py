@@ -135,7 +135,7 @@ def test_the_page_serves_tiles_a_range_and_the_file(mapped):
     assert client.post("/data/study/geotiff?model=forest").json == {"done": 1}
     assert client.get("/data/study/export.tif?model=forest").data[:2] == b"II"
     saved = client.get(
-        "/data/study/map.svg?colour=value:slope&range=5,15&model=forest&explained=1&site=@52.325,13.56"
+        "/data/study/figures/map.svg?colour=value:slope&range=5,15&model=forest&explained=1&site=@52.325,13.56"
     ).text
     assert "Star: Cell at 52.32" in saved
     assert "data:image/png" in saved and "≤ 5<" in saved and "≥ 15<" in saved

@@ -1,14 +1,12 @@
-// Export, and saving a figure as SVG, PNG or CSV.
-import { make, one, source } from "./dom.js";
-import { png, standalone } from "./images.js";
-import { bounds } from "./map/camera.js";
+// Export, and saving a figure as SVG, PNG or CSV. The server lays each out for print, and names its file.
+import { all, make, one, source } from "./dom.js";
+import { bounds, remember } from "./map/camera.js";
 import { tell } from "./notices.js";
-import { dataFile, posting, request } from "./requests.js";
+import { picked } from "./picking.js";
+import { dataFile, request } from "./requests.js";
 import { showsLeaves } from "./tabs.js";
-import * as view from "./view.js";
 
-/** @typedef {Record<string, string | number[]>} Changes Keys of the view that differ for one file. */
-/** @typedef {{subject?: string, svg: () => Promise<string>, csv: () => Promise<Blob>}} Figure */
+/** @typedef {Record<string, string | number | number[]>} Changes Keys of the view that differ for one file. */
 
 /**
  * @param {string} file
@@ -21,43 +19,24 @@ async function download(file, changes = {}, options) {
     query.delete(key);
     for (const value of [values].flat()) query.append(key, String(value));
   }
-  return (await request(dataFile(file, query), options)).blob();
-}
-
-/**
- * @param {Blob} blob
- * @param {(string | undefined)[]} words
- * @param {string} suffix
- */
-function offer(blob, words, suffix) {
-  const name = [view.get("study"), ...words].filter(Boolean).join(" ").toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-").replace(/-$/, "");
-  const link = make("a", { href: URL.createObjectURL(blob), download: `${name.slice(0, 90)}.${suffix}` });
+  const answer = await request(dataFile(file, query), options);
+  const name = decodeURIComponent(answer.headers.get("GeoXAI-File") ?? file);
+  const link = make("a", { href: URL.createObjectURL(await answer.blob()), download: name });
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60000);
 }
 
-/** @type {Record<string, (frame: Element, changes: Changes) => Figure>} */
+/** @type {Record<string, (menu: Element, changes: Changes) => [string, Changes]>} Each gives the figure's name and keys. */
 const FIGURES = {
-  chart(frame) {
-    const chart = /** @type {Chart} */ (one(".js-plotly-plot", frame));
-    const { width, height } = one("svg", chart).getBoundingClientRect();
-    const options = { format: /** @type {const} */ ("svg"), width: Math.round(width), height: Math.round(height), imageDataOnly: true };
-    return {
-      subject: chart.layout.meta?.subject,
-      svg: () => Plotly.toImage(chart, options),
-      csv: () => download("chart.csv", {}, posting({ data: chart.data, layout: chart.layout })),
-    };
+  chart(menu) {
+    const section = menu.closest("section.card[id]");
+    if (!section) return [one(".dash-graph", menu.closest(".figure") ?? menu).id, {}];
+    return [section.id, { panel: all(".save[data-figure=chart]", section).findIndex((other) => other === menu) }];
   },
-  diagram: (frame, changes) => ({
-    subject: one("svg", frame).dataset.subject,
-    svg: async () => new XMLSerializer().serializeToString(one("svg", frame)),
-    csv: () => download("network.csv", changes),
-  }),
+  diagram: (_, changes) => ["network", changes],
   map(_, { large, ...others }) {
     const explained = showsLeaves() && one("#inspector").dataset.site;
-    /** @type {Changes} */
-    const changes = large ? { bounds: bounds(), ...(explained && { explained }) } : { split: "", case: "", ...others };
-    return { svg: async () => (await download("map.svg", changes)).text(), csv: () => download("map.csv", changes) };
+    return ["map", large ? { bounds: bounds(), ...(explained && { explained }) } : { split: "", case: "", ...others }];
   },
 };
 
@@ -65,25 +44,30 @@ const FIGURES = {
  * @param {HTMLElement} menu
  * @param {string} format
  */
-async function save(menu, format) {
-  const { figure: kind = "", view: changes = "{}" } = menu.dataset;
-  const figure = FIGURES[kind](menu.closest(".figure") ?? menu, JSON.parse(changes));
-  const words = [menu.closest(".card")?.querySelector("h2")?.textContent ?? "map", figure.subject];
-  if (format === "csv") return offer(await figure.csv(), words, format);
-  // A saved map brings its own notes.
-  const notes = kind === "map" ? [] : [figure.subject ?? "", document.querySelector(".stand-in span")?.textContent ?? ""];
-  const picture = await standalone(await figure.svg(), notes);
-  offer(format === "png" ? await png(picture) : picture.blob, words, format);
+function save(menu, format) {
+  const { figure: kind = "", view: own = "{}" } = menu.dataset;
+  const [name, changes] = FIGURES[kind](menu, JSON.parse(own));
+  const columns = /** @type {HTMLInputElement} */ (one("input:checked", menu)).value;
+  const body = new URLSearchParams({ picked: [...picked].join(" ") });
+  return download(`figures/${name}.${format}`, { ...changes, columns }, { method: "POST", body });
+}
+
+async function exportDashboard() {
+  remember();
+  const working = make("div", { className: "toast", role: "status", textContent: "Writing the file. Thousands of places take about a minute." });
+  document.body.append(working);
+  await download("export.html", { hash: location.hash }).finally(() => working.remove());
 }
 
 document.addEventListener("click", async (event) => {
-  const [control, menu] = [source(event, "[data-save], [data-export]"), source(event, ".menu")];
+  const [control, menu] = [source(event, "[data-save], [data-export], [data-four-views]"), source(event, ".menu")];
   if (!control || !menu) return;
   menu.removeAttribute("open");
-  const { save: format, export: suffix = "" } = control.dataset;
+  const { save: format, export: suffix, fourViews } = control.dataset;
   try {
     if (format) await save(menu, format);
-    else offer(await download(`export.${suffix}`), [view.get("target")], suffix);
+    else if (suffix === "html") await exportDashboard();
+    else await download(fourViews ? `figures/site.${fourViews}` : `export.${suffix}`);
   } catch (error) {
     tell(error instanceof Error ? error.message : "The file could not be made.");
   }

@@ -1,9 +1,11 @@
 """What `explain` returns. Each result is computed when it is first asked for."""
 
+import os
 import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from warnings import warn
@@ -19,6 +21,7 @@ from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.analyses.prediction_sets import PREDICTION_SETS
 from geoxai_app.analyses.predictions import PREDICTIONS
+from geoxai_app.api.figure import SavedFigure
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.methods.shap.fitted_model import FittedModel
 from geoxai_app.models.base import Model
@@ -195,23 +198,79 @@ class Explained:
             raise GeoXAIError(f"{folder} exists. Name a new folder.")
         return Path(shutil.copytree(self.study_file.parent, folder)) / self.study_file.name
 
-    def export(self, path: str | Path, sites: Sequence[Any] = (), models: Sequence[str] = ()) -> None:
+    def export(self, path: str | Path, sites: Sequence[Any] = (), models: Sequence[str] = (), **view: Any) -> None:
         """Writes what `geoxai export` does.
 
         Parameters
         ----------
         path : str or Path
-            Its suffix chooses the format: .csv, .gpkg or .html.
+            Its suffix chooses the format: .csv, .gpkg, .html, .txt (the methods) or .svg or .png (the four views).
         sites : sequence, optional
-            The ids of the sites that an .html report explains.
+            The ids of the sites that an .html file opens on and prints.
         models : sequence of str, optional
             The models to include. By default the leading ones.
+        **view
+            Keys of the page's address, such as `tab` or `colour`, for an .html file to open on.
         """
         from geoxai_app.web.export import export
 
-        export(self._results, Path(path), [str(site) for site in sites], models)
+        export(self._results, Path(path), [str(site) for site in sites], models, keys=view)
 
-    def serve(self, port: int = 0, browser: bool = True, block: bool | None = None) -> str:
+    def figure(
+        self,
+        name: str = "site",
+        *,
+        columns: int | None = None,
+        picked: Sequence[Any] = (),
+        caption: bool = True,
+        what_if: dict[str, Any] | None = None,
+        **view: Any,
+    ) -> SavedFigure:
+        """One of the dashboard's figures, laid out for print.
+
+        Parameters
+        ----------
+        name : str, default "site"
+            "site" (its four views), "map", "waterfall", "network", "importance" and so on. A wrong name lists them.
+        columns : {1, 2}, optional
+            Its width in a journal's columns: 89 or 180 mm. By default maps and several panels take two.
+        picked : sequence, optional
+            The ids of sites to stress.
+        caption : bool, default True
+            Whether the caption is drawn below it.
+        what_if : dict, optional
+            Other values for some of the site's predictors, by column.
+        **view
+            Keys of the page's address, such as `site`, `model`, `colour`, `predictor` or `bandwidth`.
+
+        Returns
+        -------
+        SavedFigure
+            With `svg`, `caption` and `save`. A notebook shows it inline.
+        """
+        from geoxai_app.web.export import figure, view_of
+
+        keys = view | {"model": self._named(view.get("model")).name} | ({"whatif": what_if} if what_if else {})
+        shown = view_of(self._results, keys)
+        return SavedFigure(figure(self._results, name, shown, [str(site) for site in picked], columns, caption))
+
+    def methods(self, model: str | None = None) -> str:
+        """A methods paragraph with this study's settings, scores and references.
+
+        Parameters
+        ----------
+        model : str, optional
+            A model's name. By default your own, or else the forest.
+
+        Returns
+        -------
+        str
+        """
+        from geoxai_app.web.export import methods_text
+
+        return methods_text(self._results, self._named(model).name)
+
+    def serve(self, port: int = 0, browser: bool = True, block: bool | None = None, proxy: str | None = None) -> str:
         """Opens the dashboard.
 
         Parameters
@@ -222,13 +281,22 @@ class Explained:
             Whether to open a browser.
         block : bool, optional
             Whether to wait here. By default a script does, and a notebook or prompt carries on.
+        proxy : str, optional
+            The base URL of a remote Jupyter server that has jupyter-server-proxy, such as "/". On JupyterHub it is
+            found by itself, and "" serves without it.
 
         Returns
         -------
         str
-            The dashboard's address.
+            The dashboard's address. Behind Jupyter that is a path on its server, with a key that only you have.
         """
         from geoxai_app.web.serving import serve
 
         wait = not (hasattr(sys, "ps1") or "ipykernel" in sys.modules) if block is None else block
-        return serve(self._catalogue, host="127.0.0.1", port=port, browser=browser, block=wait)
+        jupyter = os.environ.get("JUPYTERHUB_SERVICE_PREFIX", "") if proxy is None else proxy
+        address = serve(self._catalogue, host="127.0.0.1", port=port, browser=browser, block=wait, jupyter=jupyter)
+        if jupyter and "ipykernel" in sys.modules:
+            from IPython.display import HTML, display
+
+            display(HTML(f'<a href="{escape(address)}" target="_blank">Open the dashboard</a>'))
+        return address

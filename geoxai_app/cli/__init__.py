@@ -3,25 +3,15 @@
 import json
 from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
 
+from geoxai_app.cli.export import export
 from geoxai_app.cli.new import new
+from geoxai_app.cli.options import effort_option, json_option, scheduler_option, target_option
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.settings import EFFORTS, Settings
-
-effort_option = click.option(
-    "--effort", type=click.Choice(EFFORTS), help="How much sampling to do.  [default: standard]"
-)
-target_option = click.option(
-    "--target", metavar="COLUMN", help="One of the study's targets, or COLUMN:YEAR.  [default: the first]"
-)
-scheduler_option = click.option(
-    "--scheduler", metavar="ADDRESS", help="Spread repeated fits and raster windows over this Dask cluster."
-)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+from geoxai_app.settings import Settings
 
 
 class _Commands(click.Group):
@@ -44,6 +34,7 @@ def main() -> None:
 
 
 main.add_command(new)
+main.add_command(export)
 
 
 @main.command()
@@ -133,40 +124,6 @@ def explain(
         click.echo(json.dumps(site_report(results, site, chosen.name, outcome=outcome), indent=2))
     else:
         print_explanation(with_cells(results, site), row, chosen, outcome)
-
-
-@main.command()
-@click.argument("study")
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="A .csv, .gpkg, .html or .tif file.",
-)
-@click.option("--site", "sites", multiple=True, metavar="ID", help="A site for the report to explain. May be repeated.")
-@click.option("--model", "models", multiple=True, help="May be repeated.  [default: forest, network, repeated]")
-@scheduler_option
-@target_option
-@effort_option
-def export(
-    study: str,
-    output: Path,
-    sites: tuple[str, ...],
-    models: tuple[str, ...],
-    scheduler: str | None,
-    target: str | None,
-    effort: str | None,
-) -> None:
-    """Write every site's results as a table or layer, the study as a report, or its map as a GeoTIFF."""
-    from geoxai_app.cli.printing import progress_bars
-    from geoxai_app.service.catalogue import open_results
-    from geoxai_app.service.cluster import cluster
-    from geoxai_app.web.export import export as write
-
-    with cluster(scheduler) if scheduler else nullcontext(), progress_bars() as progress:
-        write(open_results(study, target, effort), output, sites, models, progress)
-    click.echo(f"Wrote {output}.")
 
 
 @main.command()

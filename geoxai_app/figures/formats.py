@@ -3,6 +3,9 @@
 import math
 import re
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject
@@ -11,6 +14,17 @@ from geoxai_app.steps.sites import CELLS, SITES
 
 MISSING = "missing"
 NO_BREAK = "\N{NO-BREAK SPACE}"
+_ARE_WHOLE = ContextVar("are_whole", default=False)
+
+
+@contextmanager
+def whole_labels() -> Iterator[None]:
+    """Within it no label is cut or broken to fit a card, as a figure for print finds room for each."""
+    token = _ARE_WHOLE.set(True)
+    try:
+        yield
+    finally:
+        _ARE_WHOLE.reset(token)
 
 
 def fixed(value: float, decimals: int, signed: bool = False) -> str:
@@ -50,6 +64,8 @@ def capital(text: str) -> str:
 
 def shortened(text: str, length: int) -> str:
     """Cut in the middle, as long names and ids tend to differ at their end. Capitals count as wider."""
+    if _ARE_WHOLE.get():
+        return text
     length -= sum(map(str.isupper, text[1:length])) // 4
     return (
         text if len(text) <= length else f"{text[: length // 2].rstrip()}…{text[length // 2 + 1 - length :].lstrip()}"
@@ -58,6 +74,8 @@ def shortened(text: str, length: int) -> str:
 
 def wrapped(text: str, width: int, most_lines: int) -> list[str]:
     """Broken between words, and cut only at its end. Capitals count as wider."""
+    if _ARE_WHOLE.get():
+        return [text]
     width -= round(0.3 * width * sum(map(str.isupper, text[1:])) / max(len(text), 1))
     joined = re.sub(r"(?<=\d) (?=\w{1,2}\b)", NO_BREAK, text)  # "500 m" stays together
     lines = [line.replace(NO_BREAK, " ") for line in textwrap.wrap(joined, width)] or [""]

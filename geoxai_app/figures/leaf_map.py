@@ -40,7 +40,9 @@ def _circles(scale: Colouring, rows: np.ndarray, sizes: np.ndarray, tips: list[s
     }
 
 
-def leaf_map(results: StudyResults, explanation: Explanation, by_count: bool = False) -> LeafMap | None:
+def leaf_map(
+    results: StudyResults, explanation: Explanation, by_count: bool = False, most: int | None = None
+) -> LeafMap | None:
     """A circle's area is its site's weight, or the paper's count of shared leaves."""
     if not (mates := explanation.influence):
         return _nearest_sites(results, explanation)
@@ -48,7 +50,7 @@ def leaf_map(results: StudyResults, explanation: Explanation, by_count: bool = F
         mates = by_station(timeline, mates, explanation.row)
     scale, formats = observed(results), Formats(results)
     sizes = mates.shared if by_count else np.abs(mates.weights)
-    most = MOST_CIRCLES if mates.near is None else MOST_OF_TWO_KINDS
+    most = most or (MOST_CIRCLES if mates.near is None else MOST_OF_TWO_KINDS)
     shown = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), most)]
     rows, weights, largest = mates.rows[shown], mates.weights[shown], sizes.max()
     if mates.near is None:

@@ -1,6 +1,6 @@
 """The map as a figure for a paper: sites, the selected site's overlay, a scale bar, legends and attribution."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,19 +9,20 @@ import pandas as pd
 
 from geoxai_app.figures import theme
 from geoxai_app.figures.colouring import Colouring, Style
-from geoxai_app.figures.formats import shortened
 from geoxai_app.figures.leaf_map import LeafMap
 from geoxai_app.figures.map_layers import shown_layer, shown_sites
 from geoxai_app.figures.moments import at_moment
+from geoxai_app.figures.paper.lettering import Label, width_of
+from geoxai_app.figures.paper.plates import Drawing
+from geoxai_app.figures.paper.world import WorldSheet
 from geoxai_app.figures.sheet import HALO, HATCH, Sheet, marker, text
 from geoxai_app.service.results import StudyResults
 from geoxai_app.sphere import unwrapped
 from geoxai_app.steps.sites import CELLS, SITES
 from geoxai_app.study.timeline import WHOLE, Moment
 
-WIDTH = 680  # pixels: 180 mm
-LINE = 16
-MUTED = f'fill="{theme.MUTED}"'
+RAMP_WIDTH = 280
+WORLD_DEGREES = 120  # of longitude, beyond which a map is one of the world
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class MapFigure:
     visible: np.ndarray
     notices: list[str]
     overlay: Overlay | None
+    fades: bool = False  # the other sites step back behind those of one prediction
 
     @classmethod
     def of(
@@ -79,52 +81,68 @@ class MapFigure:
             self.visible | (extra.get("leaf weight", 0) != 0)
         ]
 
-    def _sheet(self, bounds: Sequence[float]) -> Sheet:
-        """Without usable bounds, it holds every site and the surface."""
-        lon, lat = self.results.sites.coordinates.T
-        spans, middle = np.array([np.ptp(unwrapped(lon)), np.ptp(lat)]), (lat.min() + lat.max()) / 2
-        usable = (
+    def _extent(self, bounds: Sequence[float]) -> tuple[np.ndarray, bool]:
+        """West and south, then east and north; and whether the map ends just there, or leaves room round the sites."""
+        if (
             len(bounds) == 4
             and np.isfinite(bounds).all()
             and bounds[0] < bounds[2]
             and -90 <= bounds[1] < bounds[3] <= 90
-        )
-        if not usable and self.colouring.surface:
-            west, south, east, north = self.results[CELLS].bounds
-            lon = (lon - (west + east) / 2 + 180) % 360 - 180 + (west + east) / 2
-            bounds = [min(west, lon.min()), min(south, lat.min()), max(east, lon.max()), max(north, lat.max())]
-            usable = True
-        if usable:
-            spans, middle = np.subtract(bounds[2:], bounds[:2]), (bounds[1] + bounds[3]) / 2
-        shape = spans[1] / max(spans[0] * np.cos(np.radians(middle)), 1e-9)
-        size = np.array([WIDTH, round(WIDTH * float(np.clip(shape, 0.4, 1.1)))])
-        credit = "; ".join(filter(None, [self.results.study.map_credit, "Base map: Natural Earth"]))
-        return Sheet.of(self.results, size, bounds=bounds if usable else None, credit=credit, detailed=True)
+        ):
+            return np.reshape(bounds, (2, 2)), True
+        lon, lat = self.results.sites.coordinates.T
+        points = np.column_stack([unwrapped(lon), lat])
+        if self.colouring.surface:
+            corners = np.reshape(self.results[CELLS].bounds, (2, 2))
+            middle = corners[:, 0].mean()
+            points = np.vstack([corners, np.column_stack([(lon - middle + 180) % 360 - 180 + middle, lat])])
+        return np.array([points.min(axis=0), points.max(axis=0)]), bool(self.colouring.surface)
 
-    def svg(self, bounds: Sequence[float] = ()) -> str:
-        sheet, colouring = self._sheet(bounds), self.colouring
+    def is_of_the_world(self, bounds: Sequence[float] = ()) -> bool:
+        """Such a map is drawn in an equal-area projection."""
+        return bool(np.ptp(self._extent(bounds)[0][:, 0]) > WORLD_DEGREES)
+
+    def credit(self, bounds: Sequence[float] = ()) -> list[str]:
+        projection = "Equal Earth projection" if self.is_of_the_world(bounds) else ""
+        return [projection, self.results.study.map_credit, "Base map: Natural Earth"]
+
+    def _sheet(self, width: int, bounds: Sequence[float]) -> Sheet:
+        extent, is_given = self._extent(bounds)
+        if self.is_of_the_world(bounds):
+            return WorldSheet.holding(self.results, width, extent, margin=0 if is_given else 6)
+        across, up = extent[1] - extent[0]
+        shape = up / max(across * np.cos(np.radians(extent[:, 1].mean())), 1e-9)
+        size = np.array([width, round(width * float(np.clip(shape, 0.4, 1.1)))])
+        return Sheet.of(
+            self.results, size, bounds=extent.ravel().tolist() if is_given else None, credit="", detailed=True
+        )
+
+    def drawing(self, width: int, bounds: Sequence[float] = (), picked: Collection[int] = ()) -> Drawing:
+        """With its legends and credits below. Sites that are not picked fade."""
+        sheet, colouring, overlay = self._sheet(width, bounds), self.colouring, self.overlay
         inside = ((sheet.pixels > 0) & (sheet.pixels < sheet.size)).all(axis=1) & self.visible
-        radius = float(np.clip(110 / np.sqrt(max(inside.sum(), 1)), 1.2, 4.5))
+        radius = float(np.clip(0.16 * width / np.sqrt(max(inside.sum(), 1)), 0.9, 4.5))
         if self.results[SITES].cells:
-            radius = 3.5
+            radius = 3.5 * _circle_scale(sheet)
         elif colouring.surface:
             radius = min(radius, 3)
-        sites = sheet.sites(colouring, radius, self.visible)
-        sites = f'<g opacity=".35">{sites}</g>' if self.overlay and self.overlay.links else sites
-        content = sheet.surface(colouring) + sites + self._drawn_overlay(sheet) + _scale_bar(sheet)
-        top = sheet.size[1] + 20
-        legend, bottom = _legend(colouring, self.visible, top, WIDTH // 2 - 20 if self.overlay else WIDTH - 10)
-        if self.overlay:
-            beside, end = self._overlay_legend(sheet, top)
-            legend, bottom = f'{legend}<g transform="translate({WIDTH // 2} 0)">{beside}</g>', max(bottom, end)
-        subject = self.overlay.subject if self.overlay and self.overlay.leaves else ""
-        for line in filter(None, [subject, colouring.note, " ".join(self.notices), self.results.study.stand_in]):
-            legend, bottom = legend + text(6, bottom, shortened(line, 135), more=MUTED), bottom + 14
-        drawn = sheet.svg(colouring.title, content, f'width="{WIDTH}" height="{sheet.size[1]}"')
-        return (
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom}" viewBox="0 0 {WIDTH} {bottom}" '
-            f'fill="{theme.INK}"><rect width="100%" height="100%" fill="white"/>{drawn}{legend}</svg>'
-        )
+        sites = sheet.surface(colouring) + sheet.sites(colouring, radius, self.visible)
+        if picked or (overlay and (overlay.links or (overlay.leaves and self.fades))):
+            stressed = self.visible & np.isin(np.arange(len(inside)), list(picked))
+            sites = f'<g opacity=".35">{sites}</g>{sheet.sites(colouring, radius, stressed)}'
+        content = sites + self._drawn_overlay(sheet) + ("" if self.is_of_the_world(bounds) else _scale_bar(sheet))
+        parts = [sheet.svg(colouring.title, content, f'width="{width}" height="{sheet.size[1]}"')]
+        credit = Label.of("; ".join(filter(None, self.credit(bounds))), width, colour=theme.MUTED)
+        parts.append(credit.below(width, sheet.size[1] + 2, "end"))
+        top, abreast = sheet.size[1] + credit.height + 8, overlay and width > 2 * RAMP_WIDTH
+        room = width // 2 - 10 if abreast else width
+        legend = _legend(colouring, self.visible, room)
+        parts.append(legend.at(0, top))
+        if not overlay:
+            return Drawing("".join(parts), top + legend.height)
+        key, key_top = self._overlay_legend(sheet, room), top if abreast else top + legend.height + 6
+        parts.append(key.at(width - room, key_top))
+        return Drawing("".join(parts), max(top + legend.height, key_top + key.height))
 
     def _drawn_overlay(self, sheet: Sheet) -> str:
         if not (overlay := self.overlay):
@@ -146,37 +164,40 @@ class MapFigure:
                 f'<path d="M{x} {y}L{sheet.pixels[row, 0]} {sheet.pixels[row, 1]}" stroke="{colour}" '
                 f'stroke-width="{0.6 + 5 * strength**2:.1f}" opacity="{min(1, 0.12 + 1.6 * strength**2):.2f}"/>'
             )
-        return (
-            "".join(parts) + (sheet.circles(overlay.leaves.circles) if overlay.leaves else "") + sheet.star(overlay.row)
-        )
+        circles = sheet.circles(overlay.leaves.circles, _circle_scale(sheet)) if overlay.leaves else ""
+        return "".join(parts) + circles + sheet.star(overlay.row)
 
-    def _overlay_legend(self, sheet: Sheet, top: int) -> tuple[str, int]:
+    def _overlay_legend(self, sheet: Sheet, width: int) -> Drawing:
         assert self.overlay
-        overlay, name = self.overlay, shortened(self.overlay.name, 48)
-        parts, y, notes = [text(0, top, f"Star: {name}", 11, 'font-weight="650"')], top + LINE, []
+        overlay, name = self.overlay, self.overlay.name
+        title = Label.of(f"Star: {name}", width, bold=True)
+        parts, x, y, notes = [title.below(0, 0)], 0.0, title.height + 3, []
         if leaves := overlay.leaves:
-            for k, (radius, label) in enumerate(leaves.key):
-                parts.append(
-                    f'<circle cx="{10 + 62 * k}" cy="{y + 10}" r="{radius:.1f}" fill="none" stroke="{theme.INK}"/>'
-                )
-                parts.append(text(14 + 62 * k + radius, y + 13, label))
-            parts.append(_ramp(leaves.scale, 140, y, 180) if leaves.scale.ticks else "")
-            y += 44
+            for radius, label in ((_circle_scale(sheet) * radius, label) for radius, label in leaves.key):
+                ring = f'cx="{x + radius + 1:.1f}" cy="{y + 17}" r="{radius:.1f}"'
+                parts.append(f'<circle {ring} fill="none" stroke="{theme.INK}"/>')
+                parts.append(text(x + 2 * radius + 4, y + 20, label))
+                x += 2 * radius + 12 + width_of(label)
+            if leaves.scale.ticks and leaves.scale.title != self.colouring.title:
+                parts.append(_ramp(leaves.scale, x, y + 6, width - x))
+            y += 38 if leaves.key or leaves.scale.title != self.colouring.title else 0
             noun, area = self.results.study.sites_noun, "shared leaves" if leaves.by_count else "weight"
             if leaves.mates:
-                notes += [
-                    f"Circles: the training {noun} behind its prediction.",
-                    f"Area is {area}; colour is the observed value.",
-                ]
+                notes.append(f"Circles: the training {noun} behind its prediction. Area is {area}.")
             else:
-                notes += [f"Circles: the model's closest training {noun}.", "Colour is the observed value."]
-            if "near" in (leaves.circles["kinds"] or ()):
+                notes.append(f"Circles: the model's closest training {noun}.")
+            notes.append("Colour is the observed value.")
+            if "near" in (leaves.circles.get("kinds") or ()):
                 notes.append("Diamonds count for being near, not for being alike.")
         if overlay.links:
             notes.append("Lines: similar (red) and opposite (blue) predictors.")
         notes += [f"Dashed: {ring.get('label', 'the local neighbourhood')}." for ring in _rings(overlay, sheet)]
-        parts += [text(0, y + 14 * k, note, more=MUTED) for k, note in enumerate(notes)]
-        return "".join(parts), y + 14 * len(notes)
+        note = Label.of(" ".join(notes), width, colour=theme.MUTED)
+        return Drawing("".join(parts) + note.below(0, y), y + note.height)
+
+
+def _circle_scale(sheet: Sheet) -> float:
+    return 1 if sheet.size[0] > 2 * RAMP_WIDTH else 0.65
 
 
 def _rings(overlay: Overlay, sheet: Sheet) -> list[dict[str, Any]]:
@@ -208,12 +229,12 @@ def _ramp(colouring: Colouring, x: float, y: float, width: float) -> str:
     return "".join(swatches + ticks)
 
 
-def _legend(colouring: Colouring, visible: np.ndarray, top: int, width: int) -> tuple[str, int]:
-    """The SVG, and where the next line of text may stand."""
-    parts, x, y = [text(6, top, shortened(colouring.title, width // 6), 11, 'font-weight="650"')], 6, top + LINE
+def _legend(colouring: Colouring, visible: np.ndarray, width: int) -> Drawing:
+    title = Label.of(colouring.title, width, bold=True)
+    parts, x, top = [title.below(0, 0)], 0.0, title.height + 3
     if colouring.ticks:
-        parts.append(_ramp(colouring, 6, y - 8, min(width, 280)))
-        y += 30
+        parts.append(_ramp(colouring, 0, top, min(width, RAMP_WIDTH)))
+        top += 27
     drawn, surface = set(colouring.style_of_site[visible].tolist()), colouring.surface
     styles = [
         style
@@ -222,14 +243,15 @@ def _legend(colouring: Colouring, visible: np.ndarray, top: int, width: int) -> 
     ]
     if mark := colouring.mark or (surface and surface.mark):
         styles.append(Style("url(#hatch)", "square", mark))
+    bottom = top
     for style in styles:
-        label = shortened(f"{style.group} {style.label}".strip(), 48)
-        if x > 6 and x + 24 + 5.4 * len(label) > width:
-            x, y = 6, y + LINE
+        label = Label.of(f"{style.group} {style.label}", width - 14)
+        if x + 14 + label.width > width:
+            x, top = 0, bottom
         if style.colour.startswith("url") and colouring.ringed:
             style = Style(theme.INK, "circle-open")
         elif style.colour.startswith("url"):
-            parts += [HATCH, marker(x + 5, y - 4, 4.5, Style(theme.SEQUENTIAL[20], "square"))]
-        parts += [marker(x + 5, y - 4, 4.5, style), text(x + 14, y, label)]
-        x += 24 + round(5.4 * len(label))
-    return "".join(parts), y + LINE if x > 6 else y
+            parts += [HATCH, marker(x + 5, top + 6, 4.5, Style(theme.SEQUENTIAL[20], "square"))]
+        parts += [marker(x + 5, top + 6, 4.5, style), label.below(x + 14, top)]
+        x, bottom = round(x + 22 + label.width), max(bottom, top + label.height + 3)
+    return Drawing("".join(parts), bottom)

@@ -10,6 +10,7 @@ from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.predictions import FIT
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import Formats, fixed, level_name, wrapped
+from geoxai_app.figures.paper.lettering import broken, width_of
 from geoxai_app.methods.network import Network
 from geoxai_app.models.base import Model, core_models
 from geoxai_app.service.results import StudyResults
@@ -40,7 +41,10 @@ def _activations(network: Network, subject: Subject) -> list[np.ndarray]:
     return [layer[0] for layer in network.activations(subject.place.X)]
 
 
-def network_diagram(results: StudyResults, subject: Subject, show_weights: bool = False) -> str:
+def network_diagram(
+    results: StudyResults, subject: Subject, show_weights: bool = False, width: int | None = None
+) -> str:
+    """With a `width`, it is laid out for print: as tall as its whole labels need."""
     model, network = drawn_network(results)
     names = _node_names(results, network)
     layers, edges, limits = _parameters(network, names) if show_weights else _signals(results, network, names, subject)
@@ -52,10 +56,13 @@ def network_diagram(results: StudyResults, subject: Subject, show_weights: bool 
     shown = [inputs, *(np.arange(len(layer.names)) for layer in layers[1:])]
 
     n_outputs = len(layers[-1].names)
-    xs = np.linspace(LABEL_WIDTH, WIDTH - (RIGHT_MARGIN if n_outputs == 1 else CLASS_MARGIN), len(layers)).round(1)
-    gaps = [min(HEIGHT / len(nodes), 52) for nodes in shown]
+    labels, left, height = _labels({node: layers[0].names[node] for node in inputs}, width)
+    height = max(height, 40 * n_outputs) if width else height
+    is_printed, width = width is not None, width or WIDTH
+    xs = np.linspace(left, width - (RIGHT_MARGIN if n_outputs == 1 else CLASS_MARGIN), len(layers)).round(1)
+    gaps = [min(height / len(nodes), 52) for nodes in shown]
     ys = [
-        (TOP + HEIGHT / 2 + gap * (np.arange(len(n)) - (len(n) - 1) / 2)).round(1)
+        (TOP + height / 2 + gap * (np.arange(len(n)) - (len(n) - 1) / 2)).round(1)
         for n, gap in zip(shown, gaps, strict=True)
     ]
     kind = "weight" if show_weights else "signal"
@@ -71,7 +78,7 @@ def network_diagram(results: StudyResults, subject: Subject, show_weights: bool 
     for k, (layer, nodes) in enumerate(zip(layers, shown, strict=True)):
         radius = 13 if k == len(layers) - 1 and n_outputs == 1 else min(gaps[k] * 0.38, 10)
         for node, y, step in zip(nodes, ys[k], theme.steps_of(layer.shades[nodes], -1, 1), strict=True):
-            text = _label(layer.names[node], xs[k] - radius - 5, y) if k == 0 else ""
+            text = _label(labels[node], xs[k] - radius - 5, y) if k == 0 else ""
             parts.append(
                 f'<g class="node" data-node="{k}.{node}" data-tip="{escape(layer.tips[node])}">'
                 f'{text}<circle cx="{xs[k]}" cy="{y}" '
@@ -79,17 +86,17 @@ def network_diagram(results: StudyResults, subject: Subject, show_weights: bool 
             )
     count = len(layers[0].names)
     headings = [f"{len(inputs)} of {count} inputs" if len(inputs) < count else f"{count} inputs"]
-    headings += [f"{len(layer.names)}{' nodes' if len(layers) < 6 else ''}" for layer in layers[1:-1]] + ["Output"]
+    headings += [f"{len(layer.names)}{' nodes' if xs[1] - xs[0] > 50 else ''}" for layer in layers[1:-1]] + ["Output"]
     parts.append(_note(xs[0] + 8, 12, headings[0], "end"))
     parts += [_note(x, 12, heading) for x, heading in zip(xs[1:], headings[1:], strict=True)]
     values = [""] * n_outputs if show_weights else _outputs(results, network, subject)
-    parts += _output_labels(results, values, xs[-1], ys[-1])
+    parts += _output_labels(results, values, xs[-1], ys[-1], is_printed)
     title = "The network's weights and biases" if show_weights else "The network's activations and signals"
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {TOP + HEIGHT + KEY_HEIGHT}" role="img" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {TOP + height + KEY_HEIGHT}" role="img" '
         f'data-subject="{"" if show_weights else escape(Formats(results).subject(subject, model.label))}" '
         f'aria-label="{title}" font-family="{theme.FONT}" font-size="10.5" fill="{theme.INK}">'
-        f"{''.join(parts)}{_key(kind)}</svg>"
+        f"{''.join(parts)}{_key(kind, width, height)}</svg>"
     )
 
 
@@ -97,7 +104,7 @@ def _outputs(results: StudyResults, network: Network, subject: Subject) -> list[
     return list(map(Formats(results).level, np.ravel(network.predict(subject.place.X))))
 
 
-def _output_labels(results: StudyResults, values: list[str], x: float, ys: np.ndarray) -> list[str]:
+def _output_labels(results: StudyResults, values: list[str], x: float, ys: np.ndarray, is_printed: bool) -> list[str]:
     """Below a single output node, or beside each class's."""
 
     def text(x: float, y: float, words: str, anchor: str, weight: int) -> str:
@@ -105,12 +112,15 @@ def _output_labels(results: StudyResults, values: list[str], x: float, ys: np.nd
 
     classes = results.task.classes
     if len(values) == 1:
-        names = wrapped(classes[1], CLASS_LENGTH, 2) if classes else []
+        name = classes[1] if classes else ""
+        names = broken(name, 2 * RIGHT_MARGIN - 6) if is_printed or not name else wrapped(name, CLASS_LENGTH, 2)
         below = [text(x, ys[0] + 40 + LINE_HEIGHT * k, line, "middle", 400) for k, line in enumerate(names)]
         return [text(x, ys[0] + 28, values[0], "middle", 700), *below]
     labels = []
     for name, value, y in zip(classes, values, ys, strict=True):
-        lines = wrapped(name, CLASS_LENGTH, 3 if len(values) < 10 else 1)
+        lines = (
+            broken(name, CLASS_MARGIN - 18) if is_printed else wrapped(name, CLASS_LENGTH, 3 if len(values) < 10 else 1)
+        )
         top = y + 3.5 - LINE_HEIGHT * len(lines) / 2
         labels += [text(x + 13, top + LINE_HEIGHT * k, line, "start", 400) for k, line in enumerate(lines)]
         labels.append(text(x + 13, top + LINE_HEIGHT * len(lines), value, "start", 700))
@@ -199,8 +209,16 @@ def _edge(line: str, share: float, source: str, target: str, tip: str) -> str:
     )
 
 
-def _label(name: str, x: float, y: float) -> str:
-    lines = wrapped(name, LABEL_LENGTH, 2)
+def _labels(names: dict[int, str], width: int | None) -> tuple[dict[int, list[str]], float, float]:
+    """Each input's lines of text, where its node stands, and the height of their column."""
+    if width is None:
+        return {node: wrapped(name, LABEL_LENGTH, 2) for node, name in names.items()}, LABEL_WIDTH, HEIGHT
+    labels = {node: broken(name, 0.42 * width) for node, name in names.items()}
+    left = max(60, *(1.05 * width_of(line) for lines in labels.values() for line in lines)) + 16
+    return labels, left, max(len(labels) * (LINE_HEIGHT * max(map(len, labels.values())) + 3), 240)
+
+
+def _label(lines: list[str], x: float, y: float) -> str:
     top = y + 3.5 - LINE_HEIGHT * (len(lines) - 1) / 2
     return "".join(
         f'<text x="{x:.1f}" y="{top + LINE_HEIGHT * k:.1f}" text-anchor="end">{escape(line)}</text>'
@@ -212,8 +230,8 @@ def _note(x: float, y: float, text: str, anchor: str = "middle") -> str:
     return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="{theme.MUTED}">{text}</text>'
 
 
-def _key(kind: str) -> str:
-    left, y = WIDTH / 2 - 54, TOP + HEIGHT + 14
+def _key(kind: str, width: int, height: float) -> str:
+    left, y = width / 2 - 54, TOP + height + 14
     swatches = "".join(
         f'<rect x="{left + 12 * k}" y="{y}" width="12" height="8" fill="{colour}"/>'
         for k, colour in enumerate(theme.DIVERGING[::8])

@@ -25,6 +25,7 @@ MOST_SITES = 4000
 TOWN_DEGREES = 1  # on a smaller map, the base map's coast would be kilometres out
 SURFACE_PIXELS = 3  # to each of the sheet's: 288 to the inch
 SURFACE_SECONDS = 8
+SEA = "#dfe9f1"
 STAR = "M0-10 2.6-3.6 9.5-3.1 4.3 1.4 5.9 8.1 0 4.5-5.9 8.1-4.3 1.4-9.5-3.1-2.6-3.6Z"
 HALO = 'stroke="white" stroke-width="2.5" stroke-linejoin="round" paint-order="stroke"'  # text over any colour
 HATCH = (
@@ -110,6 +111,9 @@ class Sheet:
     def _project(self, degrees: np.ndarray) -> np.ndarray:
         return ((degrees - self._centre) * self._zoom + self.size / 2).round(1)
 
+    def _degrees_at(self, pixels: np.ndarray) -> np.ndarray:
+        return (pixels - self.size / 2) / self._zoom + self._centre
+
     def _outline(self, shape: dict[str, Any]) -> str:
         paths = []
         for ring in (np.add(ring, [turn, 0]) for ring in _rings(shape) for turn in self._turns):
@@ -137,8 +141,8 @@ class Sheet:
         """The raster cells as an image, and the marked places among them."""
         if not colouring.surface:
             return ""
-        centres = [(np.arange(side * SURFACE_PIXELS) + 0.5) / SURFACE_PIXELS - side / 2 for side in self.size]
-        coordinates = np.stack(np.meshgrid(*centres), axis=-1) / self._zoom + self._centre
+        centres = [(np.arange(side * SURFACE_PIXELS) + 0.5) / SURFACE_PIXELS for side in self.size]
+        coordinates = self._degrees_at(np.stack(np.meshgrid(*centres), axis=-1))
         image = b64encode(surface_png(colouring, coordinates, SURFACE_SECONDS, SURFACE_PIXELS)).decode()
         points = [] if colouring.points is None else self.pixels_of(colouring.points).tolist()
         return (
@@ -205,13 +209,15 @@ class Sheet:
             drawn.append(f'{shape} fill="{colour}" stroke="{theme.INK}" stroke-width=".7"{tip}/>')
         return "".join(drawn)
 
+    def _sea(self) -> str:
+        return f'<rect width="{self.size[0]}" height="{self.size[1]}" fill="{"#f8f8f5" if self._is_town else SEA}"/>'
+
     def svg(self, label: str, content: str, attributes: str = "") -> str:
         width, height = self.size
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" {attributes} fill-rule="evenodd" '
             f'stroke-width=".4" role="img" aria-label="{escape(label)}">{HATCH if "#hatch" in content else ""}'
-            f'<rect width="{width}" height="{height}" fill="{"#f8f8f5" if self._is_town else "#dfe9f1"}"/>'
-            f'<path d="{self._land}" fill="#f8f8f5" stroke="#cfd6dc"/>'
+            f'{self._sea()}<path d="{self._land}" fill="#f8f8f5" stroke="#cfd6dc"/>'
             f'<path d="{self._boundary}" fill="white" stroke="{theme.FAINT}"/>{content}'
             + text(width - 4, height - 4, self._credit, more=f'text-anchor="end" fill="{theme.MUTED}" {HALO}')
             + "</svg>"

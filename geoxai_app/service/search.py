@@ -24,16 +24,22 @@ def _near(coordinates: bytes) -> np.ndarray:
     return near(*np.frombuffer(coordinates).reshape(-1, 2).T)
 
 
-def search(sites: Sites, text: str) -> np.ndarray:
-    """Rows that hold every word, whatever its case and accents. An exact id comes first, and a town's sites last."""
-    words = _plain(pd.Series([text]))[0].replace(",", " ").split()
+def searched_texts(sites: Sites) -> tuple[pd.Series, pd.Series]:
+    """Each site's id and name, and those with its town."""
     # Over time, a station's first row stands for it.
     table = sites.table.drop_duplicates("station") if sites.timeline else sites.table
     labels = _plain(table["station" if sites.timeline else "id"] + " " + table["name"])
     with_towns = labels + " " + _plain(pd.Series(whereabouts(sites)[table.index], labels.index, dtype="str"))
+    return labels, with_towns
+
+
+def search(sites: Sites, text: str) -> np.ndarray:
+    """Rows that hold every word, whatever its case and accents. An exact id comes first, and a town's sites last."""
+    words = _plain(pd.Series([text]))[0].replace(",", " ").split()
+    labels, with_towns = searched_texts(sites)
     typed = " ".join(words)
     order = np.lexsort((~_holds(labels, words), ~labels.str.startswith(typed), ~labels.str.startswith(typed + " ")))
-    return table.index.to_numpy()[order[_holds(with_towns, words)[order]]]
+    return labels.index.to_numpy()[order[_holds(with_towns, words)[order]]]
 
 
 def _plain(texts: pd.Series) -> pd.Series:

@@ -1,15 +1,19 @@
-"""Who may ask: this machine alone, those with the password, or anyone if the dashboard is public."""
+"""Who may ask: this machine alone, those with the password or a notebook's key, or anyone if it is public."""
 
+import hmac
 import mimetypes
 import re
-from urllib.parse import urlsplit
+from functools import partial
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
 
-from flask import Flask, Response, abort, request
+from flask import Flask, Response, abort, redirect, request
 
 from geoxai_app.settings import Settings
 from geoxai_app.web.login import add_login
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
+KEY_COOKIE = "geoxai-key"
 FILE_TYPES = {
     ".js": "text/javascript",
     ".mjs": "text/javascript",
@@ -24,7 +28,9 @@ FILE_TYPES = {
 def guard(server: Flask, settings: Settings) -> None:
     """Call this before adding anything else, so that these checks come first."""
     _declare_file_types()
-    if not settings.hosted:
+    if settings.key:
+        server.before_request(partial(_only_with_the_key, settings))
+    elif not settings.hosted:
         server.before_request(_only_this_machine)
     server.before_request(_only_our_own_pages_write)
     if settings.password:
@@ -33,7 +39,11 @@ def guard(server: Flask, settings: Settings) -> None:
     @server.after_request
     def cautious(response: Response) -> Response:
         response.headers["X-Content-Type-Options"] = "nosniff"
-        if settings.password and "/assets/" not in request.path and "_dash-component" not in request.path:
+        if (
+            (settings.password or settings.key)
+            and "/assets/" not in request.path
+            and "_dash-component" not in request.path
+        ):
             response.headers["Cache-Control"] = "private, no-store"
             response.headers["Content-Security-Policy"] = "frame-ancestors 'self'"
         return response
@@ -55,6 +65,18 @@ def _only_this_machine() -> None:
     client = (request.remote_addr or "").removeprefix("::ffff:")
     if forwarded or not (client.startswith("127.") or client == "::1"):
         abort(403, "This dashboard answers only on its own machine. To share it, set GEOXAI_PASSWORD.")
+
+
+def _only_with_the_key(settings: Settings) -> Any:
+    """A hub's other users share its loopback, so that is no proof. The link's key becomes a cookie."""
+    if hmac.compare_digest(request.args.get("key", "").encode(), settings.key.encode()):
+        query = urlencode([pair for pair in request.args.items(multi=True) if pair[0] != "key"])
+        response = redirect(f"{settings.prefix}{quote(request.path.lstrip('/'))}?{query}".removesuffix("?"))
+        response.set_cookie(KEY_COOKIE, settings.key, path=settings.prefix, httponly=True, samesite="Lax")
+        return response
+    if not hmac.compare_digest(request.cookies.get(KEY_COOKIE, "").encode(), settings.key.encode()):
+        abort(403, "Open this dashboard by the link that serve() gave in your notebook.")
+    return None
 
 
 def _only_our_own_pages_write() -> None:

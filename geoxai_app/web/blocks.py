@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Protocol
 
 from dash import html
 from dash.development.base_component import Component
 from markupsafe import Markup
 
+from geoxai_app.figures.paper.charts import chart_drawing
+from geoxai_app.figures.paper.plates import WIDTHS, Panel, plate
 from geoxai_app.figures.theme import Figure
 from geoxai_app.web.components import Fragment, graph, macro
 
@@ -15,12 +18,12 @@ from geoxai_app.web.components import Fragment, graph, macro
 class Block(Protocol):
     def live(self) -> Component: ...
 
-    def printed(self, figures: list[Figure]) -> Markup:
-        """A chart is left as a place to draw in, and its figure is added to `figures`."""
+    def printed(self, width: int) -> Markup:
+        """For the report, in a column of this many pixels."""
 
 
-def printed(blocks: Iterable[Block], figures: list[Figure]) -> Markup:
-    return Markup().join(block.printed(figures) for block in blocks)
+def printed(blocks: Iterable[Block], width: int) -> Markup:
+    return Markup().join(block.printed(width) for block in blocks)
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Text:
     def live(self) -> Component:
         return Fragment(markup=self.markup, className=self.classes)
 
-    def printed(self, figures: list[Figure]) -> Markup:
+    def printed(self, width: int) -> Markup:
         return Markup('<div class="{}">{}</div>').format(self.classes, self.markup)
 
 
@@ -47,7 +50,7 @@ class Heading:
     def live(self) -> Component:
         return Fragment(markup=macro("heading", self.title, self.caption, self.controls, self.hint))
 
-    def printed(self, figures: list[Figure]) -> Markup:
+    def printed(self, width: int) -> Markup:
         return macro("heading", self.title, self.caption, self.controls)
 
 
@@ -63,9 +66,9 @@ class Chart:
     def live(self) -> Component:
         return graph(self.figure)
 
-    def printed(self, figures: list[Figure]) -> Markup:
-        figures.append(self.figure)
-        return Markup('<div class="figure"><div id="chart-{}"></div></div>').format(len(figures) - 1)
+    def printed(self, width: int) -> Markup:
+        drawn = plate([Panel("", partial(chart_drawing, self.figure))], 1 if width < WIDTHS[2] else 2, "", "")
+        return Markup('<div class="figure">{}</div>').format(Markup(drawn.svg))
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ class Control:
     def live(self) -> Component:
         return self.component
 
-    def printed(self, figures: list[Figure]) -> Markup:
+    def printed(self, width: int) -> Markup:
         return Markup()
 
 
@@ -89,8 +92,8 @@ class Titled:
     def live(self) -> Component:
         return html.Div([html.H3(self.title), self.block.live()])
 
-    def printed(self, figures: list[Figure]) -> Markup:
-        return Markup("<div><h3>{}</h3>{}</div>").format(self.title, self.block.printed(figures))
+    def printed(self, width: int) -> Markup:
+        return Markup("<div><h3>{}</h3>{}</div>").format(self.title, self.block.printed(width))
 
 
 @dataclass(frozen=True)
@@ -104,5 +107,5 @@ class SideBySide:
     def live(self) -> Component:
         return html.Div([block.live() for block in self.blocks], className=self._classes)
 
-    def printed(self, figures: list[Figure]) -> Markup:
-        return Markup('<div class="{}">{}</div>').format(self._classes, printed(self.blocks, figures))
+    def printed(self, width: int) -> Markup:
+        return Markup('<div class="{}">{}</div>').format(self._classes, printed(self.blocks, width // len(self.blocks)))

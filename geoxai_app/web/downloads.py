@@ -1,37 +1,36 @@
-"""Files to take away: the map, the numbers behind a figure, every site's results, and the report."""
+"""Files to take away: a figure or its numbers, every site's results, and the report."""
 
 import tempfile
-from dataclasses import replace
+import threading
 from io import BytesIO
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-import pandas as pd
-from flask import Flask, Response, abort, request, send_file
+from flask import Flask, Response, request, send_file
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.figures.chart_numbers import chart_table
-from geoxai_app.figures.map_figure import MapFigure
-from geoxai_app.figures.network_diagram import diagram_table
+from geoxai_app.figures.paper.plates import file_name
 from geoxai_app.models.base import Model
 from geoxai_app.service import exporting, geotiffs
 from geoxai_app.service.catalogue import Catalogue
-from geoxai_app.service.cell_results import with_cells
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.runner import Runner
-from geoxai_app.service.subject import subject_at
 from geoxai_app.service.surfaces import has_surface, is_complete, surface_file
 from geoxai_app.web.export import writing
-from geoxai_app.web.html_report import report_html
-from geoxai_app.web.site_views import map_overlay
+from geoxai_app.web.offline.document import dashboard_html
+from geoxai_app.web.saved_figures import Framing, figure_table, saved_figure
 from geoxai_app.web.view import View
 
 TYPES = {"csv": "text/csv", "gpkg": "application/geopackage+sqlite3", "html": "text/html"}
+TYPES |= {"svg": "image/svg+xml", "png": "image/png"}
 UNFINISHED = "The results are still being computed. Export them once the progress bar has gone."
 
 
-def _csv(table: pd.DataFrame) -> Response:
-    return Response(exporting.csv_bytes(table), mimetype="text/csv")
+def _attachment(content: bytes, name: str, kind: str) -> Response:
+    response = send_file(BytesIO(content), TYPES[kind], as_attachment=True, download_name=f"{name}.{kind}")
+    response.headers["GeoXAI-File"] = quote(f"{name}.{kind}")  # for the page, which saves it by script
+    return response
 
 
 def add_downloads(server: Flask, catalogue: Catalogue) -> None:
@@ -39,52 +38,47 @@ def add_downloads(server: Flask, catalogue: Catalogue) -> None:
         view = View.of(request.args.to_dict())
         return catalogue.open(name, view.target or None), view
 
-    @server.get("/data/<name>/map.<any(svg,csv):kind>")
-    def map_file(name: str, kind: str) -> Response:
+    @server.route("/data/<name>/figures/<figure>.<any(svg,png,csv):kind>", methods=["GET", "POST"])
+    def figure_file(name: str, figure: str, kind: str) -> Response:
+        """Picked rows are posted, as an address has no room for thousands."""
         results, view = requested(name)
-        overlay = map_overlay(results, view) if "explained" in request.args else None
-        figure = MapFigure.of(
-            results, view.colour, view.model, view.split, view.case, overlay, view.range, view.moment(results)
+        framing = Framing(
+            request.args.get("panel", type=int),
+            request.args.getlist("bounds", float),
+            request.form.get("picked", [], type=lambda rows: sorted({int(row) for row in rows.split()})),
+            "explained" in request.args,
         )
         if kind == "csv":
-            return _csv(figure.table())
-        return Response(figure.svg(request.args.getlist("bounds", float)), mimetype="image/svg+xml")
+            table, stem = figure_table(results, figure, view, framing)
+            return _attachment(exporting.csv_bytes(table), stem, kind)
+        plate = saved_figure(results, figure, view, framing, request.args.get("columns", type=int))
+        return _attachment(plate.svg.encode() if kind == "svg" else plate.png(), plate.name, kind)
 
-    @server.get("/data/<name>/network.csv")
-    def network_file(name: str) -> Response:
-        results, view = requested(name)
-        results = with_cells(results, view.site)
-        return _csv(
-            diagram_table(results, subject_at(results, view.row(results), view.changes), view.diagram == "weights")
-        )
+    exporting_one = threading.Lock()
 
-    @server.post("/data/<name>/chart.csv")
-    def chart_file(name: str) -> Response:
+    def dashboard(results: StudyResults, view: View) -> bytes:
+        """One at a time, as each may take every core for a minute."""
+        if not exporting_one.acquire(blocking=False):
+            raise GeoXAIError("Another dashboard is being exported. Try again in a minute.")
         try:
-            return _csv(chart_table(request.get_json(), requested(name)[0].sites.ids))
-        except (LookupError, TypeError, ValueError, AttributeError):
-            abort(400, "That is not one of the page's charts.")
+            sites = [site for site in (view.site, view.versus) if site]
+            return dashboard_html(results, view, sites, browser_only=request.args)[0].encode()
+        finally:
+            exporting_one.release()
 
     @server.get("/data/<name>/export.<any(csv,gpkg,html):kind>")
-    def export_file(name: str, kind: str) -> Any:
+    def export_file(name: str, kind: str) -> Response:
         results, view = requested(name)
         models = exporting.models_for(results, [view.model] if view.model else [], beside_usual=True)
         if not results.has(*exporting.needs_for(results, models, kind)):
             raise GeoXAIError(UNFINISHED)
         if kind == "html":
-            sites = [
-                site
-                for site in (view.site, view.versus)
-                if site in results.sites.row_of_id or (site and not has_surface(results))
-            ]
-            content = report_html(
-                results, sites, view if view.site in sites else replace(view, site="", whatif="")
-            ).encode()
+            content = dashboard(results, view)
         else:
             with writing(f"{results.name}.{kind}"), tempfile.TemporaryDirectory() as folder:
                 exporting.write_table(results, models, path := Path(folder) / f"sites.{kind}")
                 content = path.read_bytes()
-        return send_file(BytesIO(content), TYPES[kind], as_attachment=True, download_name=f"{results.name}.{kind}")
+        return _attachment(content, file_name([results.name, view.target]), kind)
 
     def mapped_model(name: str) -> tuple[StudyResults, Model]:
         results, view = requested(name)

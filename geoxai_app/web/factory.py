@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+from urllib.parse import unquote
 
-from dash import Dash
 from flask import Flask
 
 from geoxai_app.analyses.predictions import FIT
@@ -14,13 +14,12 @@ from geoxai_app.models.base import reference_model
 from geoxai_app.models.data import Places
 from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.jobs import Job
-from geoxai_app.settings import bundled
 from geoxai_app.web.access import guard
 from geoxai_app.web.downloads import add_downloads
 from geoxai_app.web.editor import add_editor
 from geoxai_app.web.map_surface import add_surface_routes
-from geoxai_app.web.routes import STUDY_PREFIX, add_routes
-from geoxai_app.web.study_page import add_study_page
+from geoxai_app.web.routes import add_routes
+from geoxai_app.web.study_page import study_app
 from geoxai_app.web.templating import templated_app
 
 WARMED = 6
@@ -41,32 +40,15 @@ def create_server(catalogue: Catalogue) -> Flask:
     server = templated_app(settings)
     server.config["MAX_CONTENT_LENGTH"] = LARGEST_PUBLIC_REQUEST
     server.config["COMPRESS_MIN_SIZE"] = 2000
-    server.config["COMPRESS_REGISTER"] = settings.hosted  # on loopback, compressing costs more than it saves
+    # On loopback, compressing costs more than it saves.
+    server.config["COMPRESS_REGISTER"] = bool(settings.hosted or settings.key)
     guard(server, settings)
     add_routes(server, catalogue)
     add_downloads(server, catalogue)
     add_surface_routes(server, catalogue)
     if not settings.public:
         add_editor(server, catalogue)
-
-    app = Dash(
-        __name__,
-        server=server,  # type: ignore[arg-type]
-        routes_pathname_prefix=STUDY_PREFIX,
-        requests_pathname_prefix=settings.prefix + STUDY_PREFIX[1:],
-        assets_folder=str(bundled("assets")),
-        assets_path_ignore=["plain", "modules"],
-        pages_folder="",
-        index_string=server.jinja_env.get_template("study.html").render(),
-        update_title=None,
-        compress=True,
-        enable_mcp=False,
-        prevent_initial_callbacks=True,
-        suppress_callback_exceptions=True,
-        add_log_handler=False,
-    )
-    with server.app_context():  # the layout is made from templates too
-        add_study_page(app, catalogue)
+    study_app(server, catalogue)
     server.wsgi_app = _under_prefix(server.wsgi_app, settings.prefix.rstrip("/"))  # type: ignore[method-assign]
     threading.Thread(target=_warm_up, args=(catalogue,), daemon=True).start()
     if settings.public:
@@ -76,6 +58,8 @@ def create_server(catalogue: Catalogue) -> Flask:
 
 def _under_prefix(application: Callable[..., Any], prefix: str) -> Callable[..., Any]:
     """A proxy may pass the prefix on or strip it."""
+
+    prefix = unquote(prefix, "latin-1")  # as WSGI gives paths
 
     def shifted(environ: dict[str, Any], respond: Any) -> Any:
         path = environ.get("PATH_INFO", "")

@@ -1,6 +1,6 @@
-"""One HTML file that needs no network. It holds the page's own sections, with their controls left out."""
+"""The report that an exported dashboard prints: the page's own sections, with their controls left out."""
 
-from base64 import b64encode
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
@@ -10,65 +10,50 @@ from typing import Any
 
 from flask import render_template
 from markupsafe import Markup
-from plotly.offline import get_plotlyjs
 
-from geoxai_app.figures.map_figure import MapFigure
-from geoxai_app.figures.theme import Figure
-from geoxai_app.service.explanation import contrasting_row, telling_row
+from geoxai_app.figures.formats import whole_labels
+from geoxai_app.figures.paper.plates import WIDTHS
 from geoxai_app.service.results import StudyResults
-from geoxai_app.settings import bundled
-from geoxai_app.web.blocks import Chart, printed
-from geoxai_app.web.components import GRAPH_CONFIG
-from geoxai_app.web.site_views import map_overlay, site_views
+from geoxai_app.web.blocks import printed
+from geoxai_app.web.saved_figures import Framing, saved_figure
+from geoxai_app.web.site_views import site_views
 from geoxai_app.web.tabs import TABS
 from geoxai_app.web.view import DEFAULTS, View
 
-STYLES = ("base.css", "study.css", "map.css", "inspector.css", "plain/report.css")
 PACKAGES = ("geoxai", "numpy", "scipy", "pandas", "scikit-learn", "numba", "geopandas", "plotly")
 
 
-def _site(results: StudyResults, view: View, figures: list[Figure]) -> dict[str, Any]:
-    views = site_views(results, view)
-    drawn = MapFigure.of(results, "observed", view.model, overlay=map_overlay(results, view)).svg()
-    return views | {"waterfall": Chart(views["waterfall"]).printed(figures), "map": Markup(drawn)}
-
-
-def _styles() -> Markup:
-    assets = bundled("assets")
-    font = f"data:font/woff2;base64,{b64encode((assets / 'fonts/inter.woff2').read_bytes()).decode()}"
-    return Markup("\n".join((assets / name).read_text("utf-8") for name in STYLES).replace("fonts/inter.woff2", font))
+def _site(results: StudyResults, view: View) -> dict[str, Any]:
+    return site_views(results, view) | {"figure": Markup(saved_figure(results, "site", view, Framing()).svg)}
 
 
 def report_html(results: StudyResults, sites: Sequence[str], view: View) -> str:
-    """With no `sites`, it explains a sound prediction and the largest miss. Needs an application context."""
-    rows = [results.row_of(site) for site in sites] or [telling_row(results), contrasting_row(results)]
-    selected = view.row(results)  # the what-if is this site's alone
+    """It explains these sites. Needs an application context."""
+    # A what-if is the selected site's alone.
     views = [
-        replace(view, site=results.sites.ids[row], tab=DEFAULTS["tab"], whatif=view.whatif if row == selected else "")
-        for row in dict.fromkeys(rows)
+        replace(view, site=site, tab=DEFAULTS["tab"], whatif=view.whatif if site == view.site else "")
+        for site in dict.fromkeys(sites)
     ]
-    figures: list[Figure] = []
-    tabs = {
-        tab.label: [
-            (section.half, printed(blocks, figures))
-            for section in tab.sections
-            if section.reported and (blocks := section.blocks(results, views[0]))
-        ]
-        for tab in TABS
-    }
-    return render_template(
+    with whole_labels():
+        tabs = {
+            tab.label: [
+                (section.half, printed(blocks, WIDTHS[1 if section.half else 2]))
+                for section in tab.sections
+                if section.reported and (blocks := section.blocks(results, views[0]))
+            ]
+            for tab in TABS
+        }
+    report = render_template(
         "report.html",
         study=results.study,
         target=results.target,
         effort=results.effort,
         today=date.today().isoformat(),
-        overview=Markup(MapFigure.of(results, "observed", view.model).svg()),
-        sites=[_site(results, one, figures) for one in views],
+        overview=Markup(saved_figure(results, "map", View(), Framing(), captioned=False).svg),
+        sites=[_site(results, one) for one in views],
         tabs={label: sections for label, sections in tabs.items() if sections},
         hashes=zip(results.study.all_sources, results.files.fingerprints(), strict=True),
         versions={"Python": python_version()} | {name: version(name) for name in PACKAGES},
-        styles=_styles(),
-        plotly=Markup(get_plotlyjs()),
-        figures=figures,
-        config=GRAPH_CONFIG | {"responsive": True, "modeBarButtons": [["zoom2d", "resetScale2d", "toImage"]]},
     )
+    # Paper has no pointer to show a tip or open a fold.
+    return re.sub(r' data-(tip|row)="[^"]*"', "", report).replace("<details data-fold", "<details open data-fold")

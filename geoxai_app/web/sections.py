@@ -88,11 +88,14 @@ class Section:
             return False
         return results.offers(*self._fixed_needs(results)) and bool(self._offered(results) or not self.of_model)
 
+    def model_shown(self, results: StudyResults, view: View) -> Model | None:
+        offered = self._offered(results)
+        return results.ready_model(view.model, *self.of_model, among=offered) if offered else results.model()
+
     def blocks(self, results: StudyResults, view: View) -> Blocks:
         if not self.suits(results):
             return []
-        offered = self._offered(results)
-        model = results.ready_model(view.model, *self.of_model, among=offered) if offered else results.model()
+        offered, model = self._offered(results), self.model_shown(results, view)
         if model is None or not results.has(*self._fixed_needs(results)):
             return [Text(macro("waiting", WAITING))]
         try:

@@ -1,10 +1,13 @@
 """Running the application: on waitress in this process, or on gunicorn's workers."""
 
 import logging
+import secrets
 import socket
 import sys
 import threading
 import webbrowser
+from copy import copy
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -21,8 +24,17 @@ UNGUARDED = (
 )
 
 
-def serve(catalogue: Catalogue, *, host: str, port: int, browser: bool, workers: int = 1, block: bool = True) -> str:
-    """Returns the address, at once unless `block`."""
+def serve(
+    catalogue: Catalogue,
+    *,
+    host: str,
+    port: int,
+    browser: bool,
+    workers: int = 1,
+    block: bool = True,
+    jupyter: str = "",
+) -> str:
+    """Returns the address, at once unless `block`. `jupyter` is the base URL of a Jupyter server to go through."""
     host = host.lower().strip("[]")
     name, settings = f"[{host}]" if ":" in host else host, catalogue.settings
     if name not in LOOPBACK_NAMES and not settings.hosted:
@@ -37,7 +49,12 @@ def serve(catalogue: Catalogue, *, host: str, port: int, browser: bool, workers:
         raise GeoXAIError(f"Cannot listen on {name}:{port} ({error}). Choose another --port or --host.") from error
 
     page = f"study/{quote(next(iter(catalogue.named)))}" if len(catalogue.named) == 1 else ""
-    address = f"http://{name}:{listener.getsockname()[1]}{settings.prefix}{page}"
+    port = listener.getsockname()[1]
+    address = f"http://{name}:{port}{settings.prefix}{page}"
+    if jupyter:
+        catalogue = copy(catalogue)
+        catalogue.settings = replace(settings, prefix=f"{jupyter}/proxy/absolute/{port}/", key=secrets.token_urlsafe())
+        address, browser = f"{catalogue.settings.prefix}{page}?key={catalogue.settings.key}", False
     forks = sys.platform != "win32" and (workers > 1 or name not in LOOPBACK_NAMES)
     run = _gunicorn(catalogue, listener, workers) if forks else _waitress(catalogue, listener, workers)
     print(f"GeoXAI is running at {address}{' (Ctrl+C stops it)' if block else ''}", file=sys.stderr, flush=True)

@@ -1,6 +1,7 @@
 """The four views of one site, for the inspector and the report."""
 
-from dataclasses import replace
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,17 @@ from geoxai_app.web.verdicts import render, site_heading, verdict_cards
 from geoxai_app.web.view import DEFAULTS, View
 
 
+@dataclass
+class Batch:
+    """For drawing one site with several models, in an export of thousands."""
+
+    most_circles: int | None = None
+    diagram: Markup | None = None  # which is the same whatever the model
+
+
+BATCH: ContextVar[Batch | None] = ContextVar("batch", default=None)
+
+
 def site_views(results: StudyResults, view: View) -> dict[str, Any]:
     if not results.has(SITES) or not (view.site or results.is_clickable):
         return {"verdicts": render("not_yet", study=results.study)}
@@ -56,7 +68,7 @@ def _model(results: StudyResults, view: View) -> Model:
     return local or results.ready_model(view.model, PREDICTIONS) or reference_model(results)
 
 
-def _explain(results: StudyResults, view: View) -> Explanation:
+def explanation_shown(results: StudyResults, view: View) -> Explanation:
     """A what-if holds only on the tab that shows its changes."""
     changes = view.changes if view.tab == DEFAULTS["tab"] else None
     subject = subject_at(results, view.row(results), changes, view.class_asked(results))
@@ -72,7 +84,7 @@ def _overlay(results: StudyResults, view: View, shown: Explanation) -> Overlay:
     if isinstance(shown.fitted, AdjustableFit):
         around = shown.fitted.neighbourhood(shown.subject.place)
         kernel = {"centre": around.centre, "km": around.radius_km, "rows": around.rows.tolist()}
-    leaves = leaf_map(results, shown, by_count=view.size == "count")
+    leaves = leaf_map(results, shown, by_count=view.size == "count", most=(BATCH.get() or Batch()).most_circles)
     about = Formats(results).subject(shown.subject, wording.model_title(results, shown))
     return Overlay(shown.row, leaves, kernel, buffer_of(results, view.predictor), name=name, subject=about, cell=cell)
 
@@ -83,11 +95,11 @@ def _as_drawn(overlay: Overlay, view: View) -> Overlay:
 
 def map_overlay(results: StudyResults, view: View) -> Overlay:
     results = with_cells(results, view.site)
-    return _as_drawn(_overlay(results, view, _explain(results, view)), view)
+    return _as_drawn(_overlay(results, view, explanation_shown(results, view)), view)
 
 
 def _explained(results: StudyResults, view: View) -> dict[str, Any]:
-    shown = _explain(results, view)
+    shown = explanation_shown(results, view)
     overlay, subject, row = _overlay(results, view, shown), shown.subject, shown.row
     if overlay.links:
         legend = render("links_legend", count=len(overlay.links["rows"]))
@@ -138,8 +150,11 @@ def _explained(results: StudyResults, view: View) -> dict[str, Any]:
 
 
 def _diagram(results: StudyResults, view: View, subject: Subject) -> Markup:
-    svg = Markup(network_diagram(results, subject, show_weights=view.diagram == "weights"))
-    return render("diagram", view=view, svg=svg)
+    batch = BATCH.get() or Batch()
+    if batch.diagram is None:
+        svg = Markup(network_diagram(results, subject, show_weights=view.diagram == "weights"))
+        batch.diagram = render("diagram", view=view, svg=svg)
+    return batch.diagram
 
 
 def headline(results: StudyResults, model: Model) -> Markup:

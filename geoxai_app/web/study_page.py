@@ -4,12 +4,14 @@ from dataclasses import asdict
 from typing import Any
 
 from dash import ALL, Dash, Input, Output, dcc, html
-from flask import render_template
+from flask import Flask, render_template
 
 from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.settings import bundled
 from geoxai_app.web import inspector, map_colours, map_panel, progress, time_controls, what_if
 from geoxai_app.web.components import Fragment, macro
 from geoxai_app.web.opening import opened
+from geoxai_app.web.routes import STUDY_PREFIX
 from geoxai_app.web.tabs import TABS
 from geoxai_app.web.view import DEFAULTS, Watcher
 
@@ -17,7 +19,29 @@ HEADER = Watcher("header", needs=())
 OPENERS = {what_if.WATCHER.id: "editing"}  # parts that are empty, and need no request, until this key is set
 
 
-def add_study_page(app: Dash, catalogue: Catalogue) -> None:
+def study_app(server: Flask, catalogue: Catalogue) -> Dash:
+    app = Dash(
+        __name__,
+        server=server,  # type: ignore[arg-type]
+        routes_pathname_prefix=STUDY_PREFIX,
+        requests_pathname_prefix=catalogue.settings.prefix + STUDY_PREFIX[1:],
+        assets_folder=str(bundled("assets")),
+        assets_path_ignore=["plain", "modules", "offline"],
+        pages_folder="",
+        index_string=server.jinja_env.get_template("study.html").render(),
+        update_title=None,
+        compress=True,
+        enable_mcp=False,
+        prevent_initial_callbacks=True,
+        suppress_callback_exceptions=True,
+        add_log_handler=False,
+    )
+    with server.app_context():  # the layout is made from templates too
+        _add_page(app, catalogue)
+    return app
+
+
+def _add_page(app: Dash, catalogue: Catalogue) -> None:
     watchers = [HEADER, progress.WATCHER, map_colours.WATCHER, inspector.WATCHER, what_if.WATCHER]
     watchers += [time_controls.SLIDER_WATCHER, time_controls.SERIES_WATCHER]
     watchers += [watcher for tab in TABS for watcher in tab.watchers()]

@@ -10,6 +10,7 @@ def templated_app(settings: limits.Settings) -> Flask:
     server.jinja_env.trim_blocks = server.jinja_env.lstrip_blocks = True
     server.jinja_env.globals |= {
         "studies_at": f"{settings.prefix}study/",
+        "logo": f"{settings.prefix}study/assets/logo.svg",
         "limits": limits,
         "public": settings.public,
         "hosted": settings.hosted,

@@ -5,11 +5,13 @@ from axe_playwright_python.sync_playwright import Axe
 
 from tests.browser.actions import open_tab, visit
 
-# The CSV of each chart on the open tab, as its status and number of lines.
-NUMBERS = """() => Promise.all([...document.querySelectorAll(".pane:not([hidden]) .js-plotly-plot")].map(async (chart) => {
-    const body = JSON.stringify({data: chart.data, layout: chart.layout});
-    const answer = await fetch(`/data/${geoxai.view.get("study")}/chart.csv`, {method: "POST", body, headers: {"Content-Type": "application/json"}});
-    return [answer.status, (await answer.text()).trim().split("\\n").length];
+# Each chart of the open tab as its CSV and its SVG: their statuses, the CSV's lines, and whether a label is cut.
+SAVED = """() => Promise.all([...document.querySelectorAll(".pane:not([hidden]) .js-plotly-plot")].map(async (chart) => {
+    const section = chart.closest("section.card[id]");
+    const panel = section ? [...section.querySelectorAll(".js-plotly-plot")].indexOf(chart) : 0;
+    const name = `/data/${geoxai.view.get("study")}/figures/${(section ?? chart.closest(".dash-graph")).id}`;
+    const [csv, svg] = await Promise.all(["csv", "svg"].map((kind) => fetch(`${name}.${kind}?panel=${panel}`)));
+    return [csv.status, svg.status, (await csv.text()).trim().split("\\n").length > 2, (await svg.text()).includes("…")];
 }))"""  # noqa: E501
 
 
@@ -25,7 +27,7 @@ def test_each_tab_is_accessible_fits_and_gives_its_numbers(page, quick_address, 
     visit(page, f"{quick_address}/study/{study}")
     for tab in page.locator("nav button").all():
         open_tab(page, tab)
-        assert all(status == 200 and lines > 2 for status, lines in page.evaluate(NUMBERS))
+        assert all(saved == [200, 200, True, False] for saved in page.evaluate(SAVED))
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert serious_violations(page) == []
 

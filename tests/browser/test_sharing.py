@@ -140,14 +140,18 @@ def test_a_saved_what_if_says_so(page, address, georgia):
         assert "What if: Rural residents" in download.value.path().read_text("utf-8")
 
 
-def test_the_report_opens_with_no_network(page, address, georgia, tmp_path):
+def test_the_export_menu_gives_a_table_and_the_four_views(page, address, georgia, tmp_path):
     visit(page, f"{address}/study/georgia?site=13121")
     assert len(pd.read_csv(saved(page, page.locator("#export"), "Table", tmp_path))) == 159
-    report, asked = saved(page, page.locator("#export"), "Report", tmp_path), []
-    page.goto("about:blank")
-    page.on("request", lambda request: asked.append(request.url))
-    page.goto(report.as_uri())
-    expect(page.locator(".js-plotly-plot")).to_have_count(page.locator("[id^=chart-]").count())
-    for words in ("County 13121", "Does the skill hold", "Stadtler", "Seed 0", georgia.files.fingerprints()[0][:64]):
-        expect(page.locator("main")).to_contain_text(words)
-    assert [url for url in asked if not url.startswith("data:")] == [report.as_uri()]
+    figure = saved(page, page.locator("#export"), "Four views (SVG)", tmp_path)
+    assert "county-13121" in figure.name and "(d) Most similar" in figure.read_text("utf-8")
+
+
+def test_a_sections_chart_is_saved_at_either_width_with_its_picked_sites(page, address, georgia, tmp_path):
+    visit(page, f"{address}/study/georgia?tab=drivers#picked=1.1")
+    menu = page.locator("#dependence .save").nth(1)
+    menu.locator("summary").click()
+    menu.get_by_label("Two columns").check()
+    menu.locator("summary").click()
+    path = saved(page, menu, "SVG", tmp_path)
+    assert "network-rural-residents-2-picked" in path.name and ElementTree.parse(path).getroot().get("width") == "680"

@@ -10,6 +10,8 @@ interface PaintedSurface {
   bounds: Extent;
   /** If not, its tiles are computed, and a first one may be coarse. */
   stored: boolean;
+  /** In an exported file, which has no tiles. */
+  image?: { address: string; corners: L.LatLngBoundsLiteral };
 }
 
 interface Geometry {

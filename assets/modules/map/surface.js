@@ -2,7 +2,7 @@
 import { dataFile, request } from "../requests.js";
 import { map, scene } from "./scene.js";
 
-/** @type {L.TileLayer | undefined} */
+/** @type {L.Layer | undefined} */
 let layer;
 let query = "";
 
@@ -27,6 +27,13 @@ async function sharpen(tiles) {
   if (!tiles.isLoading()) map.getContainer().dataset.surface = "sharp";
 }
 
+/** @param {NonNullable<PaintedSurface["image"]>} image An exported file has one in place of tiles. */
+function showImage({ address, corners }) {
+  map.eachLayer((other) => other.options.pane === "surface" && other.remove());
+  layer = L.imageOverlay(address, corners, { pane: "surface" }).addTo(map);
+  map.getContainer().dataset.surface = "sharp";
+}
+
 /**
  * The old tiles stay until the new ones are in, unless their colours mean something else.
  * @param {PaintedSurface | null | undefined} surface
@@ -38,6 +45,7 @@ export function showSurface(surface) {
   delete dataset.surface;
   if (before.split("&edition")[0] !== query.split("&edition")[0]) map.eachLayer((other) => other.options.pane === "surface" && other.remove());
   if (!surface) return;
+  if (surface.image) return showImage(surface.image);
   const [west, south, east, north] = surface.bounds;
   const address = `${dataFile("tiles", new URLSearchParams()).pathname}/{z}/{x}/{y}.png?${query}`;
   // Leaflet's bounds do not wrap round the world.

@@ -9,6 +9,7 @@ from geoxai_app.analyses.predictions import FIT, PREDICTIONS
 from geoxai_app.analyses.similarity import SIMILARITY
 from geoxai_app.figures import wording
 from geoxai_app.figures.formats import fixed, number, titled
+from geoxai_app.figures.methods_paragraph import methods_of
 from geoxai_app.figures.mobile_log import before_and_after
 from geoxai_app.figures.notices import data_notices
 from geoxai_app.figures.truth import recovered_chart, recovered_rows
@@ -19,7 +20,7 @@ from geoxai_app.service.truth import recovery
 from geoxai_app.steps import Results
 from geoxai_app.steps.sites import SITES
 from geoxai_app.web.blocks import Chart, Control, Heading, SideBySide, Table, Text
-from geoxai_app.web.components import choice, rendered
+from geoxai_app.web.components import choice, macro, rendered
 from geoxai_app.web.sections import Blocks, Scene, Section, Tab
 
 HUMIDITY = {
@@ -136,6 +137,12 @@ def methods(scene: Scene) -> Blocks:
     return [Text(text)]
 
 
+def paragraph(scene: Scene) -> Blocks:
+    caption = "This study's settings, scores and references, ready to paste."
+    methods = methods_of(scene.results, scene.model)
+    return [Heading("For your paper", caption, controls=scene.switch), Text(macro("methods_paragraph", methods))]
+
+
 METHOD = Tab(
     "method",
     "Method & data",
@@ -146,5 +153,6 @@ METHOD = Tab(
         Section("scores", scores, of_core=(PREDICTIONS,), grows=True),
         Section("published", published, (TOLERANCE,), grows=True),
         Section("methods", methods, (TOLERANCE,), grows=True),
+        Section("paragraph", paragraph, of_model=(PREDICTIONS,), grows=True),
     ),
 )
