@@ -237,6 +237,15 @@ def test_a_users_classifier_is_explained(model, target, coding):
         assert site["predicted"] == pytest.approx(expected, abs=1e-6) and site["case"]
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("dtype", ["bool", "boolean", "category", "object", "float"])
+def test_a_frames_flags_are_classes_whatever_their_type(dtype):
+    frame = synthetic_table(40)
+    result = explain(frame.assign(flag=(frame.a > 1).astype(dtype)), "flag", predictors=["a", "b"])
+    [target] = tomllib.loads(result.study_file.read_text("utf-8"))["targets"]
+    assert target["positive"] in ("True", "1")
+
+
 def test_a_regressor_is_refused_for_classes():
     frame = synthetic_table()
     with pytest.raises(GeoXAIError, match="Pass a classifier"):

@@ -9,7 +9,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
 
-import pandas as pd
 import tomli_w
 from pyproj import CRS
 
@@ -216,10 +215,10 @@ class Draft:
         return in_order(class_cells(column.cells, [*column.codes, *(self.data.get("missing") or ())]))
 
     def looks_like_classes(self) -> bool:
-        """Words do, and so do 0 and 1."""
+        """Words do, and so do booleans and 0 and 1."""
         if (column := self.profile.columns.get(self.target or "")) is None:
             return False
-        if column.numbers is None or isinstance(column.cells.dtype, pd.CategoricalDtype):
+        if column.numbers is None or column.cells.dtype.name in ("category", "bool", "boolean"):
             return not column.stray
         return self.target_classes() == ["0", "1"] and not self.study["targets"][0].get("unit")
 

@@ -71,7 +71,7 @@ def _model(results: StudyResults, view: View) -> Model:
 def explanation_shown(results: StudyResults, view: View) -> Explanation:
     """A what-if holds only on the tab that shows its changes."""
     changes = view.changes if view.tab == DEFAULTS["tab"] else None
-    subject = subject_at(results, view.row(results), changes, view.class_asked(results))
+    subject = subject_at(results, view.row(results), changes, view.picked_class(results))
     model = _model(results, view)
     return explain_site(results, subject, model, view.adjusted(results[FIT(model)]))
 

@@ -81,7 +81,7 @@ class View:
             step = timeline.step_at(self.time) if self.time else timeline.step_of_row[self.row(results)]
         return timeline.moment(step, self.period)
 
-    def class_asked(self, results: StudyResults) -> int | None:
+    def picked_class(self, results: StudyResults) -> int | None:
         """None too for a class of another target."""
         return results.task.classes.index(self.outcome) if self.outcome in results.task.classes else None
 

@@ -57,7 +57,7 @@ def overview(scene: Scene) -> Blocks:
 
 def waterfalls(scene: Scene) -> Blocks:
     results, rows = scene.results, _rows(scene)
-    outcome = scene.view.class_asked(results)
+    outcome = scene.view.picked_class(results)
     if outcome is None:  # both are of one class, or the scale would not be one
         outcome = explain_site(results, rows[0], scene.model).outcome
     explanations = [explain_site(results, subject_at(results, row, outcome=outcome), scene.model) for row in rows]

@@ -32,7 +32,7 @@ def _column(scene: Scene) -> str:
 
 def _outcome(scene: Scene, models: list[Model]) -> int | None:
     """The class asked for, if these models have explained each class."""
-    return scene.view.class_asked(scene.results) if scene.results.has(*map(CLASS_SHAP, models)) else None
+    return scene.view.picked_class(scene.results) if scene.results.has(*map(CLASS_SHAP, models)) else None
 
 
 def _quantity(scene: Scene, outcome: int | None) -> str:

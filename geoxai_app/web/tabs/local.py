@@ -59,7 +59,7 @@ def controls(scene: Scene) -> Blocks:
 def one_site(scene: Scene) -> Blocks:
     results, formats, row, fitted = scene.results, scene.formats, scene.view.row(scene.results), _adjusted(scene)
     local = explain_site(
-        results, subject_at(results, row, outcome=scene.view.class_asked(results)), scene.model, fitted
+        results, subject_at(results, row, outcome=scene.view.picked_class(results)), scene.model, fitted
     )
     whole = explain_site(results, replace(local.subject, outcome=local.outcome), reference_model(results))
     names = [wording.model_title(results, local), f"Global {whole.model.in_sentence}"]
