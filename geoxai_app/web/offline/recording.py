@@ -18,7 +18,7 @@ from geoxai_app.threads import OnProgress
 from geoxai_app.web import inspector, map_colours, what_if
 from geoxai_app.web.offline.packing import Packer
 from geoxai_app.web.offline.page import Answer, Page, Part
-from geoxai_app.web.offline.records import json_of, record_of, site_records
+from geoxai_app.web.offline.records import as_drawn, json_of, record_of, site_records
 from geoxai_app.web.offline.surfaces import sampled_cells, surface_image
 from geoxai_app.web.tabs import LOCAL, SIMILARITY_TAB
 from geoxai_app.web.view import DEFAULTS, View
@@ -135,7 +135,7 @@ class Recording:
             yield from ((self._inspector, view, first) for site in sites for view in self._variations(site, looks))
             of_a_site = [part for part in sections if "site" in part["keys"]]
             yield from ((part, replace(site, versus=opening.versus), first) for site in sites for part in of_a_site)
-        yield from ((part, view, held) for part, view in varied)
+            yield from ((part, view, held) for part, view in varied)
         yield from ((part, site, held) for site in sites for part in series)
         for view, time in product(self._variations(plain, ["colour"]), self._holdings.times):
             yield self._colours, replace(view, time=time), first
@@ -177,7 +177,7 @@ class Recording:
                 is_first = view.colour == self._opening.colour and view.model == results.model(self._opening.model).name
                 self._images[surface["query"]] = surface_image(results, view, is_first)
             surface["image"] = self._images[surface["query"]]
-        return answer
+        return as_drawn(json.loads(json_of(answer)), digits=5) if self._holdings.is_large else answer
 
     def _keep(self, part: Part, view: View, record: str) -> None:
         self.index[part["id"]].setdefault(_request(part, view), []).append(self.packer.add(record))

@@ -3,6 +3,7 @@
 import math
 import re
 import zlib
+from base64 import b64decode, b64encode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import copy_context
@@ -22,10 +23,10 @@ from geoxai_app.web.offline.page import Answer, Page
 from geoxai_app.web.site_views import BATCH, Batch
 from geoxai_app.web.view import View
 
-MOST_CIRCLES, MOST_TIPS = 40, 8  # behind a site of a large study
+MOST_CIRCLES, MOST_TIPS = 30, 5  # behind a site of a large study
 # Those of the network's lines and of small marks, which in a large study would take a third of the file.
 SMALL_TIPS = re.compile(r'( data-(?:to|row)=\\"[\d.]+\\") data-tip=\\"[^"]*"')
-CIRCLE_DIGITS = {"radii": 1, "shares": 3, "weights": 4}
+CIRCLE_DECIMALS = {"radii": 1, "shares": 3, "weights": 4}
 MOST_WORKERS = 6
 SITES_A_TASK = 100
 _worker: dict[str, Page] = {}
@@ -48,26 +49,34 @@ def record_of(answers: dict[str, Answer], is_large: bool) -> str:
     return SMALL_TIPS.sub(itemgetter(1), record) if is_large else record
 
 
-def as_drawn(value: Any) -> Any:
-    """Without the digits that no pixel shows, and without a chart's table, which only its server reads."""
+def as_shown(values: str) -> str:
+    """The map's values, in base 64, to the four digits of its tips. A byte of each is then zero."""
+    numbers = np.array([float(f"{number:.4g}") for number in np.frombuffer(b64decode(values), "<f4")], "<f4")
+    return b64encode(((numbers.view("<u4") + 0x80) & 0xFFFFFF00).astype("<u4").tobytes()).decode()
+
+
+def as_drawn(value: Any, digits: int) -> Any:
+    """With so many digits of each list's spread, and without a chart's table, which only its server reads."""
+    if isinstance(value, dict) and "styleOfSite" in value:
+        return value | {"values": value["values"] and as_shown(value["values"])}
     if isinstance(value, dict) and "radii" in value:
-        rounded = {key: np.round(value[key], digits).tolist() for key, digits in CIRCLE_DIGITS.items() if value[key]}
+        rounded = {key: np.round(value[key], places).tolist() for key, places in CIRCLE_DECIMALS.items() if value[key]}
         return value | rounded | {"tips": value["tips"][:MOST_TIPS]}
     if isinstance(value, dict):
         return {
-            key: as_drawn(inner) if isinstance(inner, dict | list) else inner
+            key: as_drawn(inner, digits) if isinstance(inner, dict | list) else inner
             for key, inner in value.items()
             if key != "table"
         }
     if not isinstance(value, list) or not value:
         return value
     if isinstance(value[0], dict):
-        return list(map(as_drawn, value))
+        return [as_drawn(inner, digits) for inner in value]
     if not isinstance(value[0], float):
         return value
     numbers = {number for number in value if isinstance(number, float) and math.isfinite(number)}
     spread = (max(numbers) - min(numbers) if numbers else 0) or math.inf
-    drawn = {one: round(one, 3 - math.floor(math.log10(min(abs(one), spread)))) for one in numbers if one}
+    drawn = {one: round(one, digits - 1 - math.floor(math.log10(min(abs(one), spread)))) for one in numbers if one}
     return [drawn.get(number, number) for number in value]
 
 
@@ -75,7 +84,7 @@ def _site_record(page: Page, models: Sequence[str], is_large: bool, view: View) 
     part, context = page.part(inspector.WATCHER.id), copy_context()
     context.run(BATCH.set, Batch(MOST_CIRCLES if is_large else None))
     answers = {model: context.run(page.answer, part, replace(view, model=model)) for model in models}
-    return record_of(as_drawn(answers) if is_large else answers, is_large)
+    return record_of(as_drawn(answers, digits=3) if is_large else answers, is_large)
 
 
 def _start_worker(*study: Any) -> None:
