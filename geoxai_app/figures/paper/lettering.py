@@ -48,11 +48,11 @@ class Label:
 
     @classmethod
     def of_markup(cls, markup: object, room: float) -> "Label":
-        """Of text as plotly takes it."""
+        """Of text as plotly takes it, without the mark that invites a click."""
         lines = []
         for part in str(markup).split("<br>"):
             colour = theme.MUTED if part.startswith("<span") and theme.MUTED in part else theme.INK
-            lines += cls.of(unescape(re.sub("<[^>]+>", "", part)), room, "<b>" in part, colour).lines
+            lines += cls.of(unescape(re.sub("<[^>]+>|▸ ", "", part)), room, "<b>" in part, colour).lines
         return cls(lines)
 
     @property
