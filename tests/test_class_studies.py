@@ -31,7 +31,7 @@ from geoxai_app.service.summary import site_report, summary
 from geoxai_app.steps.folds import RANDOM_FOLDS
 from geoxai_app.study.classes import read_target
 from geoxai_app.study.variables import Target
-from geoxai_app.web.export import export
+from geoxai_app.web.export import export, figure, methods_text, view_of
 from geoxai_app.web.tabs import TABS
 from geoxai_app.web.templating import templated_app
 from geoxai_app.web.time_controls import SERIES
@@ -121,6 +121,14 @@ def test_every_colouring_and_the_report_are_drawn(study, tmp_path):
     export(study, tmp_path / "report.html", [], [])
     text = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "Which classes are confused?" in text and "<b>town</b>" not in text and 'class="problem"' not in text
+
+
+def test_a_saved_figure_and_the_methods_name_what_they_show(many):
+    assert "Probability of wood" in figure(many, "waterfall", view_of(many, {"outcome": "Wood"})).caption
+    with pytest.raises(GeoXAIError, match="There is no class “sea”"):
+        view_of(many, {"outcome": "sea"})
+    methods = methods_text(many, None)
+    assert "It scored AUC" in methods and "Vovk, V. (2012)" in methods
 
 
 def test_what_cannot_predict_the_classes_says_why(two, many):

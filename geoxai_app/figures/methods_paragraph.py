@@ -52,7 +52,7 @@ def _data(results: StudyResults) -> str:
 def _skill(results: StudyResults, model: Model) -> list[str]:
     if not (headline := headline_of(results, model)):
         return []
-    sentences = [f"It scored {headline_sentence(results, model).removeprefix(f'{model.label}: ')}"]
+    sentences = [f"It scored {headline_sentence(results, model).partition(': ')[2]}"]
     if headline.split == "matched":
         sentences.append(
             f"The {results[MATCHED_FOLDS].get_n_splits()} folds were drawn so that the distances from held-out to "
@@ -70,7 +70,8 @@ def _trust(results: StudyResults, model: Model) -> list[str]:
         )
     if results.has(PREDICTION_SETS(model)) and (sets := results[PREDICTION_SETS(model)].calibration):
         sentences.append(
-            f"{sets.level:.0%} conformal prediction sets covered {sets.overall.coverage:.1%} of held-out observations."
+            f"{sets.level:.0%} conformal prediction sets, calibrated for each class (Vovk 2012), covered "
+            f"{sets.overall.coverage:.1%} of {sets.overall.sites:,} held-out observations."
         )
     if results.has(APPLICABILITY(model)):
         sentences.append(

@@ -21,7 +21,7 @@ WIDTH, LABEL_WIDTH, RIGHT_MARGIN, TOP, KEY_HEIGHT = 390, 150, 30, 24, 34
 HEIGHT = 470  # of a column of nodes
 MOST_INPUTS = 20
 MOST_EDGES = 60
-CLASS_MARGIN, CLASS_LENGTH = 86, 12
+CLASS_MARGIN, CLASS_LENGTH = 92, 13
 LABEL_LENGTH, LINE_HEIGHT = 25, 11
 
 
@@ -119,7 +119,7 @@ def _output_labels(results: StudyResults, values: list[str], x: float, ys: np.nd
     labels = []
     for name, value, y in zip(classes, values, ys, strict=True):
         lines = (
-            broken(name, CLASS_MARGIN - 18) if is_printed else wrapped(name, CLASS_LENGTH, 3 if len(values) < 10 else 1)
+            broken(name, CLASS_MARGIN - 15) if is_printed else wrapped(name, CLASS_LENGTH, 3 if len(values) < 10 else 1)
         )
         top = y + 3.5 - LINE_HEIGHT * len(lines) / 2
         labels += [text(x + 13, top + LINE_HEIGHT * k, line, "start", 400) for k, line in enumerate(lines)]

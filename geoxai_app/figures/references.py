@@ -60,4 +60,8 @@ REFERENCES = {
         "Venkatraman Jagatha, J., Schneider, C. and Sauter, T. (2024). Parsimonious random-forest-based land-use "
         "regression model using particulate matter sensors in Berlin, Germany. Sensors 24, 4193."
     ),
+    r"Vovk": (
+        "Vovk, V. (2012). Conditional validity of inductive conformal predictors. Proceedings of Machine Learning "
+        "Research 25, 475–490."
+    ),
 }

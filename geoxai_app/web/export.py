@@ -16,6 +16,7 @@ from geoxai_app.figures.paper.plates import Plate
 from geoxai_app.service import exporting, geotiffs
 from geoxai_app.service.cell_results import with_cells
 from geoxai_app.service.runner import OnStepProgress, Runner
+from geoxai_app.service.subject import class_named
 from geoxai_app.steps.sites import SITES
 from geoxai_app.web.saved_figures import Framing, saved_figure
 from geoxai_app.web.templating import templated_app
@@ -76,6 +77,8 @@ def view_of(results: Runner, keys: Mapping[str, Any], sites: Sequence[str] = (),
     for key, offered in (("colour", layers_of(results)), ("predictor", results.sites.predictors.columns)):
         if key in keys and getattr(view, key) not in offered:
             raise GeoXAIError(f"There is no {key} “{getattr(view, key)}”. Choose from: {', '.join(offered)}.")
+    if view.outcome:
+        view = replace(view, outcome=results.task.classes[class_named(results, view.outcome)])
     if view.whatif and not view.changes:
         raise GeoXAIError('A what-if gives predictors\' values by column, as in {"elevation": 120}.')
     if any(getattr(view, key) and view.number(key) is None for key in ("bandwidth", "share")):
