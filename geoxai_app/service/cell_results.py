@@ -70,7 +70,6 @@ class CellResults(StudyResults):
         lon, lat = self.places.coordinates.T
         described = {"id": [cell_id(*centre) for centre in self.places.coordinates], "lon": lon, "lat": lat}
         described |= {"split": "unmeasured", "place": sites.places.max() + 1 + np.arange(len(lon)), "row": 0}
-        described |= {"station": described["id"], "time": sites.table["time"].max()} if sites.timeline else {}
         rows = pd.DataFrame(dict.fromkeys(sites.table.select_dtypes(str), "") | described)
         extended = replace(
             sites,

@@ -10,14 +10,14 @@ import numpy as np
 
 from geoxai_app.analyses import surface
 from geoxai_app.analyses.applicability import APPLICABILITY
-from geoxai_app.analyses.contributions import REMAINING_SHAP, SHAP
+from geoxai_app.analyses.contributions import REMAINING_SHAP
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.analyses.surface import SURFACE, CellModel
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.rasters.grid import RasterGrid
 from geoxai_app.models.base import Model
-from geoxai_app.models.data import Contributions
+from geoxai_app.service.exporting import every_shap
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.runner import OnStepProgress, Runner
 from geoxai_app.service.surfaces import has_surface, surface_file
@@ -55,19 +55,11 @@ def write_geotiff(results: Runner, model: Model, path: Path, on_progress: OnStep
         _write_grid(results, model, path)
 
 
-def _every_contribution(results: StudyResults, model: Model) -> Contributions:
-    shap, remaining = results[SHAP(model)], results[REMAINING_SHAP(model)]
-    if shap.explained.all():
-        return shap
-    names = (name for name in ("values", "base", "location") if getattr(shap, name) is not None)
-    return Contributions(**{name: np.fmax(getattr(shap, name), getattr(remaining, name)) for name in names})
-
-
 def _write_grid(results: StudyResults, model: Model, path: Path) -> None:
     cell_model, cells = CellModel.of(results, model), results[SITES].cells
     assert cells
     bands = cell_model.prediction_bands(results[PREDICTIONS(model)].predicted)
-    bands |= cell_model.explanation_bands(_every_contribution(results, model))
+    bands |= cell_model.explanation_bands(every_shap(results, model))
     if results.has(APPLICABILITY(model)):
         bands["applicable"] = ~results[APPLICABILITY(model)].outside
     if results.has(INTERVALS(model)):

@@ -18,7 +18,7 @@ from geoxai_app.study.sites import Sites
 if TYPE_CHECKING:
     import geopandas
 
-WINDOW_CELLS = 32_768
+WINDOW_CELLS = 16_384
 WINDOW_VALUES = 2_000_000
 SAMPLE = 4000
 SEARCHED = 250_000  # cells among which the sample is drawn

@@ -111,6 +111,7 @@ def _geometry(results: StudyResults) -> bytes:
             and [shape if row == first[row] else first[row] for row, shape in enumerate(table.shapes)],
             "outline": table.outline,
             "cells": table.cells,
+            "isSynthetic": any(source.recipe for source in results.study.sources),
             "sides": None if (corners := table.cell_corners()) is None else _sides(corners),
             "surface": results[CELLS].bounds if has_surface(results) else None,
         }

@@ -162,3 +162,14 @@ def test_the_header_names_its_target_and_year_in_full(page, quick_address, italy
     visit(page, f"{quick_address}/study/italy")
     for name in page.locator(".top .menu > summary > :last-child").all():
         assert name.evaluate("name => name.scrollWidth <= name.clientWidth"), name.inner_text()
+
+
+def test_a_log_targets_scale_is_in_its_own_unit_and_can_be_fitted_to_the_view(page, address, prenzlauer):
+    visit(page, f"{address}/study/prenzlauer")
+    expect(page.locator("#legend .ticks")).to_have_text(re.compile(r"≤ 20\s*63.2\s*≥ 200"))
+    page.get_by_text("Set the range").click()
+    page.get_by_role("button", name="Fit to view").click()
+    expect(page).to_have_url(re.compile("range=20,200"))
+    saved = page.request.get(f"{address}/data/prenzlauer/map.svg?range=30,120").text()
+    assert "≤ 30<" in saved and ">60<" in saved
+    assert "#dfe9f1" not in saved  # a town's map has no sea

@@ -51,6 +51,7 @@ function showSelection() {
   redrawSelection();
   Object.assign(container.dataset, { buffer: overlay.buffer?.label ?? "", links: overlay.links?.rows.length || "" });
   container.classList.toggle("linking", Boolean(overlay.links));
+  container.classList.toggle("synthetic", Boolean(sites?.isSynthetic));
   container.classList.toggle("gridded", Boolean(sites?.cells));
 }
 
