@@ -41,7 +41,7 @@ def test_the_map_stresses_what_was_chosen_last(page, address, georgia):
 
 
 def test_edge_markers_hold_the_weight_that_is_out_of_view(page, address, georgia):
-    visit(page, f"{address}/study/georgia?site=13121&map=33.79,-84.47,13")
+    visit(page, f"{address}/study/georgia?site=13121&map=33.79,-84.47,13&model=forest")
     markers = page.locator(".edge")
     expect(markers.first).to_be_visible()
     percentages = [int(text.removesuffix("%")) for text in markers.all_inner_texts()]
