@@ -21,11 +21,22 @@ PEER_CELLS = 3000  # that shap explains; its time is scaled up to all of them
 
 
 def _study(folder, raster):
-    """Landslides as 0 and 1, so that a regression forest gives their probability."""
+    """Landslides as 0 and 100, so that a regression forest gives their chance in %."""
     table = pd.read_csv(SAMPLE / "landslides.csv")
     table = table.assign(slid=table.pop("lslpts") * 100.0)
     table.to_csv(folder / "points.csv", index=False)
-    geoxai("new", folder / "points.csv", "--target", "slid", "--rasters", raster, "-o", folder / "study.toml")
+    geoxai(
+        "new",
+        folder / "points.csv",
+        "--target",
+        "slid",
+        "--task",
+        "number",
+        "--rasters",
+        raster,
+        "-o",
+        folder / "study.toml",
+    )
     return table, folder / "study.toml"
 
 
