@@ -2,7 +2,20 @@ import os
 import sys
 import tempfile
 
-from benchmarks import boosters, explaining, honesty, hosting, kriging, large, local, page, selecting, shapes, stations
+from benchmarks import (
+    boosters,
+    explaining,
+    honesty,
+    hosting,
+    kriging,
+    large,
+    local,
+    page,
+    rasters,
+    selecting,
+    shapes,
+    stations,
+)
 
 BENCHMARKS = {
     "forest": explaining.forest,
@@ -21,6 +34,8 @@ BENCHMARKS = {
     "sobol": selecting.sobol,
     "rfe": selecting.rfe,
     "boruta": selecting.boruta,
+    "rasters": rasters.all_bands,
+    "ten_million": rasters.ten_million,
     "first_start": page.first_start,
     "run": page.run,
     "click": page.click,

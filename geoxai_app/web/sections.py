@@ -13,6 +13,7 @@ from geoxai_app.errors import GeoXAIError
 from geoxai_app.figures.formats import Formats
 from geoxai_app.models.base import Model, core_models
 from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.service.cell_results import with_cells
 from geoxai_app.service.results import StudyResults
 from geoxai_app.steps import Result, Results, Step
 from geoxai_app.web.blocks import Block, Text
@@ -99,6 +100,7 @@ class Section:
         if model is None or not results.has(*self._fixed_needs(results)):
             return [Text(macro("waiting", WAITING))]
         try:
+            results = with_cells(results, view.site, view.versus) if "versus" in self.keys else results
             return self.build(Scene(results, view, model, offered))
         except GeoXAIError as error:
             return [Text(macro("problem", str(error), FRESH))]

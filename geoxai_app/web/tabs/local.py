@@ -24,6 +24,7 @@ from geoxai_app.figures.static_maps import small_multiples
 from geoxai_app.figures.waterfall import on_one_scale, waterfall
 from geoxai_app.models.base import Model, reference_model
 from geoxai_app.models.local import AdjustableFit
+from geoxai_app.service.cell_results import with_cells
 from geoxai_app.service.explanation import explain_site
 from geoxai_app.service.headline import scores_of
 from geoxai_app.service.subject import subject_at
@@ -57,6 +58,7 @@ def controls(scene: Scene) -> Blocks:
 
 
 def one_site(scene: Scene) -> Blocks:
+    scene = replace(scene, results=with_cells(scene.results, scene.view.site))
     results, formats, row, fitted = scene.results, scene.formats, scene.view.row(scene.results), _adjusted(scene)
     local = explain_site(
         results, subject_at(results, row, outcome=scene.view.picked_class(results)), scene.model, fitted

@@ -65,6 +65,13 @@ def siting(scene: Scene) -> Blocks:
         f"{CANDIDATES[ranking.candidates].format(sites=noun)} by how much of the distance from those to the training "
         "data each would close, given the ones above it. Only predictors are used."
     )
+    if ranking.cells:
+        noun = "cells"
+        caption = (
+            f"{len(ranking.poorly_covered):,} of {ranking.cells:,} sampled cells are outside the area of "
+            "applicability. Cells are ranked by how much of the distance from those to the training data each would "
+            "close, given the ones above it. Only predictors are used."
+        )
     rows = [
         [macro("site_link", site, f"{rank}. {scene.formats.site(row)}", row), f"{gap:.1%}", helped]
         for rank, (row, site, gap, helped) in enumerate(ranking.picks.itertuples(index=False), 1)
