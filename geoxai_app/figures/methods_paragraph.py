@@ -1,6 +1,7 @@
 """A study's methods as one paragraph for a paper, with the works that it cites."""
 
 import re
+import tomllib
 from dataclasses import dataclass
 from importlib.metadata import version
 
@@ -12,11 +13,11 @@ from geoxai_app.analyses.predictions import FIT
 from geoxai_app.figures import wording
 from geoxai_app.figures.formats import Formats
 from geoxai_app.figures.headline import headline_sentence
-from geoxai_app.figures.references import REFERENCES
 from geoxai_app.models.base import Model
 from geoxai_app.service.headline import headline_of
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.warnings import warnings_for
+from geoxai_app.settings import bundled
 from geoxai_app.steps.folds import MATCHED_FOLDS
 
 MOST_LISTED = 12  # predictors
@@ -102,5 +103,6 @@ def methods_of(results: StudyResults, model: Model) -> Methods:
         f"Caveats: {' '.join(warnings)}" if warnings else "",
     ]
     paragraph = " ".join(filter(None, sentences))
-    references = {work for mention, work in REFERENCES.items() if re.search(mention, paragraph)}
+    works = tomllib.loads((bundled("data") / "references.toml").read_text("utf-8"))
+    references = {work for mention, work in works.items() if re.search(mention, paragraph)}
     return Methods(paragraph, sorted(references))
