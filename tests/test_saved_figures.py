@@ -76,6 +76,12 @@ def test_an_axis_has_no_numbers_over_each_other(length, low, high):
     assert ticks and edges == sorted(edges) and len({label for _, label in ticks}) == len(ticks)
 
 
+def test_a_short_axis_of_large_numbers_still_gives_a_scale():
+    axis = Axis({"range": [15_900, 23_100]}, [])
+    axis.hold(np.array([]), 0, False)
+    assert [label for _, label in axis.ticks(160, across=True)] == ["16,000", "20,000"]
+
+
 def test_the_caption_and_the_name_say_what_is_shown(georgia):
     keys = {"site": "13121", "model": "grf", "bandwidth": 17, "whatif": {"PctFB": -3.25}}
     plate = figure(georgia, "site", view_of(georgia, keys))

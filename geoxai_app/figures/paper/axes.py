@@ -79,16 +79,23 @@ class Axis:
         """The closest round numbers whose labels stay well apart on an axis of this length."""
         if not self.settings.get("showticklabels", True):
             return []
-        ticks: Ticks = []
-        for candidates in self._candidates():
-            ticks = [tick for tick in candidates if -1e-9 <= self.share(tick[0]) <= 1 + 1e-9] or ticks[:1]
-            if all(
+
+        def fit(ticks: Ticks) -> bool:
+            return all(
                 abs(self.share(b) - self.share(a)) * length
                 >= (max((width_of(first) + width_of(second)) / 2 + 12, 34) if across else 2.2 * LINE)
                 for (a, first), (b, second) in pairwise(ticks)
-            ):
+            )
+
+        closer: Ticks = []
+        for candidates in self._candidates():
+            ticks = [tick for tick in candidates if -1e-9 <= self.share(tick[0]) <= 1 + 1e-9]
+            if len(ticks) < 2 and closer:  # one number gives no scale, so some of the closer ones stay
+                return next(filter(fit, (closer[::step] for step in range(2, len(closer) + 1))))
+            if fit(ticks):
                 return ticks
-        return []
+            closer = ticks
+        return closer[:1]
 
     def _candidates(self) -> Iterator[Ticks]:
         """From the closest to the sparsest."""

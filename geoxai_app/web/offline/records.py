@@ -23,7 +23,7 @@ from geoxai_app.web.offline.page import Answer, Page
 from geoxai_app.web.site_views import BATCH, Batch
 from geoxai_app.web.view import View
 
-MOST_CIRCLES, MOST_TIPS = 30, 5  # behind a site of a large study
+MOST_CIRCLES, MOST_TIPS = 25, 5  # behind a site of a large study
 # Those of the network's lines and of small marks, which in a large study would take a third of the file.
 SMALL_TIPS = re.compile(r'( data-(?:to|row)=\\"[\d.]+\\") data-tip=\\"[^"]*"')
 CIRCLE_DECIMALS = {"radii": 1, "shares": 3, "weights": 4}
