@@ -81,6 +81,12 @@ def test_local_slopes_are_exact_for_a_line_and_skip_gaps():
     assert slopes[:, 0] == pytest.approx(3) and np.isnan(slopes[:, 1]).all()
 
 
+def test_local_slopes_reach_as_far_however_many_rows_a_place_has():
+    coordinates, values, effects = np.random.default_rng(0).random((3, 80, 2))
+    repeated = local_slopes(*(np.tile(table, (40, 1)) for table in (coordinates, values, effects)))
+    assert repeated[:80] == pytest.approx(local_slopes(coordinates, values, effects))
+
+
 def test_a_users_coordinate_columns_are_one_bar_and_one_player():
     frame, columns = varying_slope(80), ["lon", "a", "lat", "b"]
     model = GradientBoostingRegressor(n_estimators=30, random_state=0).fit(frame[columns], frame.y)

@@ -37,12 +37,7 @@ NUMBERS = ["a", "b", "noise"]
 
 def tabs_as_text(results, view):
     """Each tab's markup and charts."""
-    texts = {}
-    for tab in TABS:
-        figures = []
-        markup = "".join(printed(section.blocks(results, view), figures) for section in tab.sections)
-        texts[tab.id] = markup + json.dumps(figures, default=str)
-    return texts
+    return {tab.id: "".join(printed(section.blocks(results, view), 900) for section in tab.sections) for tab in TABS}
 
 
 def test_a_model_registered_in_one_file_is_everywhere(tmp_path, monkeypatch):

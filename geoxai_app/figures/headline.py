@@ -54,7 +54,7 @@ def _distance(km: np.ndarray) -> str:
 
 def why_this_score(results: StudyResults, model: Model) -> str:
     folds, noun = results[MATCHED_FOLDS], results.study.sites_noun
-    places = DOMAINS[folds.domain].format(sites=noun)
+    places = DOMAINS[folds.domain].format(sites=results.study.places_noun)
     distances = f"The median distance from {places} to a training place is {_distance(folds.to_predict_km)}"
     if folds.is_random:
         distances += f". Random folds test at {_distance(folds.random_km)}, so they are the matched folds here."
@@ -64,8 +64,9 @@ def why_this_score(results: StudyResults, model: Model) -> str:
         )
     if np.median(folds.to_predict_km) > 2 * np.median(folds.matched_km):
         distances += " No folds reach that far, so even their score is probably too good."
+    quote = "Quote the first" if "forward" in scores_of(results, model) else "Quote that one"
     if not len(results.sites.rows("test")):
-        return f"Quote that one, as it is measured as far from the training data as the model is used. {distances}"
+        return f"{quote}, as it is measured as far from the training data as the model is used. {distances}"
     if results.sites.shares_training_places("test"):
-        return f"Quote that one, your own test, for these places. For new places quote the matched folds. {distances}"
-    return f"Quote that one, as those {noun} had no part in the model. {distances}"
+        return f"{quote}, your own test, for these places. For new places quote the matched folds. {distances}"
+    return f"{quote}, as those {noun} had no part in the model. {distances}"

@@ -61,7 +61,7 @@ def _colour(results: StudyResults, view: View) -> tuple[Any, ...]:
         models=models,
         is_set=bool(view.range),
     )
-    splits = {"all": f"All {results.study.sites_noun}"}
+    splits = {"all": f"All {results.study.places_noun}"}
     splits |= {split: name for split, name in SPLIT_NAMES.items() if len(sites.rows(split))}
     colours = as_options({key: entry.label for key, entry in layers.items()})
     paint = _paint(results, colouring, visible) | {"surface": _surface(results, view, layer), "moment": when}

@@ -6,22 +6,26 @@ from geoxai_app.methods.local.kernels import bisquare
 from geoxai_app.methods.neighbours import nearest
 from geoxai_app.sphere import unit_vectors
 
-FEWEST_NEIGHBOURS, MOST_NEIGHBOURS = 30, 150
-ROUNDING = 1e-24  # of the mean square: a variance below it is the arithmetic's
+FEWEST_NEIGHBOURS, MOST_NEIGHBOURS = 30, 150  # places, however many rows each has
+ROUNDING = 1e-12  # of a predictor's variance: a local one below it is the arithmetic's
 
 
 def local_slopes(coordinates: np.ndarray, values: np.ndarray, effects: np.ndarray) -> np.ndarray:
-    """Rows × predictors: a line through each row's neighbours, weighted by distance. NaN where they agree."""
-    points = unit_vectors(*coordinates.T)
+    """Rows × predictors: a line through the rows nearby, weighted by distance. NaN where their values agree."""
+    places, place_of_row = np.unique(coordinates, axis=0, return_inverse=True)
+    points = unit_vectors(*places.T)
     count = min(int(np.clip(2 * np.sqrt(len(points)), FEWEST_NEIGHBOURS, MOST_NEIGHBOURS)), len(points))
     neighbours, chords = nearest(points, points, count)
-    kernel, slopes = bisquare(chords, chords[:, -1:] + 1e-12), np.full(values.shape, np.nan)
-    for j in np.flatnonzero(~np.isnan(values).all(axis=0)):
-        x = values[neighbours, j]
-        weights = np.where(np.isnan(x), 0, kernel)
-        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
-        x = np.nan_to_num(x) - (weights * np.nan_to_num(x)).sum(axis=1, keepdims=True)
-        variance = (weights * x**2).sum(axis=1)
-        varies = variance > ROUNDING * np.nanmean(values[:, j] ** 2)
-        slopes[varies, j] = (weights * x * effects[neighbours, j]).sum(axis=1)[varies] / variance[varies]
-    return slopes
+    kernel, slopes = bisquare(chords, chords[:, -1:] + 1e-12), np.full((len(points), values.shape[1]), np.nan)
+    for j in range(values.shape[1]):
+        known = ~np.isnan(values[:, j])
+        if not known.any() or not np.ptp(values[known, j]):
+            continue
+        x, y = values[known, j] - values[known, j].mean(), effects[known, j]
+        sums = np.array([np.bincount(place_of_row[known], term, len(points)) for term in (x**0, x, y, x * x, x * y)])
+        nearby = (sums[:, neighbours] * kernel).sum(axis=2)
+        mean_x, mean_y, mean_xx, mean_xy = nearby[1:] / np.maximum(nearby[0], 1e-300)
+        variance = mean_xx - mean_x**2
+        varies = variance > ROUNDING * x.var()
+        slopes[varies, j] = (mean_xy - mean_x * mean_y)[varies] / variance[varies]
+    return slopes[place_of_row]

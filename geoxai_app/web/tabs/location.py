@@ -3,6 +3,7 @@
 import numpy as np
 from markupsafe import Markup
 
+from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.location import LOCATION_EFFECTS, VARIOGRAM, located_models
 from geoxai_app.figures import location, location_layers, wording
 from geoxai_app.figures.formats import number
@@ -37,6 +38,8 @@ def shares(scene: Scene) -> Blocks:
         sample,
         wording.top_rows_note(results, location.MOST_ROWS),
     )
+    if results[SHAP(scene.model)].regional is not None:
+        caption += " What the whole region shares at a time is left out."
     heading = Heading("How much is just the place?", caption, "Click a predictor to map it below.", scene.switch)
     return [heading, Chart(location.ranking(results, effects))]
 
