@@ -15,6 +15,7 @@ LOCATION, REGION = "#e69f00", "#7a2a5a"
 FONT = "Inter, system-ui, sans-serif"
 # Placed in the container on one axis only, a key would take its whole width from the plot.
 LEGEND = {"orientation": "h", "x": 0, "xref": "container", "y": 1, "yref": "container", "yanchor": "top"}
+MANY_COLUMNS = 8  # of a heat map
 STEPS = 65  # odd, so that a diverging scale has a step for zero
 
 
@@ -198,11 +199,15 @@ def heat_map(values: np.ndarray, columns: list[str], rows: list[str], title: str
             "outlinewidth": 0,
         },
     }
+    if len(columns) > MANY_COLUMNS:  # on a phone they need the width, and the cells hold the numbers
+        cells["showscale"] = False
     ticks = {"tickvals": cells["x"], "ticktext": list(map(plain, columns)), "showgrid": False, "zeroline": False}
     return chart(
         [cells],
         rows_height(len(rows), 24),
-        xaxis=axis(x_title, fixedrange=True, autotickangles=[-90] if len(columns) > 8 else [0, -90], **ticks),
+        xaxis=axis(
+            x_title, fixedrange=True, autotickangles=[-90] if len(columns) > MANY_COLUMNS else [0, -90], **ticks
+        ),
         yaxis=label_axis(rows),
     )
 

@@ -23,7 +23,7 @@ def test_the_map_works_while_results_are_computed(page, tmp_path, empty_home):
         with held:
             page.goto(address)
             page.get_by_role("link", name="Synthetic").click()
-            expect(page.locator("#progress")).to_contain_text("Growing the forest")
+            expect(page.locator("#progress")).to_contain_text("Fitting the models (forest)")
             expect(page.locator("#map")).to_have_attribute("data-painted", "y, observed: 120")
             page.mouse.click(*position(page, "0007"))
             expect(page.locator("#inspector")).to_contain_text(re.compile("Site 0007.*Predictors here", re.DOTALL))

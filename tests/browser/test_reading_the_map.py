@@ -170,6 +170,6 @@ def test_a_log_targets_scale_is_in_its_own_unit_and_can_be_fitted_to_the_view(pa
     page.get_by_text("Set the range").click()
     page.get_by_role("button", name="Fit to view").click()
     expect(page).to_have_url(re.compile("range=20,200"))
-    saved = page.request.get(f"{address}/data/prenzlauer/map.svg?range=30,120").text()
+    saved = page.request.get(f"{address}/data/prenzlauer/figures/map.svg?range=30,120").text()
     assert "≤ 30<" in saved and ">60<" in saved
     assert "#dfe9f1" not in saved  # a town's map has no sea

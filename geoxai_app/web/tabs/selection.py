@@ -114,8 +114,12 @@ def frequency(scene: Scene) -> Blocks:
 def radii(scene: Scene) -> Blocks:
     if not any(predictor.radius for predictor in scene.results.study.predictors):
         return []
-    caption = "A cell gathers one layer's statistics at one radius. Dark cells show the scale at which a layer counts."
-    return [Heading("Which layer, at which radius?", caption), Chart(selection.layer_by_radius(scene.results))]
+    figure = selection.layer_by_radius(scene.results)
+    caption = (
+        f"{figure['data'][0]['name']}, for one layer's statistics at one radius. Dark cells show the scale at which a "
+        "layer counts."
+    )
+    return [Heading("Which layer, at which radius?", caption), Chart(figure)]
 
 
 def quantiles(scene: Scene) -> Blocks:
