@@ -82,7 +82,7 @@ def test_a_csv_joined_to_boundaries_survives_a_restart_and_is_edited_downloaded_
         assert (study["data"]["key"], study["skip"]) == ("AreaKey", ["cross_validation"])
         page.once("dialog", lambda dialog: dialog.accept())
         page.get_by_role("button", name="Delete").click()
-        expect(page.locator(".studies li")).to_have_count(6)
+        expect(page.locator(".studies li")).to_have_count(7)
         assert not list(empty_home.glob("studies/*"))
         page.close()
 
@@ -126,7 +126,7 @@ def test_a_run_can_be_cancelled_and_resumed(page, tmp_path, empty_home):
     with serving(path) as address:
         with FileLock(results_folder(empty_home, path) / f"{open_results(path).keys['forest_fit']}.lock"):
             page.goto(f"{address}/study/synthetic")
-            expect(page.locator("#progress")).to_contain_text("Growing the forest")
+            expect(page.locator("#progress")).to_contain_text("Fitting the models (forest)")
             page.get_by_role("button", name="Cancel").click()
             expect(page.get_by_role("alert")).to_contain_text("You cancelled")
             page.get_by_role("button", name="Drivers").click()
