@@ -11,7 +11,6 @@ from geoxai_app.analyses.cross_validation import HELD_OUT
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.pruning import PRUNING
 from geoxai_app.analyses.siting import SITING
-from geoxai_app.figures.wording import no_skill
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.summary import site_report, summary
 from geoxai_app.service.trust import flags
@@ -139,7 +138,7 @@ def test_a_place_is_never_both_trained_on_and_tested(tmp_path):
     results = run(tmp_path, table, ["cases"], data={"split": "split"})
     found, sites = summary(results), results.sites
     assert found["scores"]["forest"]["test"]["r2"] < 0.1 and found["rows_moved"]
-    assert "No better than the mean" in no_skill(results, results.model("forest"))
+    assert any("no better than the mean" in sentence for sentence in found["warnings"]["forest"])
     for model in MODELS:
         assert not (sites.places[of(results, SIMILAR, model).rows] == sites.places[:, None]).any()
     as_given = run(tmp_path, table, ["sites"], data={"split": "split", "split_places": "keep"})
