@@ -1,5 +1,7 @@
 """The kernels, through the Python API."""
 
+from functools import partial
+
 import numpy as np
 import shap
 from sklearn.datasets import make_classification, make_friedman1
@@ -10,6 +12,7 @@ from benchmarks.timing import report, timed
 from geoxai_app.figures.network_diagram import drawn_network
 from geoxai_app.methods.shap import network_shap as sampling
 from geoxai_app.methods.trees.grower import grow_forest
+from geoxai_app.methods.trees.leaf_weights import LeafIndex
 from geoxai_app.service.catalogue import open_results
 
 
@@ -30,6 +33,18 @@ def forest():
         ours, _ = timed(lambda X=X, y=y: grow_forest(X, y), 3)
         theirs, _ = timed(lambda X=X, y=y: RandomForestRegressor(n_jobs=-1).fit(X, y))
         report(f"Growing 100 trees, {name}", ours, "scikit-learn", theirs)
+
+
+def identical_rows():
+    """Half of the rows are one row, so eight times the rows should take about eight times as long."""
+    for count in (5000, 40_000):
+        X, y = make_friedman1(count, 8, noise=1, random_state=0)
+        X[::2] = X[0]
+        forest = grow_forest(X, y, min_node_size=5)
+        leaves, places = forest.leaves(X), np.arange(count)
+        search = partial(LeafIndex.build(forest, leaves).mates, forest, leaves, forest.in_bag.T == 0, places, places, 5)
+        ours, _ = timed(search, 3)
+        report(f"Five leaf mates of {count:,} synthetic rows, half identical", ours)
 
 
 def tree_shap():

@@ -1,4 +1,8 @@
-"""Leaf activation: the training rows behind a forest's prediction."""
+"""Leaf activation: the training rows behind a forest's prediction.
+
+Rows that end in the same leaf of every tree, as identical rows do, are twins. They are equally close to any row, so the
+search for the closest reads only the first few, however many there are.
+"""
 
 from dataclasses import dataclass
 
@@ -7,6 +11,8 @@ from numba import njit
 
 from geoxai_app.methods.trees.forest import Forest
 from geoxai_app.threads import chunks, map_threads
+
+TWINS_COMPARED = 32
 
 
 @dataclass(frozen=True)
@@ -20,16 +26,23 @@ class LeafMates:
 
 @dataclass(frozen=True)
 class LeafIndex:
-    """The training rows that end in node k are `members[starts[k]:starts[k + 1]]`."""
+    """The training rows that end in node k are `members[starts[k]:starts[k + 1]]`, and their later twins."""
 
     starts: np.ndarray
     members: np.ndarray
+    next_twin: np.ndarray  # of each training row; -1 for the last
 
     @classmethod
     def build(cls, forest: Forest, training_leaves: np.ndarray) -> "LeafIndex":
-        starts, members = np.zeros(len(forest.value) + 1, np.int64), np.empty(training_leaves.size, np.int32)
-        _sort_by_leaf(training_leaves, starts, members)
-        return cls(starts, members)
+        multipliers = np.random.SeedSequence(0).generate_state(forest.n_trees, np.uint64).view(np.int64)
+        hashes = np.einsum("rt,t->r", training_leaves, multipliers)
+        order, next_twin = np.argsort(hashes, kind="stable"), np.full(len(hashes), -1, np.int32)
+        repeats = hashes[order[1:]] == hashes[order[:-1]]
+        next_twin[order[:-1][repeats]] = order[1:][repeats]
+        firsts = np.delete(np.arange(len(hashes)), order[1:][repeats])
+        starts, members = np.zeros(len(forest.value) + 1, np.int64), np.empty(len(firsts) * forest.n_trees, np.int32)
+        _sort_by_leaf(training_leaves, firsts, starts, members)
+        return cls(starts, members, next_twin)
 
     def mates(
         self,
@@ -50,25 +63,27 @@ class LeafIndex:
         homes = np.zeros(n_training, np.int64) if places is None else np.array(places)
         shape = (len(leaves), most or n_training + 1)
         mates = LeafMates(np.full(shape, -1, np.int64), np.zeros(shape, np.int64), np.zeros(shape))
+        most_twins = max(most, TWINS_COMPARED) if most else n_training
         map_threads(
             lambda part: _collect(
-                self.starts, self.members, forest.in_bag, forest.cover, leaves[part], trees[part], homes, barred[part],
-                mates.rows[part], mates.shared[part], mates.weights[part],
+                self.starts, self.members, self.next_twin, most_twins, forest.in_bag, forest.cover, leaves[part],
+                trees[part], homes, barred[part], mates.rows[part], mates.shared[part], mates.weights[part],
             ),
-            chunks(len(leaves), 1024),
+            chunks(len(leaves), max(1024, n_training // 64)),  # each task first passes over the training rows
         )  # fmt: skip
         return mates
 
 
 @njit(nogil=True, cache=True)
-def _sort_by_leaf(leaves: np.ndarray, starts: np.ndarray, members: np.ndarray) -> None:
+def _sort_by_leaf(leaves: np.ndarray, rows: np.ndarray, starts: np.ndarray, members: np.ndarray) -> None:
     """A counting sort. Each leaf fills from its end, so that `starts` finishes at its start."""
-    for leaf in leaves.flat:
-        starts[leaf] += 1
+    for row in rows:
+        for tree in range(leaves.shape[1]):
+            starts[leaves[row, tree]] += 1
     for node in range(1, len(starts)):
         starts[node] += starts[node - 1]
     for tree in range(leaves.shape[1]):
-        for row in range(len(leaves) - 1, -1, -1):
+        for row in rows[::-1]:
             starts[leaves[row, tree]] -= 1
             members[starts[leaves[row, tree]]] = row
 
@@ -77,6 +92,8 @@ def _sort_by_leaf(leaves: np.ndarray, starts: np.ndarray, members: np.ndarray) -
 def _collect(
     starts: np.ndarray,
     members: np.ndarray,
+    next_twin: np.ndarray,
+    most_twins: int,
     in_bag: np.ndarray,
     cover: np.ndarray,
     leaves: np.ndarray,
@@ -90,6 +107,10 @@ def _collect(
     n_trees, n_training = in_bag.shape
     count, weight = np.zeros(n_training, np.int64), np.zeros(n_training)
     met = np.empty(n_training, np.int64)
+    elsewhere = np.empty(n_training, np.int32)  # the next twin at another place
+    for mate in range(n_training - 1, -1, -1):
+        twin = next_twin[mate]
+        elsewhere[mate] = elsewhere[twin] if twin >= 0 and places[twin] == places[mate] else twin
     most = mates.shape[1]
     for row in range(len(leaves)):
         n_met, n_usable = 0, 0
@@ -99,13 +120,17 @@ def _collect(
             n_usable += 1
             leaf = leaves[row, tree]
             for k in range(starts[leaf], starts[leaf + 1]):
-                mate = members[k]
-                if places[mate] != own[row]:
+                mate, room = members[k], most_twins
+                while mate >= 0 and room:
+                    if places[mate] == own[row]:
+                        mate = elsewhere[mate]
+                        continue
                     if count[mate] == 0:
                         met[n_met] = mate
                         n_met += 1
                     count[mate] += 1
                     weight[mate] += in_bag[tree, mate] / cover[leaf]
+                    mate, room = next_twin[mate], room - 1
         for k in range(n_met):
             mate = met[k]
             times, share = count[mate], weight[mate] / n_usable
