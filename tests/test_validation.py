@@ -4,6 +4,8 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from esda import Moran, Moran_Local
+from libpysal.weights import W
 from mapie.regression import SplitConformalRegressor
 from pyproj import Geod
 from scipy.spatial.distance import cdist, pdist
@@ -16,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from geoxai_app.methods.linear import global_line
 from geoxai_app.methods.neighbours import nearest, nearest_elsewhere
 from geoxai_app.methods.validation.applicability import distance_across_folds, mean_distance, threshold
-from geoxai_app.methods.validation.autocorrelation import autocorrelation, local_p_values
+from geoxai_app.methods.validation.autocorrelation import CLUSTERS, autocorrelation, local_p_values
 from geoxai_app.methods.validation.blocks import block_size, blocks
 from geoxai_app.methods.validation.coverage import best_additions, lowest, proximity
 from geoxai_app.methods.validation.folds import group_folds
@@ -100,6 +102,20 @@ def test_morans_i_follows_its_formula_and_finds_a_planted_cluster(rng):
     assert found.moran == pytest.approx(z @ z[neighbours].mean(axis=1) / (z @ z))
     assert np.mean(found.clusters[planted] == "high") > 0.8 > 0.03 > np.mean(found.clusters[~planted] != "none")
     assert (autocorrelation(noise, neighbours, 0).clusters == "none").all()
+
+
+@pytest.mark.parametrize(("places", "signal"), [(17, 0), (200, 0), (200, 0.7), (600, 4)])
+def test_morans_i_its_p_value_and_the_quadrants_are_esdas(rng, places, signal):
+    points, numbers = rng.random((places, 2)), np.arange(places)
+    neighbours = nearest(points, points, 8, numbers, numbers)[0]
+    values = rng.exponential(size=places) + signal * np.sin(6 * points[:, 0])
+    values[:20] = values.mean() - (values[:20] - values.mean()) / 2  # outliers among their neighbours
+    weights = W(dict(enumerate(neighbours.tolist())), silence_warnings=True)
+    ours, theirs = autocorrelation(values, neighbours, 0), Moran(values, weights, permutations=0)
+    assert (ours.moran, ours.p_value) == pytest.approx((theirs.I, theirs.p_rand), rel=1e-9, abs=0)
+    quadrants, significant = np.array(CLUSTERS)[Moran_Local(values, weights, permutations=0).q], ours.clusters != "none"
+    assert (ours.clusters == quadrants)[significant].all()
+    assert signal < 4 or set(ours.clusters) == set(CLUSTERS)
 
 
 def test_local_p_values_match_full_enumeration(rng):

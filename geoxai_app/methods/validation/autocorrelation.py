@@ -1,5 +1,6 @@
 """Moran's I of residuals, and their local clusters."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 NEIGHBOURS = 8
 DRAWS = 100_000
 FALSE_DISCOVERY_RATE = 0.05
-CLUSTERS = ("none", "high", "low among high", "low", "high among low")  # in the order of esda's quadrants
+CLUSTERS = ("none", "high", "low among high", "low", "high among low")  # then the quadrants, anticlockwise
 
 
 @dataclass(frozen=True)
@@ -19,18 +20,32 @@ class Autocorrelation:
 
 
 def autocorrelation(values: np.ndarray, neighbours: np.ndarray, seed: int) -> Autocorrelation:
-    from esda import Moran, Moran_Local
-    from libpysal.weights import W
     from scipy.stats import false_discovery_control
 
     lag = values[neighbours].mean(axis=1)
     if np.ptp(values) == 0:
         return Autocorrelation(0.0, 1.0, lag, np.full(len(values), CLUSTERS[0]))
-    weights = W(dict(enumerate(neighbours.tolist())), silence_warnings=True)
-    overall = Moran(values, weights, permutations=0)
-    quadrants = Moran_Local(values, weights, permutations=0).q
+    high, among_high = values > values.mean(), lag > values.mean()
+    quadrants = np.select([high & among_high, among_high, ~high], [1, 2, 3], 4)
     significant = false_discovery_control(local_p_values(values, neighbours, seed)) <= FALSE_DISCOVERY_RATE
-    return Autocorrelation(float(overall.I), float(overall.p_rand), lag, np.array(CLUSTERS)[quadrants * significant])
+    return Autocorrelation(*morans_i(values, neighbours), lag, np.array(CLUSTERS)[np.where(significant, quadrants, 0)])
+
+
+def morans_i(values: np.ndarray, neighbours: np.ndarray) -> tuple[float, float]:
+    """With equal weights that add up to 1 for each place, and its two-sided p-value under randomisation.
+
+    The variance is that of Cliff and Ord (1981), in their notation.
+    """
+    (n, k), z = neighbours.shape, values - values.mean()
+    moran, expected = z @ z[neighbours].mean(axis=1) / (z @ z), -1 / (n - 1)
+    mutual = (neighbours[neighbours] == np.arange(n)[:, None, None]).sum()
+    s0, s1 = n, (n * k + mutual) / k**2
+    s2 = ((1 + np.bincount(neighbours.ravel(), minlength=n) / k) ** 2).sum()
+    kurtosis = np.mean(z**4) / np.mean(z**2) ** 2
+    second_moment = (
+        n * ((n**2 - 3 * n + 3) * s1 - n * s2 + 3 * s0**2) - kurtosis * ((n**2 - n) * s1 - 2 * n * s2 + 6 * s0**2)
+    ) / ((n - 1.0) * (n - 2) * (n - 3) * s0**2)
+    return float(moran), math.erfc(abs(moran - expected) / np.sqrt(2 * (second_moment - expected**2)))
 
 
 def local_p_values(values: np.ndarray, neighbours: np.ndarray, seed: int) -> np.ndarray:
