@@ -8,7 +8,9 @@ import shapely
 from rasterio.transform import from_origin
 
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.inputs.buffers.circles import corners
 from geoxai_app.inputs.buffers.predictors import buffer_predictors
+from geoxai_app.inputs.buffers.zonal import zonal_statistics
 from geoxai_app.inputs.keys import Buffers
 from geoxai_app.service.catalogue import open_results
 from tests.support import synthetic_table, write_study
@@ -135,6 +137,32 @@ def test_raster_cells_count_by_the_share_covered(tmp_path):
     assert values["sum_100"] == pytest.approx(8 * segment_area(100, 40) / 100, 1e-4)
     assert values[["max_30", "max_100", "min_100"]].tolist() == [0, 8, 0]
     assert measured(raster(tmp_path, cells.astype(np.uint8)), statistics=CLASSES).tolist() == ["0", "8"]
+
+
+@pytest.mark.parametrize("radius", [1, 7, 30, 400])
+@pytest.mark.parametrize("axes", [[[0.1, 0], [0, -0.1]], [[0.08, 0.03], [-0.02, 0.11]]], ids=["north up", "skewed"])
+def test_raster_statistics_are_exactextracts(radius, axes):
+    """With gaps, and circles within one cell, over the edge, outside, and round the whole raster."""
+    exactextract = pytest.importorskip("exactextract", reason="exactextract has no wheel for Linux on ARM")
+    rng = np.random.default_rng(radius)
+    cells = np.where(rng.random((20, 30)) < 0.1, np.nan, rng.integers(-3, 9, (20, 30)))
+    origins, codes = rng.uniform(-5, 35, (100, 2)), np.arange(-3.0, 9)
+    ours = zonal_statistics(cells, codes, origins, np.tile(axes, (100, 1, 1)), radius)
+    rings = (origins[:, None] + corners(np.zeros((1, 2)), radius) @ axes) * [1, -1] + [0, len(cells)]
+    circles = geopandas.GeoDataFrame(geometry=shapely.polygons(rings), crs=CRS)
+    names = ["min", "max", "mean", "sum", "majority", "minority"]
+    source = exactextract.raster.NumPyRasterSource(cells)
+    theirs = exactextract.exact_extract(source, circles, [*names, "count"], output="pandas")
+    expected = theirs[names].where(theirs["count"] > 0).to_numpy(float)
+    np.testing.assert_allclose(
+        np.column_stack(list(ours.values())), expected, rtol=1e-6, atol=1e-6
+    )  # theirs is float32
+
+
+def test_equal_values_have_exactly_that_mean_and_equal_classes_a_fixed_order(tmp_path):
+    assert measured(raster(tmp_path, np.full((40, 40), 0.1)), (3, 77, 150)).tolist() == [0.1] * 3
+    quarters = np.kron([[5, 2], [9, 4]], np.ones((20, 20))).astype(np.uint8)
+    assert measured(raster(tmp_path, quarters), statistics=CLASSES).tolist() == ["9", "2"]
 
 
 def test_a_raster_in_degrees_gets_circles_on_the_ground(tmp_path):

@@ -10,7 +10,7 @@ import shapely
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.buffers.distances import distances
-from geoxai_app.inputs.buffers.rasters import grid_key, raster_statistics
+from geoxai_app.inputs.buffers.rasters import raster_statistics
 from geoxai_app.inputs.buffers.vectors import vector_statistics
 from geoxai_app.inputs.keys import DISTANCE, BufferLayer, Buffers, buffer_column, distance_column
 from geoxai_app.inputs.limits import is_raster
@@ -29,35 +29,24 @@ def buffer_predictors(
 ) -> pd.DataFrame:
     """A row for each of `points`, whose CRS is in metres. Circles are drawn in that CRS."""
     places, place_of_row = np.unique(shapely.get_coordinates(points.to_numpy()), axis=0, return_inverse=True)
-    batches: dict[object, list[BufferLayer]] = {}
     columns = {}
-    for position, layer in enumerate(buffers.layers):
+    for layer in buffers.layers:
         path = files[layer.file]
         if DISTANCE in layer.statistics:
             if is_raster(path):
                 raise GeoXAIError(f"{path.name} is a raster. A distance is measured to points, lines or polygons.")
             columns[distance_column(layer)] = distances(path, layer, places, points.crs)[place_of_row]
-        if layer.in_circles:
-            batch = (grid_key(path), *buffers.radii_of(layer)) if is_raster(path) else position
-            batches.setdefault(batch, []).append(layer)
-    for step, layers in enumerate(batches.values()):
-        path, radii, progress = (
-            files[layers[0].file],
-            buffers.radii_of(layers[0]),
-            portion(on_progress, step, len(batches)),
-        )
+    in_circles = [layer for layer in buffers.layers if layer.in_circles]
+    for step, layer in enumerate(in_circles):
+        path, radii, progress = files[layer.file], buffers.radii_of(layer), portion(on_progress, step, len(in_circles))
         if is_raster(path):
-            paired = [(files[layer.file], layer) for layer in layers]
-            statistics = raster_statistics(paired, places, points.crs, radii, outline, progress, on_note)
+            summaries = raster_statistics(path, layer, places, points.crs, radii, outline, progress, on_note)
         else:
-            statistics = [vector_statistics(path, layers[0], places, points.crs, radii, progress, on_note)]
-        for layer, summaries in zip(layers, statistics, strict=True):
-            if need_data and all(pd.isna(values).all() for values in summaries.values()):
-                raise GeoXAIError(
-                    f"{layer.file} has no data within {radii[-1]:,} m of any site. Check its CRS and extent."
-                )
-            for (statistic, radius), values in summaries.items():
-                columns[buffer_column(layer, statistic, radius)] = _finished(layer, statistic, values)[place_of_row]
+            summaries = vector_statistics(path, layer, places, points.crs, radii, progress, on_note)
+        if need_data and all(pd.isna(values).all() for values in summaries.values()):
+            raise GeoXAIError(f"{layer.file} has no data within {radii[-1]:,} m of any site. Check its CRS and extent.")
+        for (statistic, radius), values in summaries.items():
+            columns[buffer_column(layer, statistic, radius)] = _finished(layer, statistic, values)[place_of_row]
     return pd.DataFrame(columns)
 
 

@@ -1,14 +1,12 @@
-"""Statistics of GeoTIFFs within circles. Layers on one grid share the work of laying the circles over it."""
+"""Statistics of GeoTIFFs within circles."""
 
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import geopandas
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from pyproj import CRS, Transformer
 from rasterio.features import geometry_mask
 from rasterio.windows import Window
@@ -16,65 +14,44 @@ from rasterio.windows import Window
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.keys import BufferLayer
 from geoxai_app.inputs.numbers import MISSING_CODES, missing_codes
-from geoxai_app.inputs.rasters.geotiffs import grid_of, opened
+from geoxai_app.inputs.rasters.geotiffs import opened
 from geoxai_app.settings import MAX_RASTER_CELLS
-from geoxai_app.threads import OnProgress, chunks, core_count
+from geoxai_app.threads import OnProgress, chunks, map_threads
 
-CIRCLES_AT_ONCE = 2000
+CIRCLES_AT_ONCE = 500
 INTEGER_ENDS = (-(2**15), -(2**31))
-WORTH_PROCESSES = 20_000  # circles. exactextract holds the GIL, so threads would not help
-
-
-def grid_key(path: Path) -> str:
-    with opened(path) as raster:
-        return repr(grid_of(raster))
 
 
 def raster_statistics(
-    layers: list[tuple[Path, BufferLayer]],
+    path: Path,
+    layer: BufferLayer,
     centres: np.ndarray,
     crs: CRS,
     radii: list[int],
     outline: geopandas.GeoSeries | None,
     on_progress: OnProgress,
     on_note: Callable[[str], None],
-) -> list[dict[tuple[str, int], np.ndarray]]:
-    """For each of these layers of one grid, its values by statistic and radius."""
-    if not find_spec("exactextract"):
-        raise GeoXAIError(
-            "Raster layers need exactextract, which must be compiled on this machine. Install a C++ compiler and "
-            "GEOS (g++ and libgeos-dev), then run: pip install exactextract"
-        )
-    from geoxai_app.inputs.buffers.zonal import zonal_statistics
+) -> dict[tuple[str, int], np.ndarray]:
+    """The layer's values by statistic and radius."""
+    from geoxai_app.inputs.buffers.zonal import zonal_statistics  # numba is slow to import
 
-    with opened(layers[0][0]) as raster:
+    with opened(path) as raster:
         origins, axes = _in_cells(raster, centres, crs)
         reach = radii[-1] * np.abs(axes).sum(axis=1) + 1
         low = np.clip(np.floor((origins - reach).min(axis=0)), 0, np.array(raster.shape[::-1]) - 1).astype(int)
         high = np.clip(np.ceil((origins + reach).max(axis=0)), low + 1, raster.shape[::-1]).astype(int)
-    bands = []
-    for path, layer in layers:
-        with opened(path) as raster:
-            bands.append(_read(raster, Window(*low, *(high - low)), layer, outline, on_note))
+        cells = _read(raster, Window(*low, *(high - low)), layer, outline, on_note)
+    codes = np.unique(cells[~np.isnan(cells)]) if layer.is_classes else np.empty(0, cells.dtype)
 
-    wanted = [(band, name) for band, (_, layer) in enumerate(layers) for name in layer.statistics]
-    tasks = [(k, part) for k in reversed(range(len(radii))) for part in chunks(len(centres), CIRCLES_AT_ONCE)]
-    workers = core_count() if len(centres) * len(radii) >= WORTH_PROCESSES else 1
-    outputs = Parallel(workers, backend="loky", return_as="generator", idle_worker_timeout=10)(
-        delayed(zonal_statistics)(bands, wanted, origins[part] - low, axes[part], radii[k]) for k, part in tasks
-    )
-    summaries = np.empty((len(radii), len(centres), len(wanted)))
-    for done, (output, (k, part)) in enumerate(zip(outputs, tasks, strict=True), 1):
-        summaries[k, part] = output
-        on_progress(done / len(tasks))
-    return [
-        {
-            (name, radius): summaries[k, :, wanted.index((band, name))]
-            for name in layer.statistics
-            for k, radius in enumerate(radii)
-        }
-        for band, (_, layer) in enumerate(layers)
-    ]
+    def summarise(part: slice) -> dict[int, dict[str, np.ndarray]]:
+        return {radius: zonal_statistics(cells, codes, origins[part] - low, axes[part], radius) for radius in radii}
+
+    parts = map_threads(summarise, chunks(len(centres), CIRCLES_AT_ONCE), on_progress)
+    return {
+        (name, radius): np.concatenate([part[radius][name] for part in parts])
+        for name in layer.statistics
+        for radius in radii
+    }
 
 
 def _in_cells(raster: Any, centres: np.ndarray, crs: CRS) -> tuple[np.ndarray, np.ndarray]:
