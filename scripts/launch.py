@@ -3,6 +3,7 @@
 python3 scripts/launch.py serve [OPTIONS]   any geoxai command
 python3 scripts/launch.py test [OPTIONS]    the tests; options go to pytest
 python3 scripts/launch.py check             ruff, mypy, the import rule, ESLint and tsc (these two need Node.js)
+python3 scripts/launch.py wheels            whether GeoXAI installs on each platform without a compiler
 """
 
 import hashlib
@@ -31,7 +32,7 @@ def install(requirement: str) -> None:
     print("Installing into .venv. This takes a few minutes, once.", file=sys.stderr)
     if not shutil.which("pip", path=PROGRAMS):
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    if run("python", "-m", "pip", "install", "--quiet", "--editable", requirement):
+    if run("python", "-m", "pip", "install", "--quiet", "--prefer-binary", "--editable", requirement):
         sys.exit("The installation failed. See pip's message above.")
     stamp.touch()
 
@@ -49,12 +50,14 @@ def check_javascript() -> int:
 
 
 def main(arguments: list[str]) -> int:
-    if arguments[:1] not in (["test"], ["check"]):
+    if arguments[:1] not in (["test"], ["check"], ["wheels"]):
         install(".")
         return run("geoxai", *arguments, folder=None)
     install(".[test]")
     if arguments[0] == "check":
         return max(*(run(*check) for check in CHECKS), check_javascript())
+    if arguments[0] == "wheels":
+        return run("python", "scripts/check_wheels.py")
     if not shutil.which("chromium"):
         run("playwright", "install", "chromium")  # if this fails, the browser tests say so
     return run("pytest", "--numprocesses", "2", "--dist", "worksteal", *arguments[1:])
