@@ -3,11 +3,14 @@ import os
 import pytest
 from hypothesis import settings
 
-from geoxai_app.service.catalogue import open_results
-from tests.support import SHARED, shared
+from tests.support import SHARED, computed, published
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--download", action="store_true", help="download the published studies' data, to test them too")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -28,16 +31,9 @@ def empty_home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
-def computed(name, effort=None):
-    results = open_results(name, effort=effort)
-    results.run()
-    return results
-
-
 @pytest.fixture(scope="session")
-def ozone(environment):
-    shared("mirror/ozone")
-    return computed("ozone")
+def ozone(environment, pytestconfig):
+    return published(pytestconfig, "ozone")
 
 
 @pytest.fixture(scope="session")
@@ -51,21 +47,18 @@ def prenzlauer(environment):
 
 
 @pytest.fixture(scope="session")
-def income(environment):
-    shared("mirror/income")
-    return computed("income")
+def income(environment, pytestconfig):
+    return published(pytestconfig, "income")
 
 
 @pytest.fixture(scope="session")
-def berlin(environment):
-    shared("mirror/berlin")
-    return computed("berlin", "quick")
+def berlin(environment, pytestconfig):
+    return published(pytestconfig, "berlin", "quick")
 
 
 @pytest.fixture(scope="session")
-def italy(environment):
-    shared("mirror/italy")
-    return computed("italy", "quick")
+def italy(environment, pytestconfig):
+    return published(pytestconfig, "italy", "quick")
 
 
 @pytest.fixture(params=["ozone", "income", "berlin", "italy", "georgia", "prenzlauer"])

@@ -17,6 +17,7 @@ import pandas as pd
 import pytest
 import tomli_w
 
+from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.explanation import explain_site
 
 ROOT = Path(__file__).parents[1]
@@ -28,10 +29,23 @@ def unavailable(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
-def shared(path):
+def shared(path, reason="the maintainers' copy of a third party's file is not here"):
     if not (SHARED / path).exists():
-        unavailable(f"../shared/{path} is not here")
+        unavailable(f"../shared/{path}: {reason}")
     return SHARED / path
+
+
+def computed(study, effort=None):
+    results = open_results(study, effort=effort)
+    results.run()
+    return results
+
+
+def published(config, study, effort=None):
+    """Computed from the mirror where there is one, and otherwise from the study's own downloads, on request."""
+    if os.environ.get("CI") or not config.getoption("download"):
+        shared(f"mirror/{Path(study).stem}", "not here. Outside CI, --download fetches this study's data")
+    return computed(study, effort)
 
 
 def of(results, step, model):
@@ -116,10 +130,10 @@ def ride_study(folder):
 
 def until(condition, seconds=90):
     deadline = time.monotonic() + seconds
-    while not (found := condition()):
+    while not (value := condition()):
         assert time.monotonic() < deadline, "It did not happen in time"
         time.sleep(0.05)
-    return found
+    return value
 
 
 def callback_body(outputs, inputs, changed=0):
@@ -136,10 +150,10 @@ def poll_progress(address, study, opening=False):
     """What an open page asks twice a second. Returns its progress bar, which is empty once all is computed."""
     outputs = {"progress": "markup", "ready": "data", "poll": "disabled"}
     body = callback_body(outputs, {"progress-request.data": {"study": study}, "poll.n_intervals": 1}, not opening)
-    asked = Request(
+    request = Request(
         f"{address}/study/_dash-update-component", json.dumps(body).encode(), {"Content-Type": "application/json"}
     )
-    return json.load(urlopen(asked))["response"]["progress"]["markup"]
+    return json.load(urlopen(request))["response"]["progress"]["markup"]
 
 
 @contextmanager
@@ -168,12 +182,12 @@ def serving(*arguments, command=GEOXAI, cwd=None, **environment):
 
 @contextmanager
 def file_host(answer):
-    """A loopback host. `answer(path)` gives the bytes, or None for 404. Yields its address and the paths asked."""
-    asked = []
+    """A loopback host. `answer(path)` gives the bytes, or None for 404. Yields its address and the paths requested."""
+    paths = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            asked.append(self.path)
+            paths.append(self.path)
             body = answer(self.path)
             self.send_response(404 if body is None else 200)
             self.end_headers()
@@ -184,5 +198,5 @@ def file_host(answer):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as host:
         threading.Thread(target=host.serve_forever, args=(0.02,), daemon=True).start()
-        yield f"http://127.0.0.1:{host.server_port}", asked
+        yield f"http://127.0.0.1:{host.server_port}", paths
         host.shutdown()

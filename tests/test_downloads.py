@@ -1,11 +1,14 @@
 import hashlib
+from contextlib import nullcontext
+from functools import partialmethod
 from types import SimpleNamespace
 
 import pytest
 
 from geoxai_app import GeoXAIError
 from geoxai_app.service.catalogue import open_results
-from tests.support import file_host, synthetic_table, write_study
+from geoxai_app.service.runner import Runner
+from tests.support import file_host, published, synthetic_table, write_study
 
 CONTENT = synthetic_table().to_csv(index=False).encode()
 
@@ -66,3 +69,28 @@ def test_a_download_is_tried_again(tmp_path, empty_home):
     with file_host(lambda _: next(answers)) as (host, requests):
         assert open_results(remote_study(tmp_path, host)).files.fetch()["remote.csv"].read_bytes() == CONTENT
     assert len(requests) == 3
+
+
+@pytest.mark.parametrize(
+    ("download", "ci", "mirrored", "outcome"),
+    [
+        (False, "", False, pytest.skip.Exception),
+        (True, "true", False, pytest.fail.Exception),
+        (True, "", True, None),
+        (True, "", False, None),
+    ],
+)
+def test_the_tests_download_a_study_only_on_request(
+    tmp_path, empty_home, monkeypatch, pytestconfig, download, ci, mirrored, outcome
+):
+    monkeypatch.setattr(pytestconfig.option, "download", download)
+    monkeypatch.setenv("CI", ci)
+    monkeypatch.setattr("tests.support.SHARED", tmp_path)
+    monkeypatch.setenv("GEOXAI_DATA", str(tmp_path / "mirror"))
+    monkeypatch.setattr(Runner, "run", partialmethod(Runner.run, ["sites"]))
+    if mirrored:
+        (tmp_path / "mirror" / "synthetic").mkdir(parents=True)
+        (tmp_path / "mirror" / "synthetic" / "remote.csv").write_bytes(CONTENT)
+    with file_host(lambda _: CONTENT) as (host, requests), pytest.raises(outcome) if outcome else nullcontext():
+        assert len(published(pytestconfig, remote_study(tmp_path, host)).sites) == 120
+    assert requests == ([] if outcome or mirrored else ["/remote.csv"])
