@@ -17,6 +17,7 @@ from geoxai_app.cli import main
 from geoxai_app.inputs.keys import BufferLayer
 from geoxai_app.models.base import REGISTRY
 from geoxai_app.service.catalogue import open_results
+from geoxai_app.service.summary import site_report
 from geoxai_app.study import schema
 from geoxai_app.web.view import View
 from tests.support import ROOT, predicted, synthetic_table
@@ -39,6 +40,19 @@ def test_python_examples_run(code):
 @pytest.mark.parametrize("command", re.findall(r"^geoxai (.*?) +#", page("README.md"), re.MULTILINE))
 def test_the_readmes_commands_run(georgia, command):
     assert CliRunner().invoke(main, command.split()).exit_code == 0
+
+
+def test_the_tutorials_three_places_are_as_it_says():
+    (results := open_results("valley")).run(["hybrid_cases", "hybrid_intervals"])
+    sound, faulty, summit = (site_report(results, site, "hybrid") for site in ("S010", "S042", "@45.0515,-27.0566"))
+    assert sound["case"] == "III-A" and sound["trust"]["low"] < sound["observed"] < sound["trust"]["high"]
+    assert sound["contributions"]["traffic"] < 0 and sound["contributions"]["elevation"] < 0
+    assert faulty["case"] == "II-A" and faulty["observed"] > faulty["trust"]["high"]
+    assert [place["trust"]["applicable"] for place in (sound, faulty, summit)] == [True, True, False]
+
+
+def test_the_tutorial_quotes_its_table():
+    assert page("docs/tutorial/stations.csv").startswith(examples("docs/tutorial.md", "text")[0])
 
 
 def test_the_example_study_runs(tmp_path):
@@ -68,7 +82,7 @@ def test_the_examples_of_raw_files_run(tmp_path, study):
 
 
 def test_every_key_and_analysis_is_documented():
-    sections = [found for found in vars(schema).values() if isinstance(found, type) and issubclass(found, BaseModel)]
+    sections = [value for value in vars(schema).values() if isinstance(value, type) and issubclass(value, BaseModel)]
     for names, documents in [
         ([name for section in [*sections, BufferLayer] for name in section.model_fields], ["study-file", "raw-files"]),
         ([*REGISTRY, *(step.name for step in [*STUDY_STEPS, *MODEL_STEPS])], ["commands"]),
@@ -86,7 +100,18 @@ def test_the_stated_limits_are_the_real_ones():
     assert stated == {value for name, value in vars(settings).items() if name.startswith(("MAX_", "MIN_"))}
 
 
+def anchors(document):
+    headings = re.findall(r"^#+ (.*)", page(document), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
     for document in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for link in re.findall(r"\]\(([^)#]+)", document.read_text(encoding="utf-8")):
-            assert (document.parent / link).exists(), link
+        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page(document)):
+            target = document.parent / file if file else document
+            assert target.exists(), (document.name, file)
+            assert not anchor or anchor in anchors(target), (document.name, file, anchor)
+
+
+def test_the_readme_lists_every_page():
+    assert [path.name for path in ROOT.glob("docs/*.md") if f"](docs/{path.name}) |" not in page("README.md")] == []
