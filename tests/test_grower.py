@@ -29,6 +29,42 @@ def test_with_no_randomness_left_the_splits_are_scikit_learns(gaps):
     assert splits_of(ours) == splits_of(Forest.from_sklearn(theirs))
 
 
+def least_impurity(X, targets, weights):
+    """Of any split, by trying them all. For classes, `targets` has a column for each."""
+    sides = [(x <= cut) | (np.isnan(x) & gaps_left) for x in X.T for cut in x for gaps_left in (False, True)]
+    return impurities(np.array(sides), targets, weights).min()
+
+
+def impurities(sides, targets, weights):
+    left, right = sides * weights, ~sides * weights
+    explained = sum(((side @ targets) ** 2).sum(axis=1) / side.sum(axis=1).clip(1) for side in (left, right))
+    return (weights @ targets**2).sum() - explained
+
+
+@pytest.mark.parametrize(("rows", "columns", "n_classes"), [(400, 3, 0), (150, 11, 0), (60, 27, 0), (300, 9, 5)])
+def test_every_split_is_the_best_despite_ties_and_gaps(rows, columns, n_classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, columns)).astype(np.float32)
+    y = rng.integers(n_classes, size=rows).astype(float) if n_classes else X[:, 0] + rng.normal(size=rows)
+    X[:, 1::3] = X[:, 1::3].round()
+    X[:, 1::2][rng.random(X[:, 1::2].shape) < 0.2] = np.nan
+    forest = grow_forest(X, y, n_trees=1, n_classes=n_classes)
+    targets = np.eye(n_classes)[y.astype(int)] if n_classes else y[:, None]
+    waiting = [(0, np.flatnonzero(forest.in_bag[0]))]
+    for node, own in waiting:
+        weights = forest.in_bag[0, own].astype(float)
+        assert forest.cover[node] == weights.sum()
+        np.testing.assert_allclose(forest.value[node], weights @ targets[own] / weights.sum(), atol=1e-12)
+        if forest.left[node] < 0:
+            assert len(set(y[own])) == 1
+            continue
+        x = X[own, forest.column[node]].astype(float)
+        to_left = np.where(np.isnan(x), forest.missing_left[node], x <= forest.threshold[node])
+        ours = impurities(to_left[None], targets[own], weights)[0]
+        assert ours == pytest.approx(least_impurity(X[own], targets[own], weights), abs=1e-9)
+        waiting += [(forest.left[node], own[to_left]), (forest.right[node], own[~to_left])]
+
+
 def test_a_bag_counts_like_repeated_rows():
     X, y = make_friedman1(300, random_state=1)
     bag = np.random.default_rng(0).poisson(1, 300)

@@ -1,75 +1,19 @@
-"""Where to cut a node's rows by one column. They are `table.rows[j, node.start:node.stop]`, sorted by column j.
+"""Where to cut the node in hand. Its rows are added up by rank, and eight orderings are then searched at once."""
 
-Row positions are unsigned, which spares numba its test for negative indices.
-"""
-
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-Row = Any  # an unsigned integer
-ZERO, ONE = np.uint64(0), np.uint64(1)
-SMALL = np.uint64(10)  # rows
-
-# A step of the kernel allocates nothing, so it need not count references to its arrays, which would double its time.
-step = njit(error_model="numpy", forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-
-
-class Table(NamedTuple):
-    """One tree's training rows, and room to rearrange them."""
-
-    x: np.ndarray  # columns × rows
-    y: np.ndarray
-    weight: np.ndarray  # times drawn
-    rows: np.ndarray  # for each column, the drawn rows in its order, with gaps last
-    rank: np.ndarray  # columns × rows
-    members: np.ndarray  # a small node's rows
-    keys: np.ndarray
-    spill: np.ndarray
-    to_left: np.ndarray
-    shuffled: np.ndarray  # the columns, as they are drawn
-    tally: np.ndarray  # of three or more classes, each one's weight on either side of a cut
-
-    @classmethod
-    def empty(cls, n_columns: int, n_rows: int, n_classes: int) -> "Table":
-        return cls(
-            x=np.empty((n_columns, n_rows), np.float32),
-            y=np.empty(n_rows),
-            weight=np.empty(n_rows),
-            rows=np.empty((n_columns, n_rows + 1), np.uint32),
-            rank=np.empty((n_columns, n_rows), np.int32),
-            members=np.empty(SMALL, np.uint32),
-            keys=np.empty(SMALL, np.int32),
-            spill=np.empty(n_rows + 1, np.uint32),
-            to_left=np.empty(n_rows, np.uint8),
-            shuffled=np.empty(n_columns, np.uint64),
-            tally=np.empty((2, n_classes if n_classes > 2 else 0)),
-        )
-
-
-class Node(NamedTuple):
-    start: Row
-    stop: Row
-    mean: float
-    total: float  # weight
+from geoxai_app.methods.trees.forest import goes_left
+from geoxai_app.methods.trees.lanes import LANES, add_pair, load, repeated, store, unzip, where_greater
+from geoxai_app.methods.trees.primitives import ONE, Index, choose, step
+from geoxai_app.methods.trees.table import Node, Table
 
 
 class Cut(NamedTuple):
     gain: float  # negative if there is no cut
-    divide: Row  # where the known values divide
-    known: Row  # where they end
-    missing_side: int  # 1 if gaps go left
-    left_weight: float
-    left_sum: float  # of deviations from the node's mean
-    right_sum: float
-    threshold: float  # NaN for halfway between the values on either side
-
-
-@step
-def is_constant(table: Table, j: Row, node: Node) -> bool:
-    lowest = table.x[j, table.rows[j, node.start]]
-    return (lowest != lowest) | (lowest == table.x[j, table.rows[j, node.stop - ONE]])
+    ordering: Index
+    last_left: float  # a rank; for a random cut, a value
 
 
 @step
@@ -78,104 +22,122 @@ def _gain(left_sum: float, left_weight: float, total: float) -> float:
 
 
 @step
-def gaps_in(table: Table, j: Row, node: Node) -> tuple[Row, float, float]:
-    """Where the gaps start, their weight and their sum."""
-    known, missing_weight, missing_sum = node.stop, 0.0, 0.0
-    while np.isnan(table.x[j, table.rows[j, known - ONE]]):
-        known -= ONE
-        row = table.rows[j, known]
-        missing_weight += table.weight[row]
-        missing_sum += table.weight[row] * (table.y[row] - node.mean)
-    return known, missing_weight, missing_sum
+def best_cuts(table: Table, node: Node, n_lanes: int) -> None:
+    """Fills `table.best`, by squared error. For two classes, that is the same as Gini impurity."""
+    by_rank, tried = table.by_rank, table.tried
+    orderings = tried[0], tried[1], tried[2], tried[3], tried[4], tried[5], tried[6], tried[7]  # held in registers
+    for k in range(node.stop - node.start):
+        slot, deviation, weight = table.slots[k], table.deviations[k], table.weights[k]
+        for lane in range(LANES):  # of known length, so that it is unrolled
+            if lane < n_lanes:
+                add_pair(by_rank, LANES * table.ranks[slot, orderings[lane]] + lane, deviation, weight)
+    left_sum = left_weight = last_left = position = repeated(0.0)
+    best = repeated(-1.0)
+    for rank in range(np.int64(node.span)):
+        deviations, weights = unzip(load(by_rank, 2 * rank), load(by_rank, 2 * rank + 1))
+        store(by_rank, 2 * rank, 0.0)
+        store(by_rank, 2 * rank + 1, 0.0)
+        left_sum, left_weight = left_sum + deviations, left_weight + weights
+        both = left_weight * (node.total - left_weight)
+        gain = where_greater(both, 0.0, left_sum * left_sum / both, -1.0)
+        last_left, best = where_greater(gain, best, position, last_left), where_greater(gain, best, gain, best)
+        position += 1.0
+    store(table.best, 0, best)
+    store(table.best, 1, last_left)
 
 
 @step
-def best_cut(table: Table, j: Row, node: Node) -> Cut:
-    x, y, weight, rows = table.x, table.y, table.weight, table.rows
-    start, stop, mean, total = node
-    known, missing_weight, missing_sum = gaps_in(table, j, node)
-    gain, divide, side, chosen_weight, chosen_sum, whole = -1.0, known, 0, 0.0, 0.0, 0.0
-    for missing_side in range(2 if known < stop else 1):
-        left_weight, left_sum = missing_side * missing_weight, missing_side * missing_sum
-        row, before = rows[j, start], gain
-        for at in range(start + ONE, known):
-            left_weight += weight[row]
-            left_sum += weight[row] * (y[row] - mean)
-            previous = x[j, row]
-            row = rows[j, at]
-            # Written as selections, as a branch on the data would often be mispredicted.
-            here = _gain(left_sum, left_weight, total) if x[j, row] > previous else -1.0
-            better = here > gain
-            divide, gain = at if better else divide, here if better else gain
-            chosen_weight, chosen_sum = left_weight if better else chosen_weight, left_sum if better else chosen_sum
-        side = missing_side if gain > before else side
-        whole = left_sum + weight[row] * (y[row] - mean) + (1 - missing_side) * missing_sum
-    apart = _gain(missing_sum, missing_weight, total) if known < stop else -1.0
-    if apart > gain:
-        gain, divide, side, chosen_weight, chosen_sum = apart, known, 0, total - missing_weight, whole - missing_sum
-    return Cut(gain, divide, known, side, chosen_weight, chosen_sum, whole - chosen_sum, np.nan)
+def best_class_cuts(table: Table, node: Node, n_lanes: int) -> None:
+    """By Gini impurity, which is squared error summed over the classes. The rows are in order of class.
+
+    For each rank, `by_rank` holds lanes of one class's weight, and then lanes of all classes'.
+    """
+    by_rank, squares, size, span = table.by_rank, table.squares, node.stop - node.start, np.int64(node.span)
+    for k in range(size):
+        _add_weight(table, k, n_lanes, LANES)
+    of_class = 0.0
+    for k in range(size):
+        _add_weight(table, k, n_lanes, 0)
+        of_class += table.weights[k]
+        if k + ONE == size or table.y[table.rows[node.start + k]] != table.y[table.rows[node.start + k + ONE]]:
+            excess = repeated(0.0)  # of the class on the left, times the total: a whole number, so that ties are exact
+            for rank in range(span):
+                excess += node.total * load(by_rank, 2 * rank) - of_class * load(by_rank, 2 * rank + 1)
+                store(by_rank, 2 * rank, 0.0)
+                store(squares, rank, load(squares, rank) + excess * excess)
+            of_class = 0.0
+    left_weight = last_left = repeated(0.0)
+    best = repeated(-1.0)
+    for rank in range(span):
+        left_weight += load(by_rank, 2 * rank + 1)
+        both = left_weight * (node.total - left_weight)
+        gain = where_greater(both, 0.0, load(squares, rank) / both, -1.0)
+        last_left, best = where_greater(gain, best, rank, last_left), where_greater(gain, best, gain, best)
+        store(by_rank, 2 * rank + 1, 0.0)
+        store(squares, rank, 0.0)
+    store(table.best, 0, best)
+    store(table.best, 1, last_left)
 
 
 @step
-def random_cut(table: Table, j: Row, node: Node, fraction: float) -> Cut:
+def _add_weight(table: Table, k: Index, n_lanes: int, offset: int) -> None:
+    slot, weight = table.slots[k], table.weights[k]
+    for lane in range(LANES):
+        if lane < n_lanes:
+            table.by_rank[np.uint64(2 * LANES * table.ranks[slot, table.tried[lane]] + offset + lane)] += weight
+
+
+@step
+def random_cut(table: Table, j: Index, node: Node, fraction: float) -> Cut:
     """The cut at this fraction of the column's range in the node (Geurts et al. 2006). Gaps take the better side."""
-    x, y, weight, rows = table.x, table.y, table.weight, table.rows
-    known, missing_weight, missing_sum = gaps_in(table, j, node)
-    lowest, highest = np.float64(x[j, rows[j, node.start]]), np.float64(x[j, rows[j, known - ONE]])
-    threshold: float = lowest + fraction * (highest - lowest)
+    lowest, highest = np.inf, -np.inf
+    for at in range(node.start, node.stop):
+        x = np.float64(table.x[j, table.rows[at]])
+        lowest, highest = x if x < lowest else lowest, x if x > highest else highest
+    threshold = lowest + fraction * (highest - lowest)
     if not threshold < highest:  # one known value, which is parted from the gaps
         threshold = lowest if lowest < highest else np.inf
-    divide, left_weight, left_sum = node.start, 0.0, 0.0
-    while divide < known and x[j, rows[j, divide]] <= threshold:
-        row = rows[j, divide]
-        left_weight += weight[row]
-        left_sum += weight[row] * (y[row] - node.mean)
-        divide += ONE
-    gain, side = _gain(left_sum, left_weight, node.total), 0
-    if divide < known < node.stop:
+    left_weight, left_sum, missing_weight, missing_sum = 0.0, 0.0, 0.0, 0.0
+    for k in range(node.stop - node.start):
+        x = table.x[j, table.rows[node.start + k]]
+        left_weight += (x <= threshold) * table.weights[k]
+        left_sum += (x <= threshold) * table.deviations[k]
+        if x != x:
+            missing_weight, missing_sum = missing_weight + table.weights[k], missing_sum + table.deviations[k]
+    gain = _gain(left_sum, left_weight, node.total) if 0 < left_weight < node.total else -1.0
+    if missing_weight and left_weight + missing_weight < node.total:
         with_gaps = _gain(left_sum + missing_sum, left_weight + missing_weight, node.total)
         if with_gaps > gain:
-            gain, side, left_weight, left_sum = with_gaps, 1, left_weight + missing_weight, left_sum + missing_sum
-    return Cut(gain, divide, known, side, left_weight, left_sum, -left_sum, threshold)
+            return Cut(with_gaps, table.gaps_first[j], threshold)
+    return Cut(gain, j, threshold)
 
 
 @step
 def best_possible(table: Table, node: Node) -> float:
     """For a small node: no split gains more than the best cut through the target itself."""
-    y, members, most = table.y, table.members, 0.0
-    for k in range(node.stop - node.start):
+    most = 0.0
+    for at in range(node.start, node.stop):
         lower, lower_sum = 0.0, 0.0
-        for other in range(node.stop - node.start):
-            share = table.weight[members[other]] * (y[members[other]] < y[members[k]])
-            lower, lower_sum = lower + share, lower_sum + share * (y[members[other]] - node.mean)
+        for k in range(node.stop - node.start):
+            is_lower = table.y[table.rows[node.start + k]] < table.y[table.rows[at]]
+            lower, lower_sum = lower + is_lower * table.weights[k], lower_sum + is_lower * table.deviations[k]
         most = max(most, _gain(lower_sum, lower, node.total) if lower else 0.0)
     return most * (1 - 1e-13)
 
 
 @step
-def sort_members(table: Table, j: Row, node: Node) -> None:
-    """Puts a small node's rows in column j's order."""
-    size, keys = node.stop - node.start, table.keys
-    for k in range(size):
-        keys[k] = table.rank[j, table.members[k]]
-    for k in range(size):
-        at = node.start
-        for other in range(size):
-            at += np.uint64(keys[other] < keys[k])
-        table.rows[j, at] = table.members[k]
-
-
-@step
-def partition(table: Table, j: Row, node: Node) -> None:
-    """Moves the rows marked `to_left` to the front. Stable, and with no branch on the data."""
-    rows, spill = table.rows, table.spill
-    kept, spilled = node.start, ZERO
-    for at in range(node.start, node.stop):
-        row = rows[j, at]
-        side = np.uint64(table.to_left[row])
-        rows[j, kept] = row
-        spill[spilled] = row
-        kept += side
-        spilled += ONE - side
-    for at in range(spilled):
-        rows[j, kept + at] = spill[at]
+def mark_sides(table: Table, node: Node, cut: Cut, is_random: bool) -> tuple[float, bool]:
+    """Fills `table.to_left`. Gives the threshold, and whether the node has gaps in the cut's column."""
+    j, has_gaps = table.column_of[cut.ordering], False
+    below, above = -np.inf, np.inf
+    for k in range(node.stop - node.start):
+        x = np.float64(table.x[j, table.rows[node.start + k]])
+        if is_random:
+            is_left = goes_left(x, cut.last_left, cut.ordering != j)
+        else:
+            is_left = table.ranks[table.slots[k], cut.ordering] <= cut.last_left
+        table.to_left[k] = is_left
+        has_gaps |= x != x
+        low, high = choose(is_left, x, -np.inf), choose(is_left, np.inf, x)
+        below, above = low if low > below else below, high if high < above else above
+    return cut.last_left if is_random else (below + above) / 2, has_gaps

@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 GUIDES_PER_PLACE = 8
+GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
 
 
 def tree_seeds(seed: int, n_trees: int, forests: np.ndarray) -> np.ndarray:
@@ -15,10 +16,15 @@ def tree_seeds(seed: int, n_trees: int, forests: np.ndarray) -> np.ndarray:
 @njit(inline="always")
 def advance(state: np.uint64) -> tuple[np.uint64, np.uint64]:
     """SplitMix64: the next state, and 64 random bits."""
-    state += np.uint64(0x9E3779B97F4A7C15)
+    state += GOLDEN_GAMMA
     bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return state, bits ^ (bits >> np.uint64(31))
+
+
+@njit(inline="always")
+def skip(state: np.uint64, draws: int) -> np.uint64:
+    return state + np.uint64(draws) * GOLDEN_GAMMA
 
 
 @njit(inline="always")

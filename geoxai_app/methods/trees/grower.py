@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geoxai_app.methods.classes import as_prediction
-from geoxai_app.methods.trees.cuts import Table
 from geoxai_app.methods.trees.draws import bootstrap, tree_seeds
 from geoxai_app.methods.trees.forest import Forest, as_float32
 from geoxai_app.methods.trees.splitting import Nodes, Rules, grow_trees
+from geoxai_app.methods.trees.table import Table
 from geoxai_app.threads import OnProgress, chunks, ignore, map_threads
 
-CELLS_PER_TASK = 500_000  # rows × columns × trees: enough work to be worth a thread
+CELLS_PER_TASK = 1_500_000  # rows × columns × trees: enough work to be worth a thread
 
 
 @dataclass(frozen=True)
@@ -19,14 +19,21 @@ class Tables:
     """The equally sized training tables of some forests, each predictor sorted once."""
 
     values: np.ndarray  # forests × columns × rows
-    order: np.ndarray
+    ranks: np.ndarray  # forests × rows × orderings, as `Table` has them
+    with_gaps: np.ndarray  # the columns that have a second ordering
     y: np.ndarray
 
     @classmethod
     def sort(cls, X: np.ndarray, y: np.ndarray) -> "Tables":
         values = as_float32(X.transpose(0, 2, 1))
-        order = np.argsort(values, kind="stable").astype(np.uint32)  # NaN sorts last
-        return cls(values, order, np.array(y, dtype=np.float64))
+        order, is_gap = np.argsort(values), np.isnan(values)  # NaN sorts last
+        ordered = np.take_along_axis(values, order, axis=2)
+        rises = (ordered[..., 1:] != ordered[..., :-1]) & ~np.isnan(ordered[..., :-1])
+        ranks = np.zeros(values.shape, np.uint32)
+        np.put_along_axis(ranks, order[..., 1:], np.cumsum(rises, axis=2, dtype=np.uint32), axis=2)
+        with_gaps = np.flatnonzero(is_gap.any(axis=(0, 2)))
+        ranks = np.hstack([ranks, np.where(is_gap[:, with_gaps], 0, ranks[:, with_gaps] + 1)])
+        return cls(values, ranks.transpose(0, 2, 1).copy(), with_gaps, np.array(y, dtype=np.float64))
 
     def grow(
         self,
@@ -45,11 +52,13 @@ class Tables:
         """
         _, n_columns, n_rows = self.values.shape
         roots = np.zeros(seeds.size + 1, np.int64)
-        table = Table.empty(n_columns, n_rows, n_classes)
+        table = Table.empty(n_columns, n_rows, self.with_gaps, n_classes)
         nodes = Nodes.empty(2 * int(np.count_nonzero(in_bag)), n_rows, n_classes)
         rows = as_float32(np.empty((0, n_columns)) if toward is None else toward)
         rules = Rules(int(min(columns_per_split or n_columns, n_columns)), int(min_node_size), random_cuts)
-        grow_trees(self.values, self.order, self.y, in_bag, seeds, rules, rows, table, roots, nodes)
+        order = np.argsort(self.y, kind="stable") if n_classes > 2 else np.indices(self.y.shape)[1]
+        order = order.astype(np.uint32)
+        grow_trees(self.values, self.ranks, self.y, order, in_bag, seeds, rules, rows, table, roots, nodes)
         forest = Forest(roots, *(array[: roots[-1]] for array in nodes[:-2]), in_bag=in_bag.reshape(seeds.size, -1))  # type: ignore[misc]
         if not n_classes:
             return forest
