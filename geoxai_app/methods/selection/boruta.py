@@ -19,19 +19,25 @@ class Decisions:
     shadows: np.ndarray  # iterations × the shadows' least, mean and greatest score
 
 
-def _with_shadows(training: Training, alive: np.ndarray, rng: np.random.Generator) -> Training:
-    """The predictors still in play, then shuffled copies of them."""
-    blocks = [training.X[:, training.owners == predictor] for predictor in alive]
+def _fixed_at_places(training: Training) -> np.ndarray:
+    """The predictors that have one value at each place, if any place has several rows."""
     _, first, place = np.unique(training.places, return_index=True, return_inverse=True)
+    X, at_first = training.X, training.X[first][place]
+    varies = ((at_first != X) & ~(np.isnan(X) & np.isnan(at_first))).any(axis=0)
+    return (np.bincount(training.owners, varies) == 0) & (len(first) < len(place))
 
-    def shadow(block: np.ndarray) -> np.ndarray:
-        # A predictor that is fixed at each place needs a shadow that is too, or it has an unfair edge.
-        fixed = len(first) < len(place) and np.array_equal(block, block[first][place], equal_nan=True)
-        return rng.permutation(block[first])[place] if fixed else block[rng.permutation(len(block))]
 
-    blocks += [shadow(blocks[k % len(alive)]) for k in range(max(len(alive), FEWEST_SHADOWS))]
-    owners = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
-    return replace(training, X=np.hstack(blocks), owners=owners)
+def _with_shadows(training: Training, alive: np.ndarray, is_fixed: np.ndarray, rng: np.random.Generator) -> Training:
+    """The predictors still in play, then shuffled copies of them."""
+    shadowed = np.resize(alive, max(len(alive), FEWEST_SHADOWS))
+    rows = np.tile(np.arange(len(training.y)), (len(alive) + len(shadowed), 1))
+    rng.permuted(rows[len(alive) :], axis=1, out=rows[len(alive) :])
+    # A predictor that is fixed at each place needs a shadow that is too, or it has an unfair edge.
+    if len(fixed := len(alive) + np.flatnonzero(is_fixed[shadowed])):
+        _, first, place = np.unique(training.places, return_index=True, return_inverse=True)
+        rows[fixed] = rng.permuted(np.tile(first, (len(fixed), 1)), axis=1)[:, place]
+    owners, columns = np.nonzero(np.append(alive, shadowed)[:, None] == training.owners)
+    return replace(training, X=training.X[rows[owners].T, columns], owners=owners)
 
 
 def _z_scores(training: Training, seed: int) -> np.ndarray:
@@ -48,9 +54,10 @@ def boruta(training: Training, seed: int, iterations: int = 100, alpha: float = 
     count, rng = training.n_predictors, np.random.default_rng(seed)
     hits, confirmed, rejected = np.zeros(count, int), np.zeros(count, bool), np.zeros(count, bool)
     scores, shadows = np.full((iterations, count), np.nan), []
+    is_fixed = _fixed_at_places(training)
     for done in range(1, iterations + 1):
         alive = np.flatnonzero(~rejected)
-        z_scores = _z_scores(_with_shadows(training, alive, rng), int(rng.integers(2**31)))
+        z_scores = _z_scores(_with_shadows(training, alive, is_fixed, rng), int(rng.integers(2**31)))
         real, shadow = z_scores[: len(alive)], z_scores[len(alive) :]
         scores[done - 1, alive] = real
         shadows.append([shadow.min(), shadow.mean(), shadow.max()])

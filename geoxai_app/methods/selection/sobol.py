@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from geoxai_app.methods.trees.forest import Forest, as_float32
-from geoxai_app.methods.trees.swapping import BLOCK, swapped_leaves
+from geoxai_app.methods.trees.forest import Forest
+from geoxai_app.methods.trees.swapping import BLOCK, empty_swaps, walk_swaps
+from geoxai_app.methods.trees.walking import as_keys
 from geoxai_app.threads import chunks, map_threads
 
 Z_95 = 1.959964
@@ -52,15 +53,16 @@ def forest_indices(
     owners: np.ndarray,
     inverse_link: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> Indices:
+    packed, leaves_of_b = forest.packed, forest.leaves(B)
+
     def outputs(single: Forest) -> Outputs:
-        changes, owner = np.zeros((len(A), int(owners.max()) + 1)), np.array(owners, np.uint32)
+        at_a, changes = np.zeros(len(A)), np.zeros((len(A), int(owners.max()) + 1))
+        trees = packed, forest.roots, single.value, np.array(owners, np.uint32)
         map_threads(
-            lambda part: _add_changes(
-                *single.splits, single.value, owner, as_float32(np.vstack([A[part], B[part]])), changes[part]
-            ),
+            lambda part: _add_changes(*trees, as_keys(np.vstack([A[part], B[part]])), at_a[part], changes[part]),
             chunks(len(A), BLOCK),
         )
-        at_a, at_b, changes = single.predict(A), single.predict(B), changes / single.n_trees
+        at_a, at_b, changes = at_a / forest.n_trees, single.average(leaves_of_b), changes / forest.n_trees
         if inverse_link is None:
             return at_a, at_b, changes
         changes = inverse_link(at_a[:, None] + changes) - inverse_link(at_a)[:, None]
@@ -96,22 +98,23 @@ def _estimate(outputs: Iterable[Outputs]) -> Indices:
 
 @njit(nogil=True, cache=True)
 def _add_changes(
+    packed: np.ndarray,
     roots: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
-    column: np.ndarray,
-    threshold: np.ndarray,
-    missing_left: np.ndarray,
     value: np.ndarray,
     owner: np.ndarray,
     A_then_B: np.ndarray,
+    at_a: np.ndarray,
     changes: np.ndarray,
 ) -> None:
-    count, shifts = len(changes), np.zeros(changes.shape[1], np.uint32)
-    rows = np.arange(2 * count, dtype=np.uint32)
+    count, swaps = len(changes), empty_swaps(changes.shape[1])
+    rows, shifts = np.empty(2 * count, np.uint32), np.empty(len(owner), np.uint32)
+    for k in range(len(rows)):
+        rows[k] = k * len(owner)
+    for j in range(len(owner)):
+        shifts[j] = count
     for root in roots[:-1]:
-        leaves, swaps = swapped_leaves(
-            root, left, right, column, threshold, missing_left, owner, A_then_B, rows[:count], rows[count:], shifts
-        )
-        for swap in range(len(swaps)):
-            changes[swaps[swap, 0], swaps[swap, 1]] += value[swaps[swap, 2]] - value[leaves[swaps[swap, 0]]]
+        for swap in range(walk_swaps(packed, root, owner, A_then_B.reshape(-1), rows, count, shifts, swaps)):
+            k = swaps.place[swap]
+            changes[k, swaps.turned.predictor[swap]] += value[swaps.turned.node[swap]] - value[swaps.own.node[k]]
+        for k in range(count):
+            at_a[k] += value[swaps.own.node[k]]

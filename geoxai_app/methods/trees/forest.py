@@ -1,15 +1,18 @@
 """The one forest type: flat node arrays plus in-bag counts."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numba import njit
 
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.methods.trees.walking import FIELDS, as_keys, find_leaves, pack
 from geoxai_app.threads import chunks, map_threads
 
 LEAF = -1
+ROWS_PER_TASK = 1024
 OF_NODES = ("left", "right", "column", "threshold", "missing_left", "value", "cover")
 
 
@@ -35,6 +38,13 @@ class Forest:
     def splits(self) -> tuple[np.ndarray, ...]:
         """What a kernel needs to walk the trees."""
         return self.roots, self.left, self.right, self.column, self.threshold, self.missing_left
+
+    @cached_property
+    def packed(self) -> np.ndarray:
+        """The splits as `walking` reads them."""
+        packed = np.empty(int(FIELDS) * len(self.left), np.uint32)
+        pack(*self.splits, packed)
+        return packed
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -108,29 +118,29 @@ class Forest:
 
     def leaves(self, X: np.ndarray) -> np.ndarray:
         """Rows × trees: the node that each row ends in."""
-        rows = as_float32(X)
-        leaves = np.empty((len(rows), self.n_trees), np.int32)
-        map_threads(lambda part: _find_leaves(*self.splits, rows[part], leaves[part]), chunks(len(rows), 1024))
+        packed, leaves = self.packed, np.empty((len(X), self.n_trees), np.int32)
+        parts = chunks(len(X), ROWS_PER_TASK)
+        map_threads(lambda part: find_leaves(packed, self.roots, as_keys(X[part]), leaves[part]), parts)
         return leaves
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.average(self.leaves(X))
+        parts = chunks(len(X), 64 * ROWS_PER_TASK) or [slice(0)]
+        return np.concatenate([self.average(self.leaves(X[part])) for part in parts])
 
     def predict_each(self, X: np.ndarray, owners: np.ndarray, n_trees: int) -> np.ndarray:
         """For forests of `n_trees` laid end to end: each row by the forest that owns it."""
-        rows, leaves = as_float32(X), np.empty((len(X), n_trees), np.int32)
+        keys, leaves = as_keys(X), np.empty((len(X), n_trees), np.int32)
         for row, owner in enumerate(owners.tolist()):
-            roots = self.roots[owner * n_trees : (owner + 1) * n_trees + 1]
-            _find_leaves(roots, *self.splits[1:], rows[row : row + 1], leaves[row : row + 1])
+            find_leaves(self.packed, self.roots[owner * n_trees :], keys[row : row + 1], leaves[row : row + 1])
         return self.average(leaves)
 
     def average(self, nodes: np.ndarray, usable: np.ndarray | bool = True) -> np.ndarray:
         """Each row's mean node value over its usable trees."""
-        if self.value.ndim > 1:
-            counted = np.broadcast_to(usable, nodes.shape)
-            by_tree = (self.value[nodes[:, tree]] * counted[:, [tree]] for tree in range(nodes.shape[1]))
-            return sum(by_tree) / counted.sum(axis=1, keepdims=True)
-        return np.mean(self.value[nodes], axis=1, where=usable)
+        value, means = self.value.reshape(len(self.value), -1), np.empty((len(nodes), *self.value.shape[1:]))
+        for part in chunks(len(nodes), ROWS_PER_TASK):
+            counted = np.array(np.broadcast_to(usable, nodes.shape)[part], order="C")
+            _average(value, np.array(nodes[part], np.uint32, order="C"), counted, means[part].reshape(len(counted), -1))
+        return means
 
     def unseen(self, n_rows: int, training: np.ndarray) -> np.ndarray:
         """Rows × trees: True where the tree did not train on the row. `training` lists the rows grown on."""
@@ -166,40 +176,14 @@ def goes_left(x: float, threshold: float, missing_left: bool) -> bool:
     return (x <= threshold) | (missing_left & (x != x))
 
 
-@njit(inline="always")
-def child(root: int, left: int, right: int, passes: bool) -> np.uint32:
-    """By arithmetic, as a branch on the data would often be mispredicted."""
-    return np.uint32(root + right + passes * (left - right))
-
-
-@njit(nogil=True, cache=True)
-def _find_leaves(
-    roots: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
-    column: np.ndarray,
-    threshold: np.ndarray,
-    missing_left: np.ndarray,
-    X: np.ndarray,
-    leaves: np.ndarray,
-) -> None:
-    """All rows take one step at a time, so the processor overlaps their walks."""
-    nodes, live = np.empty(len(X), np.uint32), np.empty(len(X), np.uint32)
-    for tree in range(len(roots) - 1):
-        root = roots[tree]
-        for row in range(len(X)):
-            nodes[row], live[row] = root, row
-        n_live = np.uint64(len(X) * (left[root] != LEAF))
-        while n_live:
-            walking, n_live = n_live, np.uint64(0)
-            for at in range(walking):
-                k = live[at]
-                node = nodes[k]
-                passes = goes_left(X[k, np.uint64(column[node])], threshold[node], missing_left[node])
-                nodes[k], live[n_live] = child(root, left[node], right[node], passes), k
-                n_live += np.uint64(left[nodes[k]] != LEAF)
-        for row in range(len(X)):
-            leaves[row, tree] = nodes[row]
+@njit(nogil=True, cache=True, error_model="numpy")
+def _average(value: np.ndarray, nodes: np.ndarray, usable: np.ndarray, means: np.ndarray) -> None:
+    for row in range(len(nodes)):
+        for k in range(value.shape[1]):
+            total, count = 0.0, 0
+            for tree in range(nodes.shape[1]):
+                total, count = total + usable[row, tree] * value[nodes[row, tree], k], count + usable[row, tree]
+            means[row, k] = total / count
 
 
 @njit(nogil=True, cache=True, error_model="numpy")

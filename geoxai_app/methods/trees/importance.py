@@ -3,9 +3,11 @@
 import numpy as np
 from numba import njit
 
+from geoxai_app.methods.classes import perfect_prediction
 from geoxai_app.methods.trees.draws import advance, below, tree_seeds
-from geoxai_app.methods.trees.forest import Forest, as_float32
-from geoxai_app.methods.trees.swapping import BLOCK, swapped_leaves
+from geoxai_app.methods.trees.forest import Forest
+from geoxai_app.methods.trees.swapping import BLOCK, empty_swaps, walk_swaps
+from geoxai_app.methods.trees.walking import as_keys
 from geoxai_app.threads import chunks, map_threads
 
 ROWS_PER_TASK = 40_000  # rows × trees
@@ -24,18 +26,16 @@ def permutation_importance(forest: Forest, X: np.ndarray, y: np.ndarray, owners:
 
     NaN for a tree that drew every row. For classes, that error is the Brier score.
     """
-    if forest.value.ndim > 1:
-        by_class = enumerate(forest.by_output())
-        return np.sum([permutation_importance(output, X, y == k, owners, seed) for k, output in by_class], axis=0)
-    seeds, rows, owner = tree_seeds(seed, forest.n_trees, np.ones(1))[0], as_float32(X), np.array(owners, np.uint32)
+    seeds, keys, owner = tree_seeds(seed, forest.n_trees, np.ones(1))[0], as_keys(X), np.array(owners, np.uint32)
+    packed, value = forest.packed, forest.value.reshape(len(forest.value), -1)
+    perfect = np.array(perfect_prediction(y, value.shape[1]), float).reshape(len(y), -1)
     rises = np.zeros((forest.n_trees, owner.max() + 1))
     map_threads(
         lambda trees: _shuffle_predictors(
-            forest.roots[trees], *forest.splits[1:], forest.value, forest.in_bag[trees], owner, rows,
-            np.array(y, float), seeds[trees], rises[trees],
+            packed, forest.roots[trees], value, forest.in_bag[trees], owner, keys, perfect, seeds[trees], rises[trees]
         ),
         chunks(forest.n_trees, max(1, ROWS_PER_TASK // len(X))),
-    )  # fmt: skip
+    )
     return rises
 
 
@@ -61,25 +61,24 @@ def _add_gains(
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def _shuffle_predictors(
+    packed: np.ndarray,
     roots: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
-    column: np.ndarray,
-    threshold: np.ndarray,
-    missing_left: np.ndarray,
     value: np.ndarray,
     in_bag: np.ndarray,
     owner: np.ndarray,
-    X: np.ndarray,
-    y: np.ndarray,
+    keys: np.ndarray,
+    perfect: np.ndarray,
     seeds: np.ndarray,
     rises: np.ndarray,
 ) -> None:
     """The out-of-bag rows stand in a ring in random order, and each predictor moves round it by a random step."""
-    ring, shifts = np.zeros(2 * len(X), np.uint32), np.empty(rises.shape[1], np.uint32)
+    n_rows, n_columns = keys.shape
+    ring, starts = np.empty(n_rows + 1, np.uint32), np.empty(2 * n_rows, np.uint32)
+    steps, shifts = np.empty(rises.shape[1], np.uint32), np.empty(n_columns, np.uint32)
+    swaps = empty_swaps(len(steps))
     for tree in range(len(roots)):
         state, n_out = seeds[tree], 0
-        for row in range(len(X)):
+        for row in range(n_rows):
             ring[n_out] = row
             n_out += in_bag[tree, row] == 0
         for k in range(n_out):
@@ -87,17 +86,20 @@ def _shuffle_predictors(
             other = below(bits, k + 1)
             ring[k], ring[other] = ring[other], ring[k]
         for k in range(n_out):
-            ring[n_out + k] = ring[k]
-        for predictor in range(len(shifts)):
+            starts[k] = starts[n_out + k] = ring[k] * n_columns
+        for predictor in range(len(steps)):
             state, bits = advance(state)
-            shifts[predictor] = 1 + below(bits, max(n_out - 1, 0))
-        for start in range(0, n_out, BLOCK):
-            rows = ring[start : min(start + BLOCK, n_out)]
-            leaves, swaps = swapped_leaves(
-                roots[tree], left, right, column, threshold, missing_left, owner, X, rows, ring[start:], shifts
-            )
-            for swap in range(len(swaps)):
-                observed, own = y[rows[swaps[swap, 0]]], value[leaves[swaps[swap, 0]]]
-                rises[tree, swaps[swap, 1]] += (observed - value[swaps[swap, 2]]) ** 2 - (observed - own) ** 2
-        for predictor in range(len(shifts)):
+            steps[predictor] = 1 + below(bits, max(n_out - 1, 0))
+        for j in range(n_columns):
+            shifts[j] = steps[owner[j]]
+        for first in range(0, n_out, BLOCK):
+            count = min(BLOCK, n_out - first)
+            n_swaps = walk_swaps(packed, roots[tree], owner, keys.reshape(-1), starts[first:], count, shifts, swaps)
+            for output in range(value.shape[1]):
+                for swap in range(n_swaps):
+                    k = swaps.place[swap]
+                    observed = perfect[ring[np.uint64(first) + k], output]
+                    own, turned = value[swaps.own.node[k], output], value[swaps.turned.node[swap], output]
+                    rises[tree, swaps.turned.predictor[swap]] += (observed - turned) ** 2 - (observed - own) ** 2
+        for predictor in range(len(steps)):
             rises[tree, predictor] /= n_out

@@ -1,67 +1,77 @@
 """Where rows end in a tree when one predictor at a time is taken from another row.
 
-Only where the other row's value leads another way is the tree walked again. As in `Forest.leaves`, all walks advance
-together, with no branch on the data.
+Only where the other row's value leads another way is the tree walked again.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from geoxai_app.methods.trees.forest import LEAF, child, goes_left
+from geoxai_app.methods.trees.primitives import ONE, ZERO, Index
+from geoxai_app.methods.trees.walking import Walks, column_at, empty_walks, finish_walks, is_inner, next_node
 
 BLOCK = 256  # rows whose walks fit the processor's cache
 
 
-@njit(nogil=True, cache=True)
-def swapped_leaves(
+class Swaps(NamedTuple):
+    """For a block of rows. A swap is listed only if it turns its row aside."""
+
+    own: Walks  # of the rows as they are
+    turned: Walks  # a walk for each swap
+    place: np.ndarray  # of each swap's row in the block
+    is_listed: np.ndarray  # predictors × rows; all False between uses
+    scratch: np.ndarray
+
+
+@njit(inline="always")
+def empty_swaps(n_predictors: int) -> Swaps:
+    most = BLOCK * n_predictors
+    place, is_listed = np.empty(most + 1, np.uint32), np.zeros(most, np.bool_)
+    return Swaps(empty_walks(BLOCK), empty_walks(most), place, is_listed, np.empty((3, BLOCK + 1), np.uint32))
+
+
+@njit(nogil=True, cache=True, _nrt=False)
+def walk_swaps(
+    packed: np.ndarray,
     root: int,
-    left: np.ndarray,
-    right: np.ndarray,
-    column: np.ndarray,
-    threshold: np.ndarray,
-    missing_left: np.ndarray,
     owner: np.ndarray,
-    X: np.ndarray,
+    keys: np.ndarray,
     rows: np.ndarray,
-    donors: np.ndarray,
+    count: int,
     shifts: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's own leaf; and for each swap that turns a row aside, its place k in `rows`, its predictor and leaf.
+    swaps: Swaps,
+) -> Index:
+    """Fills `swaps` for the first `count` of `rows`, and gives their number.
 
-    `rows[k]` takes predictor p from `donors[k + shifts[p]]`. These and `owner` are uint32.
+    `rows` say where each starts among the `keys`. `rows[k]` takes column j from `rows[k + shifts[j]]`.
     """
-    leaves, parted = np.full(len(rows), root, np.uint32), np.zeros((len(rows), len(shifts)), np.bool_)
-    swaps, live = np.empty((parted.size + 1, 3), np.uint32), np.empty(parted.size, np.uint32)
-    n_swaps, n_live = np.uint64(0), np.uint64(len(rows) * (left[root] != LEAF))
+    own, turned = swaps.own, swaps.turned
+    # At each step: each row's column, the node that its donor's value leads to, and the rows for which that differs.
+    tested, other, turning = swaps.scratch[0], swaps.scratch[1], swaps.scratch[2]
+    n_live, n_swaps = np.uint64(count), ZERO
     for k in range(n_live):
-        live[k] = k
+        own.node[k], own.live[k] = root, k
     while n_live:
-        walking, n_live = n_live, np.uint64(0)
+        for at in range(n_live):
+            k = own.live[at]
+            node = own.node[k]
+            j = tested[k] = column_at(packed, node)
+            own.node[k] = next_node(packed, node, keys[rows[k] + j])
+            other[k] = next_node(packed, node, keys[rows[k + shifts[j]] + j])
+        walking, n_live, n_turning = n_live, ZERO, ZERO
         for at in range(walking):
-            k = live[at]
-            node = leaves[k]
-            j = np.uint64(column[node])
-            predictor, cut, missing = owner[j], threshold[node], missing_left[node]
-            own = goes_left(X[rows[k], j], cut, missing)
-            differs = own != goes_left(X[donors[k + shifts[predictor]], j], cut, missing)
-            swaps[n_swaps, 0], swaps[n_swaps, 1] = k, predictor
-            swaps[n_swaps, 2] = child(root, left[node], right[node], not own)
-            n_swaps += np.uint64(differs > parted[k, predictor])
-            parted[k, predictor] |= differs
-            leaves[k], live[n_live] = child(root, left[node], right[node], own), k
-            n_live += np.uint64(left[leaves[k]] != LEAF)
-
+            k = own.live[n_live] = turning[n_turning] = own.live[at]
+            n_live += is_inner(packed, own.node[k])
+            n_turning += np.uint64(other[k] != own.node[k])
+        for at in range(n_turning):
+            k = turning[at]
+            predictor, donor = owner[tested[k]], rows[k + shifts[tested[k]]]
+            turned.node[n_swaps], turned.row[n_swaps], turned.donor[n_swaps] = other[k], rows[k], donor
+            turned.predictor[n_swaps], swaps.place[n_swaps] = predictor, k
+            n_swaps += ONE - np.uint64(swaps.is_listed[np.uint64(BLOCK) * predictor + k])
+            swaps.is_listed[np.uint64(BLOCK) * predictor + k] = True
     for swap in range(n_swaps):
-        live[n_live] = swap
-        n_live += np.uint64(left[swaps[swap, 2]] != LEAF)
-    while n_live:
-        walking, n_live = n_live, np.uint64(0)
-        for at in range(walking):
-            swap = live[at]
-            k, predictor, node = swaps[swap, 0], swaps[swap, 1], swaps[swap, 2]
-            j = np.uint64(column[node])
-            row = np.uint32(rows[k] ^ (rows[k] ^ donors[k + shifts[predictor]]) * np.uint32(owner[j] == predictor))
-            node = child(root, left[node], right[node], goes_left(X[row, j], threshold[node], missing_left[node]))
-            swaps[swap, 2], live[n_live] = node, swap
-            n_live += np.uint64(left[node] != LEAF)
-    return leaves, swaps[:n_swaps]
+        swaps.is_listed[np.uint64(BLOCK) * turned.predictor[swap] + swaps.place[swap]] = False
+    finish_walks(packed, keys, turned, n_swaps, owner)
+    return n_swaps
