@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import shap
 from sklearn.datasets import make_friedman1
-from sklearn.neural_network import MLPRegressor
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import StandardScaler
 
 from geoxai_app.methods.network import fit_network
@@ -26,6 +26,32 @@ def test_predicts_as_scikit_learn():
     theirs.fit(inputs, (y - y.mean()) / y.std())
     ours = fit_network(X, y, hidden=[4], penalty=20, seed=0)
     np.testing.assert_allclose(ours.predict(X), y.mean() + y.std() * theirs.predict(inputs), atol=0.02)
+
+
+@pytest.mark.parametrize(("n_classes", "hidden"), [(2, []), (2, [4]), (3, []), (4, [5, 3])])
+def test_gives_scikit_learns_probabilities(n_classes, hidden):
+    X, y = make_friedman1(200, 5, random_state=0)
+    classes, inputs = y.argsort().argsort() * n_classes // len(y), StandardScaler().fit_transform(X)
+    theirs = MLPClassifier(hidden_layer_sizes=hidden, activation="tanh", solver="lbfgs", alpha=8, random_state=0)
+    expected = theirs.fit(inputs, classes).predict_proba(inputs)
+    ours = fit_network(X, classes.astype(float), hidden=hidden, penalty=8, seed=0, n_classes=n_classes)
+    np.testing.assert_allclose(ours.predict(X), expected[:, 1] if n_classes == 2 else expected, atol=0.01)
+
+
+def test_a_weak_penalty_is_fitted_as_closely_as_by_scikit_learn():
+    X, y = make_friedman1(300, noise=1, random_state=0)
+    X, y = StandardScaler().fit_transform(X), (y - y.mean()) / y.std()
+    theirs = MLPRegressor(hidden_layer_sizes=[20, 5], activation="tanh", solver="lbfgs", alpha=1, max_iter=2000)
+    ours = fit_network(X, y, hidden=[20, 5], penalty=1, seed=0)
+    loss = (np.sum((ours.predict(X) - y) ** 2) + sum(np.sum(layer**2) for layer in ours.weights)) / (2 * len(y))
+    assert loss < 1.05 * theirs.set_params(random_state=0).fit(X, y).loss_
+
+
+@pytest.mark.parametrize(("y", "n_classes"), [(np.full(30, 7.0), 0), (np.ones(30), 2), (np.ones(30), 3)])
+def test_a_target_that_never_varies_is_predicted(y, n_classes):
+    X = np.random.default_rng(0).normal(size=(30, 3))
+    predicted = fit_network(X, y, hidden=[4], penalty=1, seed=0, n_classes=n_classes).predict(X)
+    np.testing.assert_allclose(predicted[:, 1] if n_classes == 3 else predicted, y, atol=0.01)
 
 
 def test_gaps_take_the_training_median_and_untrained_inputs_do_nothing():

@@ -61,15 +61,16 @@ def _predict_in(folds: Step[Folds], model: Model, context: Context, on_progress:
 def _refit_each(models: list[Model], trials: list[Split], context: Context, on_progress: OnProgress) -> FoldPredictions:
     model, observations = models[0], context.observations
     work = partial(_one_fold, models, observations, trials)
-    outputs = (
-        context.repeat("fold", work, len(trials), on_progress) if model.slow_folds else map(work, range(len(trials)))
-    )
     predicted, tuning = np.empty(observations.perfect.shape), list[dict[str, float]]()
     try:
+        outputs = (
+            context.repeat("fold", work, len(trials), on_progress)
+            if model.slow_folds
+            else model.each(work, range(len(trials)), on_progress)
+        )
         for output, (_, held) in zip(outputs, trials, strict=True):
             predicted[held] = output.pop("predicted")
             tuning.append({name: value.item() for name, value in output.items()})
-            on_progress(len(tuning) / len(trials))
     except GeoXAIError as refusal:
         if model.always_refits:
             raise

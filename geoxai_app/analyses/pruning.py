@@ -1,6 +1,7 @@
 """Refitting without the least influential training sites (Stadtler et al. 2022, section 5.6)."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from geoxai_app.models.base import Model
 from geoxai_app.models.data import Observations, Places
 from geoxai_app.steps import Context, Result, Stage
 from geoxai_app.steps.folds import RANDOM_FOLDS
-from geoxai_app.threads import OnProgress
+from geoxai_app.threads import OnProgress, portion
 
 SHARE = 0.1
 NEIGHBOURS = 100
@@ -44,6 +45,12 @@ def _trials(model: Model, context: Context) -> list[tuple[Model, Observations, n
     return trials if len(observations) <= MOST_FOR_EVERY_FOLD else trials[:1]
 
 
+def _predict_without_lowest(
+    model: Model, training: Observations, places: Places, seed: int, ranking: np.ndarray
+) -> np.ndarray:
+    return model.refit(training.subset(~lowest(ranking, SHARE, seed))).predict(places)
+
+
 def _compute(model: Model, context: Context, on_progress: OnProgress) -> Pruning:
     sites, seed, trials = context.sites, context.study.seed, _trials(model, context)
     draws = max(1, RANDOM_DRAWS[context.effort] // len(trials))
@@ -58,9 +65,8 @@ def _compute(model: Model, context: Context, on_progress: OnProgress) -> Pruning
         points[training.rows] += earned
         predicted[0, held] = whole.predict(places)
         rankings = [earned, *np.random.default_rng([seed, trial]).random((draws, len(training)))]
-        for k, ranking in enumerate(rankings, 1):
-            predicted[k, held] = tuned.refit(training.subset(~lowest(ranking, SHARE, seed))).predict(places)
-            on_progress((trial + k / len(rankings)) / len(trials))
+        work = partial(_predict_without_lowest, tuned, training, places, seed)
+        predicted[1:, held] = tuned.each(work, rankings, portion(on_progress, trial, len(trials)))
     scored = np.unique(np.concatenate([held for *_, held in trials]))
     ranked = np.unique(np.concatenate([training.rows for _, training, _ in trials]))
     everything, pruned, *random = (context.task.scores(sites.observed[scored], row[scored]) for row in predicted)

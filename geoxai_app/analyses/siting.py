@@ -1,6 +1,7 @@
 """Where to measure next: the candidate places that would best cover poorly covered sites."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,11 @@ from geoxai_app.analyses.chance import RANDOM_DRAWS, beside_chance
 from geoxai_app.analyses.predictions import FIT, PREDICTIONS
 from geoxai_app.methods.neighbours import nearest_elsewhere
 from geoxai_app.methods.validation.coverage import best_additions
-from geoxai_app.models.base import core_models
+from geoxai_app.models.base import Model, core_models
 from geoxai_app.models.data import Observations, Places
 from geoxai_app.steps import Context, Result, Step
 from geoxai_app.steps.sites import CELLS, cell_id
-from geoxai_app.threads import OnProgress
+from geoxai_app.threads import OnProgress, portion
 
 
 @dataclass(frozen=True)
@@ -52,18 +53,19 @@ def _check(
     sites, test, rng = context.sites, context.sites.rows("test"), np.random.default_rng(context.study.seed)
     random = [rng.choice(candidates, len(picks), replace=False) for _ in range(RANDOM_DRAWS[context.effort])]
     models, checks = core_models(context), dict[str, Any]()
-    for done, model in enumerate(models, 1):
+
+    def predict_with(model: Model, added: np.ndarray) -> np.ndarray:
+        return model.refit(Observations.of(sites, np.union1d(sites.training, added))).predict(Places.of(sites, test))
+
+    for done, model in enumerate(models):
         tuned, predicted = replace(model, **context[FIT(model)].tuning), [context[PREDICTIONS(model)].predicted[test]]
-        for added in [picks, *random]:
-            fitted = tuned.refit(Observations.of(sites, np.union1d(sites.training, added)))
-            predicted.append(fitted.predict(Places.of(sites, test)))
+        predicted += tuned.each(partial(predict_with, tuned), [picks, *random], portion(on_progress, done, len(models)))
         for scope, among in {"test": np.ones(len(test), bool), "poorly_covered": np.isin(test, poorly_covered)}.items():
             if among.any():
                 before, chosen, *others = (
                     context.task.scores(sites.observed[test][among], p[among]) for p in predicted
                 )
                 checks.setdefault(scope, {})[model.name] = beside_chance(context.task, before, chosen, others)
-        on_progress(done / len(models))
     return checks
 
 

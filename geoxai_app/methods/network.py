@@ -1,15 +1,12 @@
-"""A small tanh network: scikit-learn fits it, plain arrays hold it."""
+"""A small tanh network, held in plain arrays."""
 
-import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from geoxai_app.methods.network_training import train_layers
 from geoxai_app.methods.scaling import Scaling
-from geoxai_app.threads import one_blas_thread
 
-ITERATIONS = 400
 UNSEEN_BIAS = -30.0  # of a class that no training row has
 
 
@@ -67,35 +64,26 @@ def fit_network(
     X: np.ndarray, y: np.ndarray, *, hidden: list[int], penalty: float, seed: int, n_classes: int = 0
 ) -> Network:
     """With classes and no hidden layer, it is a logistic regression."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.neural_network import MLPClassifier, MLPRegressor
-
     scaling = Scaling.fit(X)
-    target = np.array([0.0, 1.0] if n_classes else [y.mean(), y.std() or 1.0])
-    model = (MLPClassifier if n_classes else MLPRegressor)(
-        hidden_layer_sizes=hidden,
-        activation="tanh",
-        solver="lbfgs",
-        alpha=penalty,
-        max_iter=ITERATIONS,
-        random_state=seed,
-    )
     inputs = scaling.apply(X)
-    with warnings.catch_warnings(), one_blas_thread():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        model.fit(inputs, (y - target[0]) / target[1])
-    model.coefs_[0][np.ptp(inputs, axis=0) == 0] = 0  # never trained, so still partly random
+    target = np.array([0.0, 1.0] if n_classes else [y.mean(), y.std() or 1.0])
     if n_classes:
-        model.coefs_[-1], model.intercepts_[-1] = _output_layer(model, n_classes)
-    return Network(scaling, model.coefs_, model.intercepts_, target, n_classes)
+        seen = np.unique(y).astype(int)
+        wanted = y[:, None] == (seen[1:] if len(seen) == 2 else seen)  # the first of two has no node
+    else:
+        wanted = (y[:, None] - target[0]) / target[1]
+    weights, biases = train_layers(inputs, wanted, hidden, penalty, seed, of_classes=n_classes > 0)
+    weights[0][np.ptp(inputs, axis=0) == 0] = 0  # never trained, so still partly random
+    if n_classes:
+        weights[-1], biases[-1] = _output_layer(np.vstack([weights[-1], biases[-1]]), seen, n_classes)
+    return Network(scaling, weights, biases, target, n_classes)
 
 
-def _output_layer(model: Any, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+def _output_layer(fitted: np.ndarray, seen: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
     """Weights and biases for all the study's classes, of which a fold may lack some."""
-    seen, fitted = model.classes_.astype(int), np.vstack([model.coefs_[-1], model.intercepts_[-1]])
     layer = np.zeros((len(fitted), n_classes))
     layer[-1, np.setdiff1d(np.arange(n_classes), seen)] = UNSEEN_BIAS
-    if len(seen) > 1:  # scikit-learn gives the first of two no node
+    if len(seen) > 1:
         layer[:, seen[-fitted.shape[1] :]] = fitted
     if n_classes == 2:
         layer = np.diff(layer)

@@ -1,6 +1,7 @@
 """What every model is and can be asked, and the registry of them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
@@ -25,7 +26,7 @@ from geoxai_app.models.located import padded
 from geoxai_app.steps import Context, Result, Results, Stage, Step
 from geoxai_app.steps.folds import Folds
 from geoxai_app.study.schema import Study, Target
-from geoxai_app.threads import OnProgress, ignore
+from geoxai_app.threads import Item, OnProgress, Output, ignore, map_threads
 
 BACKGROUND_SITES = {"quick": 32, "standard": 200, "paper": 1000}
 FULL_BACKGROUND_UP_TO = 30  # predictors; beyond, fewer sites keep the number of coalitions the same
@@ -153,6 +154,7 @@ class Model(ABC):
     name: ClassVar[str]  # in addresses, commands, JSON and exports
     label: ClassVar[str]
     fitted_type: ClassVar[type[Fitted]]
+    version: ClassVar[int] = 1  # raised when the same settings give another fit
     colour: ClassVar[str] = "#596575"
     rank: ClassVar[int] = 50  # its place in menus; the first opens by default
     stage: ClassVar[Stage] = Stage.METHODS
@@ -166,6 +168,7 @@ class Model(ABC):
     stores_fit: ClassVar[bool] = True  # if not, `fit_study` only wraps what exists already
     always_refits: ClassVar[bool] = True  # if not, a fold may refuse, and the model goes without cross-validation
     slow_folds: ClassVar[bool] = False  # its folds are worth spreading over cores and keeping when interrupted
+    fits_on_one_core: ClassVar[bool] = False  # so several fits run side by side
     most_classes: ClassVar[int] = 0  # that it can predict
     class_limit: ClassVar[str] = "it predicts only numbers"  # why no more
 
@@ -186,6 +189,10 @@ class Model(ABC):
         """For a fold, which is never explained."""
         return self.fit(observations)
 
+    def each(self, work: Callable[[Item], Output], items: Sequence[Item], on_progress: OnProgress) -> list[Output]:
+        """`work`, which fits this model, for each item."""
+        return map_threads(work, items, on_progress, threads=None if self.fits_on_one_core else 1)
+
     def needs(self, folds: Step[Folds] | None) -> list[Step[Result]]:
         """Steps of its own that `fit_study`, or with `folds` `in_fold`, reads."""
         return []
@@ -197,7 +204,7 @@ class Model(ABC):
         return self
 
     def settings(self) -> Any:
-        return vars(self)
+        return [self.version, vars(self)]
 
     def held_out(self, fitted: Fitted, places: Places) -> np.ndarray:
         """Whether each prediction owes nothing to the observation that it is compared with."""

@@ -15,7 +15,7 @@ PENALTY = 1.0  # scikit-learn's default
 @dataclass(frozen=True)
 class LogisticModel(Model):
     name, label, colour, fitted_type = "linear", "Logistic", "#7d8896", LayersFit
-    rank = 60
+    rank, version = 60, 2
 
     penalty: float = PENALTY
 

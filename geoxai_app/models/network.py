@@ -72,8 +72,8 @@ class NetworkFit(LayersFit):
 @dataclass(frozen=True)
 class NetworkModel(Model):
     name, label, colour, fitted_type = "network", "Network", "#8355b8", NetworkFit
-    rank, stage = 20, Stage.CLICK
-    core = leading = True
+    rank, stage, version = 20, Stage.CLICK, 2
+    core = leading = fits_on_one_core = True
     most_classes = MAX_CLASSES
 
     hidden: list[int]
