@@ -1,5 +1,7 @@
 """GeoXAI: why a model predicted what it did at a place, which sites it leaned on, and whether to trust it."""
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -14,6 +16,14 @@ _PUBLIC = {
     "tree_shap": "api.shapley",
 }
 __all__ = list(_PUBLIC)
+
+
+def start_quickly() -> None:
+    """For GeoXAI's own processes. The libraries make a million lasting objects, which Python would search for garbage
+    again and again while they load, and once more at exit.
+    """
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def __getattr__(name: str) -> Any:

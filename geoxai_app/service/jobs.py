@@ -1,8 +1,9 @@
 """Computing outside the web process. A job's lock says that it lives; its state file says how far it is.
 
 Jobs wait in two queues, one for all that a click needs and one for the rest. So at most two processes compute, and a
-long analysis never keeps a newly opened study from being clickable. A job watches its own study, and ends once an edit
-has made its results useless, whoever made that edit.
+long analysis never keeps a newly opened study from being clickable. A job that has had its turn goes to the back of its
+queue if another waits there. A job watches its own study, and ends once an edit has made its results useless, whoever
+made that edit.
 """
 
 import hashlib
@@ -20,9 +21,9 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.service.queue import is_locked, ticket
+from geoxai_app.service.queue import Ticket, is_locked, ticket
 from geoxai_app.service.results import StudyResults
-from geoxai_app.service.runner import Runner
+from geoxai_app.service.runner import GaveWay, Runner
 from geoxai_app.service.store import results_folder
 from geoxai_app.steps import Result, Step
 from geoxai_app.study.loading import load_study
@@ -30,7 +31,9 @@ from geoxai_app.study.loading import load_study
 CANCELLED = "You cancelled the computation. Finished steps are kept."
 INTERRUPTED = "The computation stopped unexpectedly. Finished steps are kept."
 OUTDATED = "The study changed while it was being computed."
+GAVE_WAY = "Another computation's turn came."
 WATCH_SECONDS = 0.25
+TURN_SECONDS = 20.0  # each turn starts a process, which must read its results again
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class JobState:
     error: str | None = None
     seconds_left: float | None = None
     ahead: int = 0  # jobs before it in its queue
+    gave_way: bool = False
 
 
 def job_files(home: Path, study_file: Path, suffix: str = "") -> list[Path]:
@@ -122,7 +126,7 @@ class Job:
             for queue, names in (("first", first), ("rest", list(results.keys))):
                 # Nobody on a public page can press "Try again".
                 for _ in range(1 + 2 * results.settings.public):
-                    if (error := self._in_turn(queue, names)) != INTERRUPTED:
+                    if (error := self._in_turns(queue, names)) != INTERRUPTED:
                         break
                 if error:
                     break
@@ -135,6 +139,11 @@ class Job:
                 self._record(JobState(error=None if error == OUTDATED else error))
             lock.release()
 
+    def _in_turns(self, queue: str, names: list[str]) -> str | None:
+        while (error := self._in_turn(queue, names)) == GAVE_WAY:
+            pass
+        return error
+
     def _in_turn(self, queue: str, names: list[str]) -> str | None:
         """Waits, then computes. Returns what went wrong, if anything did."""
         if self._results.has(*names):
@@ -144,7 +153,7 @@ class Job:
                 self._record(JobState(ahead=ahead))
                 time.sleep(WATCH_SECONDS)
             self._record(JobState())
-            error = error or self._compute(names) or self._compute_here(names)
+            error = error or self._compute(names, place) or self._compute_here(names, place)
         if error or not self._results.has(*names):
             return self._reason_to_stop() or error or INTERRUPTED
         return None
@@ -162,11 +171,16 @@ class Job:
             return None if results.settings.public else OUTDATED
         return None if now.keys == results.keys else OUTDATED
 
-    def _compute(self, names: list[str]) -> str | None:
+    def _compute(self, names: list[str], place: Ticket) -> str | None:
         results, settings, state = self._results, self._results.settings, JobState()
         data = settings.data and str(settings.data)
         order = [str(results.path), results.target.key, settings.effort, str(settings.home), data, names]
-        command = [sys.executable, "-m", "geoxai_app.service.worker", json.dumps(order)]
+        command = [
+            sys.executable,
+            "-m",
+            "geoxai_app.service.worker",
+            json.dumps([*order, str(place.path), TURN_SECONDS]),
+        ]
         # Started beside the package, so that the worker runs this copy of it.
         folder = Path(__file__).parents[2]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=folder) as worker:
@@ -174,9 +188,11 @@ class Job:
             threading.Thread(target=self._watch, args=(worker, reasons), daemon=True).start()
             for line in worker.stdout or ():
                 self._record(state := JobState(**json.loads(line)))
-        return reasons[0] if reasons else state.error
+        if reasons:
+            return reasons[0]
+        return GAVE_WAY if state.gave_way else state.error
 
-    def _compute_here(self, names: list[str]) -> str | None:
+    def _compute_here(self, names: list[str], place: Ticket) -> str | None:
         """The steps of a user's own model, which exists only in this process."""
 
         def on_progress(step: Step[Result], done: float) -> None:
@@ -186,7 +202,9 @@ class Job:
 
         try:
             if self._results.own:
-                Runner.of(self._results).run(names, on_progress)
+                Runner.of(self._results).run(names, on_progress, place.turn(TURN_SECONDS))
+        except GaveWay:
+            return GAVE_WAY
         except GeoXAIError as error:
             return str(error)
         return None

@@ -2,7 +2,7 @@
 
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,18 +19,26 @@ def is_locked(path: Path) -> bool:
 
 class Ticket:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
 
     def ahead(self) -> int:
         """How many are still before this one."""
-        count = 0
-        with FileLock(self._path.with_name("desk")):
-            for other in self._path.parent.glob("*.ticket"):
-                if other.name < self._path.name and is_locked(other):
-                    count += 1
-                elif other.name < self._path.name:
+        return sum(other < self.path for other in self._others())
+
+    def turn(self, seconds: float) -> Callable[[], bool]:
+        """Starts a turn, and gives the test of whether it is over: it has lasted that long, and another waits."""
+        end = time.monotonic() + seconds
+        return lambda: time.monotonic() >= end and bool(self._others())
+
+    def _others(self) -> list[Path]:
+        held = []
+        with FileLock(self.path.with_name("desk")):
+            for other in set(self.path.parent.glob("*.ticket")) - {self.path}:
+                if is_locked(other):
+                    held.append(other)
+                else:
                     other.unlink(missing_ok=True)
-        return count
+        return held
 
 
 @contextmanager

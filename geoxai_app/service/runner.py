@@ -13,9 +13,13 @@ from geoxai_app.service.store import Store
 from geoxai_app.steps import Arrays, R, Result, Step
 from geoxai_app.steps.sites import OBSERVATIONS
 from geoxai_app.study.schema import Target
-from geoxai_app.threads import OnProgress, ignore, spread
+from geoxai_app.threads import OnProgress, ignore, never, spread
 
 OnStepProgress = Callable[[Step[Result], float], None]  # a step, and how much of it is done
+
+
+class GaveWay(Exception):
+    """The runner stopped for another's sake. All that it had begun is finished and stored."""
 
 
 def _key_of(results: StudyResults, step: Step[Result]) -> str:
@@ -37,6 +41,7 @@ class Runner(StudyResults):
 
     _running: Step[Result]
     _parts: Store  # the finished runs of the running step
+    _turn_is_over: Callable[[], bool] = staticmethod(never)
 
     @classmethod
     def of(cls, results: StudyResults) -> Self:
@@ -45,11 +50,21 @@ class Runner(StudyResults):
         runner._loaded = results._loaded
         return runner
 
-    def run(self, only: Iterable[StepOrName] | None = None, on_progress: OnStepProgress = lambda *_: None) -> None:
-        """Every step, or `only` these and what they need."""
-        for name in self.plan.with_needs(self.keys if only is None else map(name_of, only)):
-            if not self.has(name):
-                self._compute(self.plan.steps[name], on_progress)
+    def run(
+        self,
+        only: Iterable[StepOrName] | None = None,
+        on_progress: OnStepProgress = lambda *_: None,
+        turn_is_over: Callable[[], bool] = never,
+    ) -> None:
+        """Every step, or `only` these and what they need. Once its turn is over it raises `GaveWay`, between two
+        steps or two of a step's runs.
+        """
+        self._turn_is_over = turn_is_over
+        names = self.plan.with_needs(self.keys if only is None else map(name_of, only))
+        for computed, name in enumerate(name for name in names if not self.has(name)):
+            if computed and turn_is_over():
+                raise GaveWay
+            self._compute(self.plan.steps[name], on_progress)
 
     def _compute(self, step: Step[Result], on_progress: OnStepProgress) -> None:
         key = self.keys[step.name]
@@ -90,9 +105,11 @@ class Runner(StudyResults):
         missing = [number for number in range(count) if not parts.read(f"{name}-{number}", Arrays)]
         if done := count - len(missing):
             on_progress(done / count)
-        for arrays, number in zip(spread(work, missing), missing, strict=True):
+        for arrays, number in zip(spread(work, missing, stop=self._turn_is_over), missing, strict=False):
             parts.write(f"{name}-{number}", arrays)
             on_progress((done := done + 1) / count)
+        if done < count:
+            raise GaveWay
         for number in range(count):
             yield parts.read(f"{name}-{number}", Arrays) or work(number)
 
@@ -102,5 +119,9 @@ class Runner(StudyResults):
     def computed_for(self, target: Target, step: Step[R], on_progress: OnProgress) -> R:
         other = Runner(self.path, self.study, target.key, self.settings)
         names = other.plan.with_needs([step.name])
-        other.run([step], lambda running, done: on_progress((names.index(running.name) + done) / len(names)))
+        other.run(
+            [step],
+            lambda running, done: on_progress((names.index(running.name) + done) / len(names)),
+            self._turn_is_over,
+        )
         return other[step]

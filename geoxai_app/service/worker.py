@@ -7,11 +7,11 @@ import sys
 import threading
 from pathlib import Path
 
+from geoxai_app import start_quickly
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.service.estimate import Estimate
-from geoxai_app.service.runner import Runner
+from geoxai_app.service.queue import Ticket
 from geoxai_app.settings import Settings
-from geoxai_app.study.loading import load_study
 
 
 def _exit_with_the_server() -> None:
@@ -20,7 +20,11 @@ def _exit_with_the_server() -> None:
 
 
 def main() -> None:
-    path, target, effort, home, data, names = json.loads(sys.argv[1])
+    start_quickly()
+    from geoxai_app.service.runner import GaveWay, Runner
+    from geoxai_app.study.loading import load_study
+
+    path, target, effort, home, data, names, place, turn_seconds = json.loads(sys.argv[1])
     # The pipe is kept from any process that this one starts, which would hold it open after this one is killed.
     pipe, estimate = os.fdopen(os.dup(sys.stdout.fileno()), "w"), Estimate()
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
@@ -38,7 +42,10 @@ def main() -> None:
         results.run(
             filter(results.offers, names),  # a user's own model is not in this process
             lambda step, done: tell(analysis=step.name, done=done, seconds_left=estimate.seconds_left(step.name, done)),
+            Ticket(Path(place)).turn(turn_seconds),
         )
+    except GaveWay:
+        tell(gave_way=True)
     except (GeoXAIError, OSError) as error:
         tell(error=str(error))
     except MemoryError:
