@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from geoxai_app import start_quickly
 from geoxai_app.cli.export import export
 from geoxai_app.cli.new import new
 from geoxai_app.cli.options import effort_option, json_option, scheduler_option, target_option
@@ -31,6 +32,7 @@ def main() -> None:
 
     STUDY is the path of a study file, or the name of a built-in study. `geoxai serve` shows them all.
     """
+    start_quickly()
 
 
 main.add_command(new)

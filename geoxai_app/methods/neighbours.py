@@ -1,8 +1,12 @@
 """Which training rows resemble a row, in the predictor space that matters to a model."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from geoxai_app.methods.scaling import Scaling
+
+SMALL_SEARCH = 200_000_000  # pairs × columns
 
 
 def weighting(training: np.ndarray, owners: np.ndarray, importance: np.ndarray) -> Scaling:
@@ -17,19 +21,29 @@ def weighting(training: np.ndarray, owners: np.ndarray, importance: np.ndarray) 
     return Scaling(plain.fill, plain.centre, scale[owners])
 
 
+def _search_among(training: np.ndarray, n_rows: int) -> Callable[[np.ndarray, int], tuple[np.ndarray, np.ndarray]]:
+    """From rows and a count, to distances and positions. A small search is over before scikit-learn is imported."""
+    if training.size * max(n_rows, len(training)) > SMALL_SEARCH:
+        from sklearn.neighbors import NearestNeighbors
+
+        return NearestNeighbors().fit(training).kneighbors
+    from scipy.spatial import KDTree
+
+    tree = KDTree(training)
+    return lambda rows, count: tree.query(rows, range(1, count + 1))
+
+
 def nearest(
     training: np.ndarray, rows: np.ndarray, count: int, places: np.ndarray | None = None, own: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's `count` nearest training rows and their distances, past those whose place is the row's `own`."""
-    from sklearn.neighbors import NearestNeighbors
-
-    search = NearestNeighbors().fit(training)
+    search = _search_among(training, len(rows))
     if places is None or own is None:
-        return search.kneighbors(rows, count)[::-1]
+        return search(rows, count)[::-1]
     positions, distances = np.empty((len(rows), count), int), np.empty((len(rows), count))
     pending, wanted = np.arange(len(rows)), count + 1
     while len(pending):
-        far, near = search.kneighbors(rows[pending], min(wanted, len(training)))
+        far, near = search(rows[pending], min(wanted, len(training)))
         barred = places[near] == own[pending, None]
         kept = np.argsort(barred, axis=1, kind="stable")[:, :count]
         positions[pending], distances[pending] = np.take_along_axis(near, kept, 1), np.take_along_axis(far, kept, 1)

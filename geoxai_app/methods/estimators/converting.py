@@ -2,9 +2,6 @@
 
 from typing import Any
 
-from sklearn import ensemble
-from sklearn.utils.validation import check_is_fitted
-
 from geoxai_app.methods.estimators.converted import Converted, NotConvertible
 from geoxai_app.methods.estimators.from_lightgbm import from_lightgbm
 from geoxai_app.methods.estimators.from_sklearn import from_gradient_boosting, from_histogram_boosting
@@ -12,17 +9,25 @@ from geoxai_app.methods.estimators.from_xgboost import from_xgboost
 from geoxai_app.methods.estimators.predicting import comes_from
 from geoxai_app.methods.trees.forest import Forest, sklearn_forests
 
-GRADIENT_BOOSTERS = ensemble.GradientBoostingRegressor, ensemble.GradientBoostingClassifier
-HISTOGRAM_BOOSTERS = ensemble.HistGradientBoostingRegressor, ensemble.HistGradientBoostingClassifier
+
+def _is_gradient_booster(model: Any) -> bool:
+    from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+
+    return isinstance(model, GradientBoostingRegressor | GradientBoostingClassifier)
 
 
 def is_booster(model: Any) -> bool:
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
     from_library = any(comes_from(model, library) for library in ("lightgbm", "xgboost", "catboost"))
-    return from_library or isinstance(model, GRADIENT_BOOSTERS + HISTOGRAM_BOOSTERS)
+    by_histograms = isinstance(model, HistGradientBoostingRegressor | HistGradientBoostingClassifier)
+    return from_library or by_histograms or _is_gradient_booster(model)
 
 
 def convert(model: Any) -> Converted:
     """A fitted model's trees. Raises NotConvertible, with the reason."""
+    from sklearn.utils.validation import check_is_fitted
+
     if isinstance(model, sklearn_forests()):
         return Converted(Forest.from_sklearn(model), model.n_features_in_)
     if not is_booster(model) or comes_from(model, "catboost"):
@@ -34,7 +39,7 @@ def convert(model: Any) -> Converted:
             return from_lightgbm(model)
         if comes_from(model, "xgboost"):
             return from_xgboost(model)
-        if isinstance(model, GRADIENT_BOOSTERS):
+        if _is_gradient_booster(model):
             return from_gradient_boosting(model)
         return from_histogram_boosting(model)
     except (AttributeError, LookupError, ValueError) as error:

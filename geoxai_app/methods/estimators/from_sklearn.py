@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from geoxai_app.methods.estimators.converted import Converted, NotConvertible, as_numbers, set_bits, summed_forest
 from geoxai_app.methods.trees.forest import LEAF, Forest
@@ -13,6 +12,8 @@ LINKS = {"poisson": "log", "gamma": "log", "log_loss": "logit"}
 
 
 def from_gradient_boosting(model: Any) -> Converted:
+    from sklearn.dummy import DummyClassifier, DummyRegressor
+
     if model.init_ != "zero" and not isinstance(model.init_, DummyRegressor | DummyClassifier):
         raise NotConvertible("the boosting starts from another model")
     if model.loss == "exponential":

@@ -3,9 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.methods.estimators.predicting import comes_from
@@ -32,6 +29,9 @@ def refit(model: Any, inputs: Any, y: np.ndarray) -> Any:
 
 
 def _unfitted(model: Any) -> Any:
+    from sklearn.base import clone
+    from sklearn.pipeline import Pipeline
+
     _check_forgets(model)
     if isinstance(model, Pipeline):
         steps = [(name, step if step in (None, "passthrough") else _unfitted(step)) for name, step in model.steps]
@@ -61,6 +61,8 @@ def _unfitted(model: Any) -> Any:
 
 
 def _check_forgets(part: Any) -> None:
+    from sklearn.frozen import FrozenEstimator
+
     if isinstance(part, FrozenEstimator):
         raise GeoXAIError("The model cannot be refitted, as a FrozenEstimator keeps what it learned from every row.")
     if getattr(part, "warm_start", False) and hasattr(part, "partial_fit"):
@@ -84,6 +86,8 @@ def _unfitted_catboost(model: Any) -> Any:
 
 def _fit_arguments(model: Any) -> dict[str, Any]:
     """LightGBM is told its categories when it is fitted, so a clone does not know them."""
+    from sklearn.pipeline import Pipeline
+
     if isinstance(model, Pipeline):
         name, last = model.steps[-1]
         return {f"{name}__{key}": value for key, value in _fit_arguments(last).items()}

@@ -6,7 +6,6 @@ A table's columns are 1, then the trend's terms, then the target.
 from itertools import product
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from geoxai_app.methods.kriging.covariance import SAME_PLACE_KM, Covariance
@@ -32,6 +31,8 @@ def best_penalty(gram: np.ndarray, count: float) -> tuple[float, float, float]:
 
 def fit_between(positions: np.ndarray, means: np.ndarray, earlier: np.ndarray, seed: int) -> Covariance:
     """The covariance of the places' means, as if each were one row."""
+    from scipy.optimize import minimize
+
     places = np.sort(np.random.default_rng(seed).permutation(len(means))[:MOST_PLACES])
     extent = max(float(np.linalg.norm(np.ptp(positions, axis=0))), SAME_PLACE_KM)
     # Only the sample and its neighbours are read.

@@ -10,7 +10,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from numba import njit
-from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
@@ -131,6 +130,8 @@ def fit_same_time(
     times: np.ndarray, places: np.ndarray, positions: np.ndarray, table: np.ndarray, trend: np.ndarray, seed: int
 ) -> SameTime:
     """The covariance is the one that best predicts a sample of rows from other places. `trend` has coefficients."""
+    from scipy.optimize import minimize
+
     distinct, steps, sizes = np.unique(times, return_inverse=True, return_counts=True)
     to_residual = np.append(-trend, 1)
     residuals = table @ to_residual
