@@ -7,7 +7,7 @@ import shap
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import make_friedman1
-from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
@@ -29,6 +29,28 @@ def test_equals_shaps_tree_explainer(model, gaps):
     np.testing.assert_allclose(ours.base_values, theirs.base_values.ravel(), atol=1e-9, rtol=0)
 
 
+@pytest.mark.parametrize("n_rows", [1, 2, 3, 33])
+@pytest.mark.parametrize(("n_columns", "n_classes"), [(5, 0), (90, 0), (30, 2), (30, 7)])
+def test_any_number_of_rows_equals_shap(n_rows, n_columns, n_classes):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, n_columns)), rng.integers(n_classes or 1000, size=400)
+    X[rng.random(X.shape) < 0.1] = np.nan
+    model = (RandomForestClassifier if n_classes else RandomForestRegressor)(3, random_state=0).fit(X, y)
+    ours, theirs = tree_shap(model, X[:n_rows]), shap.TreeExplainer(model)(X[:n_rows])
+    np.testing.assert_allclose(ours.values, theirs.values, atol=1e-9, rtol=0)
+
+
+def test_a_model_that_is_changed_between_calls_is_explained_as_it_now_is():
+    X, y = make_friedman1(100, 5, random_state=0)
+    model = RandomForestRegressor(3, random_state=0).fit(X, y)
+    first = tree_shap(model, X[:1]).values
+    for tree in model:
+        tree.tree_.value[:] *= 2
+    np.testing.assert_allclose(tree_shap(model, X[:1]).values, 2 * first)
+    refitted = tree_shap(model.fit(X, X[:, 0]), X[:1]).values
+    np.testing.assert_allclose(refitted, shap.TreeExplainer(model)(X[:1]).values, atol=1e-9, rtol=0)
+
+
 def test_equals_shap_on_the_ozone_forest(ozone):
     sites = ozone.sites
     model = RandomForestRegressor(20, random_state=0).fit(sites.X[sites.training], sites.observed[sites.training])
@@ -46,6 +68,7 @@ def test_stays_additive_on_trees_over_100_deep():
     np.testing.assert_allclose(
         explanation.base_values + explanation.values.sum(axis=1), model.predict(rows), atol=1e-10
     )
+    np.testing.assert_allclose(tree_shap(model, rows[-1:]).values, explanation.values[-1:], atol=1e-10)
 
 
 def expectation(forest, root, node, x, known):

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from geoxai_app.methods.scaling import Scaling
+from geoxai_app.threads import one_blas_thread
 
 CENTRALITIES = ("degree", "betweenness", "closeness", "eigenvector")
 THRESHOLDS = np.arange(1, 100) / 100
@@ -55,7 +56,8 @@ def centralities(linked: np.ndarray) -> np.ndarray:
     count = len(linked)
     betweenness, closeness = _paths(linked, np.arange(count))
     # Where components tie, power iteration from equal values ends at this mixture of their eigenvectors.
-    values, vectors = np.linalg.eigh(linked.astype(float))
+    with one_blas_thread():
+        values, vectors = np.linalg.eigh(linked.astype(float))
     leading = vectors[:, values > values[-1] - 1e-9]
     eigenvector = np.abs(leading @ leading.sum(axis=0))
     pairs = max((count - 1) * (count - 2), 1)

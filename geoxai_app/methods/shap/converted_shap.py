@@ -16,12 +16,11 @@ def converted_shap(trees: Converted, numbers: np.ndarray, players: np.ndarray) -
 
 def class_shap(trees: Converted, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows × inputs × classes, and rows × classes: of a forest's probabilities, or a booster's scores."""
-    players, is_forest = np.arange(trees.n_inputs), trees.class_of_tree is None
-    count = trees.forest.value.shape[1] - 1 if trees.class_of_tree is None else trees.class_of_tree.max() + 1
-    by_class = [converted_shap(trees.of_class(k), numbers, players) for k in range(count)]
+    players = np.arange(trees.n_inputs)
+    if trees.class_of_tree is None:
+        return converted_shap(trees, numbers, players)
+    by_class = [converted_shap(trees.of_class(k), numbers, players) for k in range(trees.class_of_tree.max() + 1)]
     values, base = (np.stack(arrays, axis=-1) for arrays in zip(*by_class, strict=True))
-    if is_forest:  # probabilities sum to 1, which gives the last class
-        return np.dstack([values, -values.sum(axis=2)]), np.column_stack([base, 1 - base.sum(axis=1)])
     return values, base
 
 

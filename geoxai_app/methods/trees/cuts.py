@@ -31,8 +31,8 @@ def best_cuts(table: Table, node: Node, n_lanes: int) -> None:
         for lane in range(LANES):  # of known length, so that it is unrolled
             if lane < n_lanes:
                 add_pair(by_rank, LANES * table.ranks[slot, orderings[lane]] + lane, deviation, weight)
-    left_sum = left_weight = last_left = position = repeated(0.0)
-    best = repeated(-1.0)
+    left_sum = left_weight = last_left = position = repeated(0.0, by_rank)
+    best = repeated(-1.0, by_rank)
     for rank in range(np.int64(node.span)):
         deviations, weights = unzip(load(by_rank, 2 * rank), load(by_rank, 2 * rank + 1))
         store(by_rank, 2 * rank, 0.0)
@@ -60,14 +60,15 @@ def best_class_cuts(table: Table, node: Node, n_lanes: int) -> None:
         _add_weight(table, k, n_lanes, 0)
         of_class += table.weights[k]
         if k + ONE == size or table.y[table.rows[node.start + k]] != table.y[table.rows[node.start + k + ONE]]:
-            excess = repeated(0.0)  # of the class on the left, times the total: a whole number, so that ties are exact
+            # The class's excess on the left, times the total: a whole number, so that ties are exact.
+            excess = repeated(0.0, by_rank)
             for rank in range(span):
                 excess += node.total * load(by_rank, 2 * rank) - of_class * load(by_rank, 2 * rank + 1)
                 store(by_rank, 2 * rank, 0.0)
                 store(squares, rank, load(squares, rank) + excess * excess)
             of_class = 0.0
-    left_weight = last_left = repeated(0.0)
-    best = repeated(-1.0)
+    left_weight = last_left = repeated(0.0, by_rank)
+    best = repeated(-1.0, by_rank)
     for rank in range(span):
         left_weight += load(by_rank, 2 * rank + 1)
         both = left_weight * (node.total - left_weight)

@@ -74,23 +74,18 @@ class Forest:
 
     @classmethod
     def from_sklearn_trees(cls, estimators: Any) -> "Forest":
-        trees = [estimator.tree_ for estimator in estimators]
-
-        def joined(name: str, dtype: type) -> np.ndarray:
-            return np.concatenate([getattr(tree, name).ravel() for tree in trees]).astype(dtype, copy=False)
-
-        value = np.concatenate([tree.value[:, 0] for tree in trees])
-        return cls(
-            roots=np.cumsum([0] + [tree.node_count for tree in trees]),
-            left=joined("children_left", np.int32),
-            right=joined("children_right", np.int32),
-            column=joined("feature", np.int32),
-            threshold=joined("threshold", np.float64),
-            missing_left=joined("missing_go_to_left", np.bool_),
-            value=value if hasattr(estimators[0], "classes_") else value[:, 0],
-            cover=joined("weighted_n_node_samples", np.float64),
-            in_bag=np.zeros((len(trees), 0), np.uint32),
-        )
+        states = [estimator.tree_.__getstate__() for estimator in estimators]
+        roots = np.cumsum([0] + [state["node_count"] for state in states])
+        # One allocation: several would each be paged in afresh, which takes longer than filling them.
+        floats = np.empty((4, roots[-1]))
+        (threshold, cover), whole = floats[:2], floats[2:].view(np.int32).reshape(4, -1)
+        (left, right, column), missing_left = whole[:3], whole[3].view(np.bool_)[: roots[-1]]
+        for root, state in zip(roots.tolist(), states, strict=False):
+            _read_nodes(state["nodes"], root, left, right, column, threshold, missing_left, cover)
+        value = np.concatenate([state["values"] for state in states])[:, 0]
+        value = value if hasattr(estimators[0], "classes_") else value[:, 0]
+        in_bag = np.zeros((len(states), 0), np.uint32)
+        return cls(roots, left, right, column, threshold, missing_left, value, cover, in_bag)
 
     def with_expected_values(self) -> "Forest":
         """Each inner node holds the mean of its leaves, weighted by cover, as a base value must be."""
@@ -174,6 +169,25 @@ def as_float32(X: np.ndarray) -> np.ndarray:
 @njit(inline="always")
 def goes_left(x: float, threshold: float, missing_left: bool) -> bool:
     return (x <= threshold) | (missing_left & (x != x))
+
+
+@njit(cache=True)
+def _read_nodes(
+    nodes: np.ndarray,
+    root: int,
+    left: np.ndarray,
+    right: np.ndarray,
+    column: np.ndarray,
+    threshold: np.ndarray,
+    missing_left: np.ndarray,
+    cover: np.ndarray,
+) -> None:
+    """scikit-learn's records, in one pass. Field by field, this would take longer than explaining a row."""
+    for k in range(len(nodes)):
+        node, at = nodes[k], np.uint64(root + k)
+        left[at], right[at], column[at] = node.left_child, node.right_child, node.feature
+        threshold[at], missing_left[at] = node.threshold, node.missing_go_to_left
+        cover[at] = node.weighted_n_node_samples
 
 
 @njit(nogil=True, cache=True, error_model="numpy")

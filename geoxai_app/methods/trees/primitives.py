@@ -17,12 +17,13 @@ step = njit(error_model="numpy", forceinline=True, _nrt=False, no_cpython_wrappe
 def choose(_: Any, condition: Any, then: Any, otherwise: Any) -> Any:
     """As `then if condition else otherwise`, but never a branch, which on the data would often be mispredicted."""
 
-    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def code(_: Any, builder: Any, signature: Any, values: Any) -> Any:
         chosen = builder.select(*values)
         chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
         return chosen
 
-    return then(types.boolean, then, then), code
+    kind = types.unliteral(then)
+    return kind(types.boolean, kind, kind), code
 
 
 @intrinsic
