@@ -132,7 +132,7 @@ def summed_forest(sizes: Any, offset: float, **nodes: np.ndarray) -> Forest:
         missing_left=nodes["missing_left"].astype(bool),
         value=offset + len(sizes) * nodes["value"].astype(float),
         cover=np.maximum(nodes["cover"].astype(float), np.finfo(float).tiny),
-        in_bag=np.zeros((len(sizes), 0), np.uint32),
+        in_bag=np.zeros((len(sizes), 0), np.uint8),
     ).with_expected_values()
 
 

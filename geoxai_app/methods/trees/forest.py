@@ -28,7 +28,7 @@ class Forest:
     missing_left: np.ndarray
     value: np.ndarray  # one a node, or nodes × classes
     cover: np.ndarray  # training weight that reached the node
-    in_bag: np.ndarray  # trees × training rows; no columns for a converted forest
+    in_bag: np.ndarray  # trees × training rows, in the smallest type; no columns for a converted forest
 
     @property
     def n_trees(self) -> int:
@@ -55,6 +55,8 @@ class Forest:
 
     @classmethod
     def joined(cls, parts: list["Forest"]) -> "Forest":
+        if len(parts) == 1:
+            return parts[0]
         arrays = {field.name: np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)}
         return cls(**arrays | {"roots": np.cumsum(np.concatenate([[0], *(np.diff(part.roots) for part in parts)]))})
 
@@ -84,7 +86,7 @@ class Forest:
             _read_nodes(state["nodes"], root, left, right, column, threshold, missing_left, cover)
         value = np.concatenate([state["values"] for state in states])[:, 0]
         value = value if hasattr(estimators[0], "classes_") else value[:, 0]
-        in_bag = np.zeros((len(states), 0), np.uint32)
+        in_bag = np.zeros((len(states), 0), np.uint8)
         return cls(roots, left, right, column, threshold, missing_left, value, cover, in_bag)
 
     def with_expected_values(self) -> "Forest":

@@ -59,7 +59,9 @@ class Tables:
         order = np.argsort(self.y, kind="stable") if n_classes > 2 else np.indices(self.y.shape)[1]
         order = order.astype(np.uint32)
         grow_trees(self.values, self.ranks, self.y, order, in_bag, seeds, rules, rows, table, roots, nodes)
-        forest = Forest(roots, *(array[: roots[-1]] for array in nodes[:-2]), in_bag=in_bag.reshape(seeds.size, -1))  # type: ignore[misc]
+        counts = in_bag.reshape(seeds.size, -1).astype(np.min_scalar_type(in_bag.max()))
+        # Copies, as a view would hold on to all the room.
+        forest = Forest(roots, *(array[: roots[-1]].copy() for array in nodes[:-2]), in_bag=counts)  # type: ignore[misc]
         if not n_classes:
             return forest
         return replace(forest, value=as_prediction(nodes.drawn[: roots[-1]] / forest.cover[:, None]).copy())
@@ -104,4 +106,4 @@ def grow_forest(
             counts = in_bag[None, trees].astype(np.uint32)
         return tables.grow(counts, own, columns_per_split, min_node_size, random_cuts=random_cuts, n_classes=n_classes)
 
-    return Forest.joined(map_threads(grow, chunks(n_trees, max(1, CELLS_PER_TASK // X.size)), on_progress, threads))
+    return Forest.joined(map_threads(grow, chunks(n_trees, max(4, CELLS_PER_TASK // X.size)), on_progress, threads))

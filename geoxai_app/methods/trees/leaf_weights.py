@@ -40,7 +40,7 @@ class LeafIndex:
         repeats = hashes[order[1:]] == hashes[order[:-1]]
         next_twin[order[:-1][repeats]] = order[1:][repeats]
         firsts = np.delete(np.arange(len(hashes)), order[1:][repeats])
-        starts, members = np.zeros(len(forest.value) + 1, np.int64), np.empty(len(firsts) * forest.n_trees, np.int32)
+        starts, members = np.zeros(len(forest.value) + 1, np.int64), np.empty(len(firsts) * forest.n_trees, np.uint32)
         _sort_by_leaf(training_leaves, firsts, starts, members)
         return cls(starts, members, next_twin)
 
@@ -104,23 +104,40 @@ def _collect(
     shared: np.ndarray,
     weights: np.ndarray,
 ) -> None:
-    n_trees, n_training = in_bag.shape
-    count, weight = np.zeros(n_training, np.int64), np.zeros(n_training)
-    met = np.empty(n_training, np.int64)
+    """Shared leaves are counted first, which is quick, and only the rows that may be listed are then weighed."""
+    (n_trees, n_training), most = in_bag.shape, mates.shape[1]
+    together, tally = np.empty(n_training, np.uint32), np.empty(n_trees + 1, np.int64)
+    count, weight = np.empty(n_training, np.int64), np.empty(n_training)
+    firsts, met = np.empty(n_training + 1, np.uint32), np.empty(n_training, np.int64)
     elsewhere = np.empty(n_training, np.int32)  # the next twin at another place
-    for mate in range(n_training - 1, -1, -1):
-        twin = next_twin[mate]
-        elsewhere[mate] = elsewhere[twin] if twin >= 0 and places[twin] == places[mate] else twin
-    most = mates.shape[1]
+    for k in range(n_training - 1, -1, -1):
+        twin, together[k], count[k], weight[k] = next_twin[k], 0, 0, 0.0
+        elsewhere[k] = elsewhere[twin] if twin >= 0 and places[twin] == places[k] else twin
     for row in range(len(leaves)):
-        n_met, n_usable = 0, 0
+        n_firsts, n_met, n_usable = np.uint64(0), 0, 0
+        for tree in range(n_trees):
+            tally[tree + 1] = 0
+            if usable[row, tree]:
+                for first in members[starts[leaves[row, tree]] : starts[leaves[row, tree] + 1]]:
+                    firsts[n_firsts] = first
+                    n_firsts += np.uint64(together[first] == 0)
+                    together[first] += 1
+        least, enough = 1, 0  # so many rows share at least so many leaves
+        for first in firsts[:n_firsts]:
+            if together[first] >= least and (places[first] != own[row] or elsewhere[first] >= 0):
+                tally[together[first]] += 1
+                enough += 1
+                while enough - tally[least] >= most:
+                    least, enough = least + 1, enough - tally[least]
         for tree in range(n_trees):
             if not usable[row, tree]:
                 continue
             n_usable += 1
             leaf = leaves[row, tree]
-            for k in range(starts[leaf], starts[leaf + 1]):
-                mate, room = members[k], most_twins
+            for first in members[starts[leaf] : starts[leaf + 1]]:
+                if together[first] < least:
+                    continue
+                mate, room = np.int64(first), most_twins
                 while mate >= 0 and room:
                     if places[mate] == own[row]:
                         mate = elsewhere[mate]
@@ -131,6 +148,8 @@ def _collect(
                     count[mate] += 1
                     weight[mate] += in_bag[tree, mate] / cover[leaf]
                     mate, room = next_twin[mate], room - 1
+        for first in firsts[:n_firsts]:
+            together[first] = 0
         for k in range(n_met):
             mate = met[k]
             times, share = count[mate], weight[mate] / n_usable
