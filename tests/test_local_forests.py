@@ -164,3 +164,14 @@ def test_geometry_must_match_the_rows():
         forest().fit(X, y, xy[:10])
     with pytest.raises(GeoXAIError, match="position 3"):
         forest().fit(X, y, geopandas.GeoSeries.from_xy(*xy.T).where(np.arange(160) != 3))
+
+
+@pytest.mark.parametrize("kernel", [Kernel(12), Kernel(40, weighted=False), Kernel(30.0, fixed=True)])
+@pytest.mark.parametrize(("tried", "node_size"), [(1, 5), (2, 1), (4, 5)])
+def test_the_search_scores_the_forests_that_then_predict(kernel, tried, node_size):
+    X, y, xy = two_regimes(90)
+    X = np.column_stack([X[:, 0], X[:, 1].round(), X[:, 2] > 1, np.ones(90)])
+    xy[60:] = xy[:30]
+    forests = LocalForests(X, y, Locations(xy, sphere=False), kernel, 40, tried, node_size)
+    [searched] = forests.search([kernel.bandwidth])
+    np.testing.assert_allclose(searched, forests.held_out(), atol=1e-9)

@@ -139,7 +139,7 @@ class LocalForestFit(AdjustableFit):
 class LocalForestModel(LocalModel):
     weighted: ClassVar[bool]
     fitted_type, criterion = LocalForestFit, "Local held-out R²"
-    scored_in_sample = False
+    version, scored_in_sample = 2, False
     most_classes = MAX_CLASSES
 
     local: LocalSettings

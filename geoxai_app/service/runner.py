@@ -1,6 +1,7 @@
 """Computes the results that a study lacks."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +14,7 @@ from geoxai_app.service.store import Store
 from geoxai_app.steps import Arrays, R, Result, Step
 from geoxai_app.steps.sites import OBSERVATIONS
 from geoxai_app.study.schema import Target
-from geoxai_app.threads import OnProgress, ignore, never, spread
+from geoxai_app.threads import OnProgress, ignore, never, one_blas_thread, spread
 
 OnStepProgress = Callable[[Step[Result], float], None]  # a step, and how much of it is done
 
@@ -70,7 +71,9 @@ class Runner(StudyResults):
         key = self.keys[step.name]
 
         def compute() -> Result:
-            result = step.compute(self, lambda done: on_progress(step, min(done, 0.99)))
+            # Steps share out their own work, with which BLAS's threads would compete. A user's model may need those.
+            with nullcontext() if self.own else one_blas_thread():
+                result = step.compute(self, lambda done: on_progress(step, min(done, 0.99)))
             if self.plan.key_of(step) != key:
                 raise GeoXAIError("The data changed while they were being read. Try again.")
             return result

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from geoxai_app.methods.local.branches import MOST_TRIED, follow_branches
 from geoxai_app.methods.local.kernels import Kernel, Locations, Neighbourhoods
 from geoxai_app.methods.shap.forest_shap import forest_shap
 from geoxai_app.methods.trees.draws import bootstrap, tree_seeds
@@ -21,6 +22,7 @@ from geoxai_app.methods.trees.importance import impurity_importance
 from geoxai_app.threads import OnProgress, chunks, ignore, map_threads, portion, spread
 
 DRAWS_PER_TASK = 300_000  # forests × trees × places
+DRAWS_PER_SEARCH_TASK = 2_000_000  # where no tree is kept
 
 
 @dataclass(frozen=True)
@@ -47,15 +49,20 @@ class LocalForests:
     def with_bandwidth(self, bandwidth: float) -> "LocalForests":
         return replace(self, kernel=replace(self.kernel, bandwidth=bandwidth))
 
+    def _draw(self, centres: np.ndarray, held_out: bool) -> tuple[Neighbourhoods, np.ndarray, np.ndarray]:
+        """These places' neighbourhoods, how often each tree draws each of their rows, and the trees' seeds."""
+        around = self.places.around(self.kernel, self.places.points[centres])
+        chances = around.weights.copy()
+        if held_out:
+            chances[:, 0] = 0
+        seeds = tree_seeds(self.seed, self.n_trees, centres + 1)
+        return around, bootstrap(seeds, chances, around.sizes, around.rank), seeds
+
     def grow(
         self, centres: np.ndarray, held_out: bool, toward: np.ndarray | None = None
     ) -> tuple[Forest, Neighbourhoods]:
         """The forests of these places, end to end."""
-        around = self.places.around(self.kernel, self.places.points[centres])
-        chances = around.weights.copy()
-        chances[:, 0] *= not held_out
-        seeds = tree_seeds(self.seed, self.n_trees, centres + 1)
-        in_bag = bootstrap(seeds, chances, around.sizes, around.rank)
+        around, in_bag, seeds = self._draw(centres, held_out)
         tables = Tables.sort(self.X[around.rows], self.y[around.rows])
         forests = tables.grow(in_bag, seeds, self.tried, self.min_node_size, toward, n_classes=self.n_classes)
         return forests if self.outcome is None else forests.of_class(self.outcome), around
@@ -63,11 +70,11 @@ class LocalForests:
     def empty_predictions(self, n_rows: int) -> np.ndarray:
         return np.empty((n_rows, self.n_classes) if self.n_classes > 2 and self.outcome is None else n_rows)
 
-    def _batches(self, centres: np.ndarray) -> list[slice]:
+    def _batches(self, centres: np.ndarray, draws: int = DRAWS_PER_TASK) -> list[slice]:
         if not len(centres):
             return []
         width = self.places.sizes(self.kernel, self.places.points[centres]).max() * len(self.y) // len(self.places)
-        return chunks(len(centres), max(1, DRAWS_PER_TASK // (self.n_trees * width)))
+        return chunks(len(centres), max(1, draws // (self.n_trees * width)))
 
     def _predict_batch(self, held_out: bool, batch: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         """One row needs only its own branch of each tree. For several of one centre, the whole forest is cheaper."""
@@ -110,8 +117,20 @@ class LocalForests:
         self, bandwidths: Sequence[float], on_progress: OnProgress = ignore, rows: np.ndarray | slice = slice(None)
     ) -> Iterator[np.ndarray]:
         """The held-out predictions of `rows` at each bandwidth. A bad one is refused before any work is done."""
+        is_plain = self.tried <= MOST_TRIED and not self.n_classes and np.isfinite(self.X).all()
+        held_out = LocalForests._held_out_by_branches if is_plain else LocalForests.held_out
         for step, model in enumerate([self.with_bandwidth(bandwidth) for bandwidth in bandwidths]):
-            yield model.held_out(portion(on_progress, step, len(bandwidths)), rows)
+            yield held_out(model, portion(on_progress, step, len(bandwidths)), rows)
+
+    def _held_out_by_branches(self, on_progress: OnProgress, rows: np.ndarray | slice) -> np.ndarray:
+        chosen = np.arange(len(self.y))[rows]
+        batches = [chosen[part] for part in self._batches(self.places.of_row[chosen], DRAWS_PER_SEARCH_TASK)]
+        return np.concatenate(list(spread(self._follow_branches, batches, on_progress, self.threads)))
+
+    def _follow_branches(self, rows: np.ndarray) -> np.ndarray:
+        around, in_bag, seeds = self._draw(self.places.of_row[rows], held_out=True)
+        table = self.X[around.rows], self.y[around.rows]
+        return follow_branches(*table, in_bag, seeds, self.tried, self.min_node_size, self.X[rows])
 
     def survey(self, on_progress: OnProgress = ignore) -> tuple[np.ndarray, np.ndarray]:
         """For each training row, its held-out forest's prediction, and that forest's impurity importance."""
