@@ -77,9 +77,10 @@ def sobol_indices(model: Any, X: Any, n: int = 2048, seed: int = 0, categories: 
     else:
         inverse_link = None if trees.link == "identity" else trees.output
         indices = forest_indices(trees.forest, trees.columns(A), trees.columns(B), trees.sources, inverse_link)
-    table = pd.DataFrame(dict(zip(("first", "total"), indices.values, strict=True)), index)
+    columns = dict(zip(("first", "total"), indices.values, strict=True))
     for order, margin in zip(("first", "total"), indices.margins, strict=True):
-        table[f"{order}_low"], table[f"{order}_high"] = table[order] - margin, table[order] + margin
+        columns |= {f"{order}_low": columns[order] - margin, f"{order}_high": columns[order] + margin}
+    table = pd.DataFrame(columns, index)
     table.attrs["converged"] = indices.converged
     if not indices.converged:
         message = f"The Sobol indices have not converged: intervals reach ±{indices.margins.max():.2f}. Raise n."

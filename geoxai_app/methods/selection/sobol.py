@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from geoxai_app.methods.trees.forest import Forest
-from geoxai_app.methods.trees.swapping import BLOCK, empty_swaps, walk_swaps
+from geoxai_app.methods.trees.swapping import BLOCK, Swaps, empty_swaps, walk_swaps
 from geoxai_app.methods.trees.walking import as_keys
 from geoxai_app.threads import chunks, map_threads
 
@@ -58,10 +58,14 @@ def forest_indices(
     def outputs(single: Forest) -> Outputs:
         at_a, changes = np.zeros(len(A)), np.zeros((len(A), int(owners.max()) + 1))
         trees = packed, forest.roots, single.value, np.array(owners, np.uint32)
-        map_threads(
-            lambda part: _add_changes(*trees, as_keys(np.vstack([A[part], B[part]])), at_a[part], changes[part]),
-            chunks(len(A), BLOCK),
-        )
+
+        def add_changes(part: slice) -> None:
+            keys = as_keys(np.vstack([A[part], B[part]]))
+            rows = np.arange(0, keys.size, len(owners), dtype=np.uint32)
+            shifts = np.full(len(owners), len(keys) // 2, np.uint32)
+            _add_changes(*trees, keys.ravel(), rows, shifts, empty_swaps(changes.shape[1]), at_a[part], changes[part])
+
+        map_threads(add_changes, chunks(len(A), BLOCK))
         at_a, at_b, changes = at_a / forest.n_trees, single.average(leaves_of_b), changes / forest.n_trees
         if inverse_link is None:
             return at_a, at_b, changes
@@ -103,17 +107,15 @@ def _add_changes(
     value: np.ndarray,
     owner: np.ndarray,
     A_then_B: np.ndarray,
+    rows: np.ndarray,
+    shifts: np.ndarray,
+    swaps: Swaps,
     at_a: np.ndarray,
     changes: np.ndarray,
 ) -> None:
-    count, swaps = len(changes), empty_swaps(changes.shape[1])
-    rows, shifts = np.empty(2 * count, np.uint32), np.empty(len(owner), np.uint32)
-    for k in range(len(rows)):
-        rows[k] = k * len(owner)
-    for j in range(len(owner)):
-        shifts[j] = count
-    for root in roots[:-1]:
-        for swap in range(walk_swaps(packed, root, owner, A_then_B.reshape(-1), rows, count, shifts, swaps)):
+    count = len(changes)
+    for tree in range(len(roots) - 1):
+        for swap in range(walk_swaps(packed, roots[tree], owner, A_then_B, rows, count, shifts, swaps)):
             k = swaps.place[swap]
             changes[k, swaps.turned.predictor[swap]] += value[swaps.turned.node[swap]] - value[swaps.own.node[k]]
         for k in range(count):

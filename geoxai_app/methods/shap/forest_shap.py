@@ -52,7 +52,8 @@ def forest_shap(
     trees = Trees._make([*forest.splits, forest.value.reshape(len(forest.value), -1), forest.cover, owner])
     shape = int(owner.max()) + 1, max(trees.value.shape[1] - 1, 1)  # probabilities sum to 1, which gives the last
     measured = measure_paths(forest, owner) if paths is None else paths
-    per_group = LANES if len(rows) <= FEW_ROWS else 1
+    # A click has `usable`, and would gain less than it once had to wait for a second kernel to compile.
+    per_group = LANES if len(rows) <= FEW_ROWS and usable is None else 1
     n_groups = -(-np.maximum(measured[1:], 1) // (2 * per_group))
     held = -1 if last_known is None else shape[0] - 1
     points, weights = _quadrature(int(n_groups.max()), per_group, last_known)

@@ -112,13 +112,9 @@ def add_trees(
             rows = room.members[at : min(at + room.rows_per_block, n_members)]
             _take_rows(X, rows, columns, room)
             for tree in range(start, start + together):
-                root, groups = np.uint64(trees.roots[tree]), rules.n_groups[tree]
-                if trees.left[root] == LEAF:
-                    continue
-                if groups == 1 and sums.shape[2] == 1:  # compiled apart, without its loops
-                    _walk(trees, rules, root, np.int64(1), np.int64(1), room)
-                else:
-                    _walk(trees, rules, root, groups, sums.shape[2], room)
+                root = np.uint64(trees.roots[tree])
+                if trees.left[root] != LEAF:
+                    _walk(trees, rules, root, rules.n_groups[tree], sums.shape[2], room)
             _hand_over(trees.owner, rows, columns, room, sums)
 
 
@@ -159,7 +155,7 @@ def _hand_over(owner: np.ndarray, rows: np.ndarray, columns: np.ndarray, room: R
             store(room.gained, at, 0.0)
 
 
-@step
+@njit(inline="always")  # as a step, it would all be compiled once more
 def _walk(trees: Trees, rules: Rules, root: Index, groups: int, outputs: int, room: Room) -> None:
     """Depth first, over the nodes that split."""
     for q in range(groups):

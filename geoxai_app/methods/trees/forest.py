@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.methods.trees.walking import FIELDS, as_keys, find_leaves, pack
+from geoxai_app.methods.trees.walking import FIELDS, find_leaves, pack
 from geoxai_app.threads import chunks, map_threads
 
 LEAF = -1
@@ -115,9 +115,9 @@ class Forest:
 
     def leaves(self, X: np.ndarray) -> np.ndarray:
         """Rows × trees: the node that each row ends in."""
-        packed, leaves = self.packed, np.empty((len(X), self.n_trees), np.int32)
+        X, packed, leaves = np.asarray(X), self.packed, np.empty((len(X), self.n_trees), np.int32)
         parts = chunks(len(X), ROWS_PER_TASK)
-        map_threads(lambda part: find_leaves(packed, self.roots, as_keys(X[part]), leaves[part]), parts)
+        map_threads(lambda part: find_leaves(packed, self.roots, X[part], leaves[part]), parts)
         return leaves
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -126,9 +126,9 @@ class Forest:
 
     def predict_each(self, X: np.ndarray, owners: np.ndarray, n_trees: int) -> np.ndarray:
         """For forests of `n_trees` laid end to end: each row by the forest that owns it."""
-        keys, leaves = as_keys(X), np.empty((len(X), n_trees), np.int32)
+        leaves = np.empty((len(X), n_trees), np.int32)
         for row, owner in enumerate(owners.tolist()):
-            find_leaves(self.packed, self.roots[owner * n_trees :], keys[row : row + 1], leaves[row : row + 1])
+            find_leaves(self.packed, self.roots[owner * n_trees :], X[row : row + 1], leaves[row : row + 1])
         return self.average(leaves)
 
     def average(self, nodes: np.ndarray, usable: np.ndarray | bool = True) -> np.ndarray:

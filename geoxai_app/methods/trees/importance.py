@@ -6,7 +6,7 @@ from numba import njit
 from geoxai_app.methods.classes import perfect_prediction
 from geoxai_app.methods.trees.draws import advance, below, tree_seeds
 from geoxai_app.methods.trees.forest import Forest
-from geoxai_app.methods.trees.swapping import BLOCK, empty_swaps, walk_swaps
+from geoxai_app.methods.trees.swapping import BLOCK, Swaps, empty_swaps, walk_swaps
 from geoxai_app.methods.trees.walking import as_keys
 from geoxai_app.threads import chunks, map_threads
 
@@ -32,10 +32,11 @@ def permutation_importance(forest: Forest, X: np.ndarray, y: np.ndarray, owners:
     rises = np.zeros((forest.n_trees, owner.max() + 1))
     map_threads(
         lambda trees: _shuffle_predictors(
-            packed, forest.roots[trees], value, forest.in_bag[trees], owner, keys, perfect, seeds[trees], rises[trees]
+            packed, forest.roots[trees], value, forest.in_bag[trees], owner, keys.ravel(), perfect, seeds[trees],
+            empty_swaps(rises.shape[1]), rises[trees],
         ),
         chunks(forest.n_trees, max(1, ROWS_PER_TASK // len(X))),
-    )
+    )  # fmt: skip
     return rises
 
 
@@ -69,13 +70,13 @@ def _shuffle_predictors(
     keys: np.ndarray,
     perfect: np.ndarray,
     seeds: np.ndarray,
+    swaps: Swaps,
     rises: np.ndarray,
 ) -> None:
     """The out-of-bag rows stand in a ring in random order, and each predictor moves round it by a random step."""
-    n_rows, n_columns = keys.shape
+    n_rows, n_columns = len(perfect), len(owner)
     ring, starts = np.empty(n_rows + 1, np.uint32), np.empty(2 * n_rows, np.uint32)
     steps, shifts = np.empty(rises.shape[1], np.uint32), np.empty(n_columns, np.uint32)
-    swaps = empty_swaps(len(steps))
     for tree in range(len(roots)):
         state, n_out = seeds[tree], 0
         for row in range(n_rows):
@@ -94,7 +95,7 @@ def _shuffle_predictors(
             shifts[j] = steps[owner[j]]
         for first in range(0, n_out, BLOCK):
             count = min(BLOCK, n_out - first)
-            n_swaps = walk_swaps(packed, roots[tree], owner, keys.reshape(-1), starts[first:], count, shifts, swaps)
+            n_swaps = walk_swaps(packed, roots[tree], owner, keys, starts[first:], count, shifts, swaps)
             for output in range(value.shape[1]):
                 for swap in range(n_swaps):
                     k = swaps.place[swap]

@@ -106,9 +106,9 @@ def _collect(
 ) -> None:
     """Shared leaves are counted first, which is quick, and only the rows that may be listed are then weighed."""
     (n_trees, n_training), most = in_bag.shape, mates.shape[1]
-    together, tally = np.empty(n_training, np.uint32), np.empty(n_trees + 1, np.int64)
-    count, weight = np.empty(n_training, np.int64), np.empty(n_training)
-    firsts, met = np.empty(n_training + 1, np.uint32), np.empty(n_training, np.int64)
+    together, tally = np.empty(n_training, np.uint32), np.empty(n_trees + 1, np.uint32)
+    count, weight = np.empty(n_training, np.uint32), np.empty(n_training)
+    firsts, met = np.empty(n_training + 1, np.uint32), np.empty(n_training, np.uint32)
     elsewhere = np.empty(n_training, np.int32)  # the next twin at another place
     for k in range(n_training - 1, -1, -1):
         twin, together[k], count[k], weight[k] = next_twin[k], 0, 0, 0.0
@@ -118,12 +118,13 @@ def _collect(
         for tree in range(n_trees):
             tally[tree + 1] = 0
             if usable[row, tree]:
-                for first in members[starts[leaves[row, tree]] : starts[leaves[row, tree] + 1]]:
-                    firsts[n_firsts] = first
+                for at in range(starts[leaves[row, tree]], starts[leaves[row, tree] + 1]):
+                    first = firsts[n_firsts] = members[at]
                     n_firsts += np.uint64(together[first] == 0)
                     together[first] += 1
         least, enough = 1, 0  # so many rows share at least so many leaves
-        for first in firsts[:n_firsts]:
+        for at in range(n_firsts):
+            first = firsts[at]
             if together[first] >= least and (places[first] != own[row] or elsewhere[first] >= 0):
                 tally[together[first]] += 1
                 enough += 1
@@ -134,10 +135,10 @@ def _collect(
                 continue
             n_usable += 1
             leaf = leaves[row, tree]
-            for first in members[starts[leaf] : starts[leaf + 1]]:
-                if together[first] < least:
+            for at in range(starts[leaf], starts[leaf + 1]):
+                if together[members[at]] < least:
                     continue
-                mate, room = np.int64(first), most_twins
+                mate, room = np.int64(members[at]), most_twins
                 while mate >= 0 and room:
                     if places[mate] == own[row]:
                         mate = elsewhere[mate]
@@ -148,8 +149,8 @@ def _collect(
                     count[mate] += 1
                     weight[mate] += in_bag[tree, mate] / cover[leaf]
                     mate, room = next_twin[mate], room - 1
-        for first in firsts[:n_firsts]:
-            together[first] = 0
+        for at in range(n_firsts):
+            together[firsts[at]] = 0
         for k in range(n_met):
             mate = met[k]
             times, share = count[mate], weight[mate] / n_usable

@@ -90,7 +90,7 @@ def _take_bag(table: Table, order: np.ndarray, counts: np.ndarray, span: Index) 
     return Node(ZERO, drawn, y[0] + offset / total, total, span, np.uint64(len(y)))
 
 
-@step
+@njit(inline="always")  # as a step, it would all be compiled once more
 def _grow_tree(
     table: Table, nodes: Nodes, rules: Rules, bag: Node, root: Index, seed: Index, toward: np.ndarray, forest: int
 ) -> Index:

@@ -6,9 +6,8 @@ Only where the other row's value leads another way is the tree walked again.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from geoxai_app.methods.trees.primitives import ONE, ZERO, Index
+from geoxai_app.methods.trees.primitives import ONE, ZERO, Index, step
 from geoxai_app.methods.trees.walking import Walks, column_at, empty_walks, finish_walks, is_inner, next_node
 
 BLOCK = 256  # rows whose walks fit the processor's cache
@@ -21,17 +20,19 @@ class Swaps(NamedTuple):
     turned: Walks  # a walk for each swap
     place: np.ndarray  # of each swap's row in the block
     is_listed: np.ndarray  # predictors × rows; all False between uses
-    scratch: np.ndarray
+    # At each step of the rows' own walks:
+    tested: np.ndarray  # each one's column
+    other: np.ndarray  # the node that its donor's value leads to
+    turning: np.ndarray  # the rows for which that is another
 
 
-@njit(inline="always")
 def empty_swaps(n_predictors: int) -> Swaps:
     most = BLOCK * n_predictors
     place, is_listed = np.empty(most + 1, np.uint32), np.zeros(most, np.bool_)
-    return Swaps(empty_walks(BLOCK), empty_walks(most), place, is_listed, np.empty((3, BLOCK + 1), np.uint32))
+    return Swaps(empty_walks(BLOCK), empty_walks(most), place, is_listed, *np.empty((3, BLOCK + 1), np.uint32))
 
 
-@njit(nogil=True, cache=True, _nrt=False)
+@step
 def walk_swaps(
     packed: np.ndarray,
     root: int,
@@ -46,9 +47,7 @@ def walk_swaps(
 
     `rows` say where each starts among the `keys`. `rows[k]` takes column j from `rows[k + shifts[j]]`.
     """
-    own, turned = swaps.own, swaps.turned
-    # At each step: each row's column, the node that its donor's value leads to, and the rows for which that differs.
-    tested, other, turning = swaps.scratch[0], swaps.scratch[1], swaps.scratch[2]
+    own, turned, tested, other, turning = swaps.own, swaps.turned, swaps.tested, swaps.other, swaps.turning
     n_live, n_swaps = np.uint64(count), ZERO
     for k in range(n_live):
         own.node[k], own.live[k] = root, k

@@ -23,10 +23,8 @@ class Walks(NamedTuple):
     live: np.ndarray  # the walks that have not ended
 
 
-@njit(inline="always")
 def empty_walks(count: int) -> Walks:
-    arrays = np.empty((5, count + 1), np.uint32)
-    return Walks(arrays[0], arrays[1], arrays[2], arrays[3], arrays[4])
+    return Walks(*np.empty((5, count + 1), np.uint32))
 
 
 def as_keys(X: np.ndarray) -> np.ndarray:
@@ -105,20 +103,31 @@ def finish_walks(packed: np.ndarray, keys: np.ndarray, walks: Walks, count: Inde
             count += is_inner(packed, walks.node[k])
 
 
-@njit(nogil=True, cache=True)
-def find_leaves(packed: np.ndarray, roots: np.ndarray, keys: np.ndarray, leaves: np.ndarray) -> None:
+def find_leaves(packed: np.ndarray, roots: np.ndarray, X: np.ndarray, leaves: np.ndarray) -> None:
     """Fills rows × trees. With few rows, several trees are walked at once."""
+    together = max(1, 256 // len(X))
+    walks, no_owners = empty_walks(together * len(X)), np.empty(0, np.uint32)
+    walks.row[:-1] = np.tile(np.arange(len(X)) * X.shape[1], together)
+    _find_leaves(packed, roots, as_keys(X).ravel(), together, walks, no_owners, leaves)
+
+
+@njit(nogil=True, cache=True, _nrt=False)
+def _find_leaves(
+    packed: np.ndarray,
+    roots: np.ndarray,
+    keys: np.ndarray,
+    together: int,
+    walks: Walks,
+    no_owners: np.ndarray,
+    leaves: np.ndarray,
+) -> None:
     n_rows, n_trees = leaves.shape
-    together = max(1, 256 // n_rows)
-    walks, no_owners = empty_walks(together * n_rows), np.empty(0, np.uint32)
-    for k in range(together * n_rows):
-        walks.row[k] = k % n_rows * keys.shape[1]
     for first in range(0, n_trees, together):
         count = min(together, n_trees - first)
         for tree in range(count):
             for row in range(n_rows):
                 walks.node[tree * n_rows + row] = roots[first + tree]
-        finish_walks(packed, keys.reshape(-1), walks, np.uint64(count * n_rows), no_owners)
+        finish_walks(packed, keys, walks, np.uint64(count * n_rows), no_owners)
         for tree in range(count):
             for row in range(n_rows):
                 leaves[row, first + tree] = walks.node[tree * n_rows + row]
