@@ -19,6 +19,7 @@ from benchmarks import (
 
 BENCHMARKS = {
     "forest": explaining.forest,
+    "large_forests": explaining.large_forests,
     "identical_rows": explaining.identical_rows,
     "tree_shap": explaining.tree_shap,
     "classifiers": explaining.classifiers,

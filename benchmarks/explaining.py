@@ -1,5 +1,6 @@
 """The kernels, through the Python API."""
 
+import resource
 from functools import partial
 
 import numpy as np
@@ -11,8 +12,11 @@ import geoxai_app
 from benchmarks.timing import report, timed
 from geoxai_app.figures.network_diagram import drawn_network
 from geoxai_app.methods.shap import network_shap as sampling
+from geoxai_app.methods.shap.forest_shap import forest_shap
 from geoxai_app.methods.trees.grower import grow_forest
 from geoxai_app.methods.trees.leaf_weights import LeafIndex
+from geoxai_app.methods.trees.training import Training
+from geoxai_app.models.forest import ROWS_PER_NODE_SIZE
 from geoxai_app.service.catalogue import open_results
 
 
@@ -33,6 +37,23 @@ def forest():
         ours, _ = timed(lambda X=X, y=y: grow_forest(X, y), 3)
         theirs, _ = timed(lambda X=X, y=y: RandomForestRegressor(n_jobs=-1).fit(X, y))
         report(f"Growing 100 trees, {name}", ours, "scikit-learn", theirs)
+
+
+def large_forests():
+    """With a study's settings, and each row explained by its out-of-bag trees. Memory is the process's peak."""
+    for rows, columns, explained in ((5000, 300, 5000), (1_000_000, 10, 20_000)):
+        X, y = make_friedman1(rows, columns, noise=1, random_state=0)
+        training, name = Training.of(X, y, min_node_size=rows // ROWS_PER_NODE_SIZE), f"synthetic {rows:,} × {columns}"
+        forest_shap(training.rows(np.arange(30)).grow(0), X[:30])
+        seconds, forest = timed(partial(training.grow, 0))
+        report(f"Growing 100 trees, {name}", seconds, note=_peak())
+        report(f"Predicting every row, {name}", timed(partial(forest.predict, X))[0], note=_peak())
+        seconds, _ = timed(partial(forest_shap, forest, X[:explained], usable=forest.in_bag[:, :explained].T == 0))
+        report(f"SHAP of {explained:,} rows, {name}", seconds, note=_peak())
+
+
+def _peak():
+    return f"(peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB)"
 
 
 def identical_rows():

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-GUIDES_PER_PLACE = 8
+GUIDES_PER_PLACE, MANY_GUIDES = 8, 100_000  # beyond, they take longer to make than they save
 GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -47,9 +47,10 @@ def bootstrap(seeds: np.ndarray, weights: np.ndarray, draws: np.ndarray, place_o
 def _draw(
     seeds: np.ndarray, cumulative: np.ndarray, draws: np.ndarray, place_of_row: np.ndarray, counts: np.ndarray
 ) -> None:
-    n_guides = GUIDES_PER_PLACE * cumulative.shape[1]
+    n_places = cumulative.shape[1]
+    n_guides = min(GUIDES_PER_PLACE * n_places, max(n_places, MANY_GUIDES))
     guide = np.empty(n_guides, np.uint32)  # where to start looking for a number, which saves a search
-    drawn = np.empty(cumulative.shape[1], np.uint32)
+    drawn = np.empty(n_places, np.uint32)
     for forest in range(len(seeds)):
         place = np.uint64(0)
         for k in range(n_guides):

@@ -10,14 +10,15 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from geoxai_app.methods.trees.cuts import Cut, best_class_cuts, best_cuts, best_possible, mark_sides, random_cut
+from geoxai_app.methods.trees.cuts import Cut, best_class_cuts, best_cuts, best_possible, divide, random_cut
 from geoxai_app.methods.trees.draws import advance, below, skip
 from geoxai_app.methods.trees.forest import LEAF, goes_left
 from geoxai_app.methods.trees.lanes import LANES
-from geoxai_app.methods.trees.primitives import ONE, ZERO, Index, step
-from geoxai_app.methods.trees.table import Node, Table, partition, rank_afresh, take_node
+from geoxai_app.methods.trees.primitives import ONE, ZERO, Index, choose, step
+from geoxai_app.methods.trees.table import Node, Table, is_pure, rank_afresh
 
 TINY, SMALL = 3, 8  # rows
+ROUNDING = 1e-12  # gains that differ by less than this share are equal, and the column drawn first keeps the split
 
 
 class Rules(NamedTuple):
@@ -66,24 +67,24 @@ def grow_trees(
     for forest in range(n_forests):
         highest = ZERO
         for k in range(n_rows):
-            table.y[k] = targets[forest, k]
             for j in range(ranks.shape[2]):
                 table.ranks[k, j], highest = ranks[forest, k, j], max(highest, ranks[forest, k, j])
         for j in range(n_columns):
             for k in range(n_rows):
                 table.x[j, k] = values[forest, j, k]
         for tree in range(counts.shape[1]):
-            bag = _take_bag(table, order[forest], counts[forest, tree], highest + ONE)
+            bag = _take_bag(table, targets[forest], order[forest], counts[forest, tree], highest + ONE)
             used = _grow_tree(table, nodes, rules, bag, used, seeds[forest, tree], toward, forest)
             roots[forest * counts.shape[1] + tree + 1] = used
 
 
 @step
-def _take_bag(table: Table, order: np.ndarray, counts: np.ndarray, span: Index) -> Node:
+def _take_bag(table: Table, y: np.ndarray, order: np.ndarray, counts: np.ndarray, span: Index) -> Node:
     """Lists the drawn rows, and gives the root."""
-    y, drawn, total, offset = table.y, ZERO, 0.0, 0.0
+    drawn, total, offset = ZERO, 0.0, 0.0
     for row in order:
-        table.weight[row], table.slot[row], table.rows[drawn] = counts[row], row, row
+        member = table.members[drawn]
+        member.row, member.slot, member.weight, member.y = row, row, counts[row], y[row]
         drawn += np.uint64(counts[row] > 0)
         total += counts[row]
         offset += counts[row] * (y[row] - y[0])
@@ -101,8 +102,8 @@ def _grow_tree(
         waiting -= 1
         number, start, stop = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
         node = Node(start, stop, nodes.value[number], nodes.cover[number], pending[waiting, 3], pending[waiting, 4])
-        if not take_node(table, node):
-            nodes.value[number] = table.y[table.rows[start]]
+        if is_pure(table, node):
+            nodes.value[number] = table.members[start].y
             continue
         if _is_worth_ranking(table, rules, node):
             node = rank_afresh(table, node)
@@ -110,10 +111,7 @@ def _grow_tree(
         if cut.gain < 0:
             continue
         column = table.column_of[cut.ordering]
-        threshold, has_gaps = mark_sides(table, node, cut, rules.random_cuts)
-        left, right = partition(table, node)
-        # With none missing here, a missing value later follows the majority.
-        missing = cut.ordering != column if has_gaps else left.total > right.total
+        threshold, missing, left, right = divide(table, node, cut, rules.random_cuts)
         nodes.left[number], nodes.right[number] = used - root, used - root + ONE
         nodes.column[number], nodes.threshold[number], nodes.missing_left[number] = column, threshold, missing
 
@@ -132,13 +130,12 @@ def _grow_tree(
 def _add_leaf(table: Table, nodes: Nodes, rules: Rules, slot: int, number: Index, node: Node, seed: Index) -> bool:
     """Writes a leaf, and says whether it is worth trying to split."""
     size, pending = node.stop - node.start, nodes.pending
-    nodes.value[number] = table.y[table.rows[node.start]] if size == ONE else node.mean
+    nodes.value[number] = choose(size == ONE, table.members[node.start].y, node.mean)
     nodes.cover[number], nodes.threshold[number], nodes.missing_left[number] = node.total, 0.0, False
     nodes.left[number], nodes.right[number], nodes.column[number] = LEAF, LEAF, LEAF
     if nodes.drawn.size:
         for at in range(node.start, node.stop):
-            row = table.rows[at]
-            nodes.drawn[number, np.uint64(table.y[row])] += table.weight[row]
+            nodes.drawn[number, np.uint64(table.members[at].y)] += table.members[at].weight
     pending[slot, 0], pending[slot, 1], pending[slot, 2] = number, node.start, node.stop
     pending[slot, 3], pending[slot, 4], pending[slot, 5] = node.span, node.free, seed
     return (node.total > rules.min_node_size) & (size > ONE)
@@ -179,15 +176,22 @@ def _choose_cut(table: Table, rules: Rules, node: Node, state: Index) -> tuple[C
                 best_class_cuts(table, node, n_lanes)
             else:
                 best_cuts(table, node, n_lanes)
-            for lane in range(n_lanes):
-                chosen = _better(chosen, Cut(table.best[lane], table.tried[lane], table.best[LANES + lane]))
-            n_lanes = np.int64(0)
+            chosen, n_lanes = _better(chosen, _best_lane(table)), np.int64(0)
         if chosen.gain >= (enough if attempt + 1 < rules.tried else 0.0):
             return chosen, skip(state, max(rules.tried - attempt - 1, 0))  # as the draws seed the children
     return chosen, state
 
 
 @step
+def _best_lane(table: Table) -> Cut:
+    gains, most, first = table.best, -1.0, 0
+    for lane in range(LANES):
+        most = gains[lane] if gains[lane] > most else most
+    for lane in range(LANES - 1, -1, -1):
+        first = choose(gains[lane] >= most - ROUNDING * abs(most), lane, first)
+    return Cut(gains[first], table.tried[first], table.best[LANES + first])
+
+
+@step
 def _better(earlier: Cut, later: Cut) -> Cut:
-    """Equal gains differ only by rounding: the column drawn first keeps the split."""
-    return later if later.gain > max(earlier.gain * (1 + 1e-12), -1.0) else earlier
+    return choose(later.gain > earlier.gain + ROUNDING * abs(earlier.gain), later, earlier)

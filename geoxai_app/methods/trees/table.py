@@ -1,4 +1,4 @@
-"""What a growing tree knows of its rows. A node's are `table.rows[node.start:node.stop]`.
+"""What a growing tree knows of its rows. A node's are `table.members[node.start:node.stop]`.
 
 Rows are never sorted. Each has a rank in every ordering: one ordering for each column, with its gaps last, and a
 second, with its gaps first, for a column that has any. Equal values share a rank.
@@ -12,26 +12,19 @@ from geoxai_app.methods.trees.lanes import LANES, aligned_zeros
 from geoxai_app.methods.trees.primitives import ONE, ZERO, Index, count_bits, step
 
 WORD = np.uint64(64)  # bits
-FEW_WORDS = 3
+FEW_WORDS = 4
+# A drawn row, the slot that holds its current ranks, the times that it was drawn, and its target.
+MEMBER = np.dtype([("row", np.uint32), ("slot", np.uint32), ("weight", np.float64), ("y", np.float64)], align=True)
 
 
 class Table(NamedTuple):
     """One tree's training rows, and room to work on them."""
 
     x: np.ndarray  # columns × rows
-    y: np.ndarray
-    weight: np.ndarray  # times drawn
-    rows: np.ndarray
+    members: np.ndarray  # two halves: a node's children are in the one that it is not in
     ranks: np.ndarray  # slots × orderings: those in the whole table, and after them those within some nodes
-    slot: np.ndarray  # of each row's current ranks
     column_of: np.ndarray  # each ordering's
     gaps_first: np.ndarray  # each column's second ordering, or 0
-    # Of the node in hand, for each of its rows:
-    slots: np.ndarray
-    weights: np.ndarray
-    deviations: np.ndarray  # from the node's mean, times the weight
-    to_left: np.ndarray
-    spill: np.ndarray
     # Of the orderings that are being tried, a lane each:
     shuffled: np.ndarray  # the columns, as they are drawn
     tried: np.ndarray
@@ -49,18 +42,10 @@ class Table(NamedTuple):
         width = -(-n_orderings // LANES) * LANES  # so that a vectorised loop leaves none over
         return cls(
             x=np.empty((n_columns, n_rows), np.float32),
-            y=np.empty(n_rows),
-            weight=np.empty(n_rows),
-            rows=np.empty(n_rows + 1, np.uint32),
+            members=np.empty(2 * n_rows, MEMBER),
             ranks=np.zeros((3 * n_rows, width), np.uint32),
-            slot=np.empty(n_rows, np.uint32),
             column_of=np.append(np.arange(n_columns), with_gaps).astype(np.uint64),
             gaps_first=gaps_first,
-            slots=np.empty(n_rows, np.uint32),
-            weights=np.empty(n_rows),
-            deviations=np.empty(n_rows),
-            to_left=np.empty(n_rows, np.uint8),
-            spill=np.empty(n_rows + 1, np.uint32),
             shuffled=np.empty(n_columns, np.uint32),
             tried=np.empty(LANES + 1, np.uint64),
             by_rank=aligned_zeros(2 * LANES * (n_rows + 1)),
@@ -81,20 +66,16 @@ class Node(NamedTuple):
 
 
 @step
-def take_node(table: Table, node: Node) -> bool:
-    """Makes it the node in hand, and says whether its targets differ."""
-    first, differ = table.y[table.rows[node.start]], False
-    for k in range(node.stop - node.start):
-        row = table.rows[node.start + k]
-        table.slots[k], table.weights[k] = table.slot[row], table.weight[row]
-        table.deviations[k] = table.weight[row] * (table.y[row] - node.mean)
-        differ |= table.y[row] != first
-    return differ
+def is_pure(table: Table, node: Node) -> bool:
+    alike = node.start + ONE
+    while alike < node.stop and table.members[alike].y == table.members[node.start].y:
+        alike += ONE
+    return alike == node.stop
 
 
 @step
 def rank_afresh(table: Table, node: Node) -> Node:
-    """Ranks the rows of the node in hand among themselves, in new slots: by the count of the ranks present below."""
+    """Ranks a node's rows among themselves, in new slots: by the count of the ranks present below."""
     ranks, present, before, size = table.ranks, table.present, table.before, node.stop - node.start
     n_words, span = (node.span + WORD - ONE) // WORD, ZERO
     # A pass for each word is vectorised, and so is quicker for a few than one pass that looks up each rank's word.
@@ -105,7 +86,7 @@ def rank_afresh(table: Table, node: Node) -> Node:
             present[word, j], before[0, j] = 0, 0
     for word in range(n_words if by_word else ONE):
         for k in range(size):
-            slot = table.slots[k]
+            slot = table.members[node.start + k].slot
             if by_word:
                 for j in range(n_orderings):
                     present[word, j] |= _bit(ranks[slot, j]) if ranks[slot, j] // WORD == word else ZERO
@@ -117,7 +98,7 @@ def rank_afresh(table: Table, node: Node) -> Node:
             before[word + ONE, j] = before[word, j] + count_bits(present[word, j])
     for word in range(n_words if by_word else ONE):
         for k in range(size):
-            slot, new = table.slots[k], node.free + k
+            slot, new = table.members[node.start + k].slot, node.free + k
             if by_word:
                 for j in range(n_orderings):
                     rank = _new_rank(table, word, j, ranks[slot, j])
@@ -128,7 +109,7 @@ def rank_afresh(table: Table, node: Node) -> Node:
     for j in range(n_orderings):
         span = max(span, np.uint64(before[n_words, j]))
     for k in range(size):
-        table.slots[k] = table.slot[table.rows[node.start + k]] = node.free + k
+        table.members[node.start + k].slot = node.free + k
     return Node(node.start, node.stop, node.mean, node.total, span, node.free + size)
 
 
@@ -140,24 +121,3 @@ def _bit(rank: Index) -> Index:
 @step
 def _new_rank(table: Table, word: Index, j: Index, rank: Index) -> Index:
     return np.uint32(table.before[word, j] + count_bits(table.present[word, j] & (_bit(rank) - ONE)))
-
-
-@step
-def partition(table: Table, node: Node) -> tuple[Node, Node]:
-    """The children of the node in hand, by `to_left`. Stable, and with no branch on the data."""
-    rows, spill = table.rows, table.spill
-    middle, spilled, left_weight, left_sum, whole = node.start, ZERO, 0.0, 0.0, 0.0
-    for k in range(node.stop - node.start):
-        side = np.uint64(table.to_left[k])
-        rows[middle] = spill[spilled] = rows[node.start + k]
-        middle += side
-        spilled += ONE - side
-        left_weight += table.to_left[k] * table.weights[k]
-        left_sum += table.to_left[k] * table.deviations[k]
-        whole += table.deviations[k]
-    for k in range(spilled):
-        rows[middle + k] = spill[k]
-    right_weight = node.total - left_weight
-    left = Node(node.start, middle, node.mean + left_sum / left_weight, left_weight, node.span, node.free)
-    right = Node(middle, node.stop, node.mean + (whole - left_sum) / right_weight, right_weight, node.span, node.free)
-    return left, right
