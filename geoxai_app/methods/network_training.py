@@ -13,6 +13,7 @@ from numba import njit
 from geoxai_app.threads import one_blas_thread
 
 ITERATIONS = 400
+BLOCK = 128  # rows that pass through all layers and back while they are in the processor's cache
 MEMORY = 10  # past steps, from which the curvature is estimated
 FLAT_GRADIENT, LEAST_GAIN = 1e-4, 2.2e-9  # either ends the search
 ENOUGH_DESCENT, ENOUGH_FLATTENING, MOST_TRIALS = 1e-3, 0.9, 30  # Wolfe's conditions on a step's length
@@ -22,11 +23,14 @@ kernel = njit(nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", 
 
 class Problem(NamedTuple):
     sizes: np.ndarray  # of the layers, from the inputs to the outputs
+    inputs: np.ndarray
     wanted: np.ndarray  # rows × outputs
     of_classes: bool
     penalty: float
-    signals: np.ndarray  # each layer's rows × nodes, end to end, starting with the inputs
-    errors: np.ndarray  # room for two layers' derivatives
+    # Room to work on a block of rows:
+    signals: np.ndarray  # each layer's rows × nodes
+    errors: np.ndarray  # two layers' derivatives
+    of_block: np.ndarray  # its part of a layer's gradient
 
 
 def train_layers(
@@ -36,9 +40,9 @@ def train_layers(
     sizes, rng = np.array([inputs.shape[1], *hidden, wanted.shape[1]]), np.random.RandomState(seed)
     layers = [rng.uniform(-1, 1, (fed + 1, nodes)) * np.sqrt(6 / (fed + nodes)) for fed, nodes in pairwise(sizes)]
     parameters = np.concatenate(layers, axis=None)
-    signals = np.append(inputs, np.empty(len(inputs) * sizes[1:].sum()))
-    errors = np.empty((2, len(inputs) * sizes[1:].max()))
-    problem = Problem(sizes, np.array(wanted, float, order="C"), of_classes, float(penalty), signals, errors)
+    table = np.array(inputs, float, order="C"), np.array(wanted, float, order="C")
+    room = np.empty((len(layers), BLOCK * sizes[1:].max())), np.empty((2, BLOCK * sizes[1:].max())), parameters.copy()
+    problem = Problem(sizes, *table, of_classes, float(penalty), *room)
     with one_blas_thread():
         _minimise(problem, parameters, np.zeros((4, len(parameters))), np.zeros((2, MEMORY, len(parameters))))
     parts = np.split(parameters, np.cumsum([layer.size for layer in layers[:-1]], dtype=int))
@@ -104,53 +108,70 @@ def _choose_direction(
 
 @kernel
 def _loss(problem: Problem, parameters: np.ndarray, gradient: np.ndarray) -> float:
-    """The penalised mean loss. Its gradient is filled in by backpropagation."""
-    sizes, signals, n_rows = problem.sizes, problem.signals, len(problem.wanted)
-    at, start, last = np.int64(0), np.int64(0), len(sizes) - 2  # among the parameters, and among the signals
-    for layer in range(last + 1):
-        fed, nodes = sizes[layer], sizes[layer + 1]
-        above = _matrix(signals, start + n_rows * fed, n_rows, nodes)
-        np.dot(_matrix(signals, start, n_rows, fed), _matrix(parameters, at, fed, nodes), above)
-        at, start = at + (fed + 1) * nodes, start + n_rows * fed
-        biases, signal = parameters[at - nodes : at], signals[start : start + n_rows * nodes]
-        for row in range(n_rows):
-            for node in range(nodes):
-                above[row, node] += biases[node]
-        if layer < last:
-            for k in range(len(signal)):
-                signal[k] = _tanh(signal[k])
-
-    errors, spare = problem.errors[0], problem.errors[1]
-    loss = _output_loss(problem, above, errors)
-    for layer in range(last, -1, -1):
-        fed, nodes = sizes[layer], sizes[layer + 1]
-        at, start = at - (fed + 1) * nodes, start - n_rows * fed
-        error, of_layer = _matrix(errors, np.int64(0), n_rows, nodes), _matrix(gradient, at, fed + 1, nodes)
-        np.dot(_matrix(signals, start, n_rows, fed).T, error, of_layer[:fed])
-        for node in range(nodes):
-            total = 0.0
-            for row in range(n_rows):
-                total += error[row, node]
-            of_layer[fed, node] = total
-        weights = parameters[at : at + fed * nodes]
+    """The penalised mean loss. Its gradient is filled in."""
+    sizes, n_rows, loss, at = problem.sizes, len(problem.inputs), 0.0, np.int64(0)
+    for k in range(len(gradient)):
+        gradient[k] = 0
+    for start in range(0, n_rows, BLOCK):
+        inputs = problem.inputs[start : start + BLOCK]
+        outputs = _forward(problem, parameters, inputs)
+        loss += _output_loss(outputs, problem.wanted[start : start + BLOCK], problem.of_classes, problem.errors[0])
+        _backward(problem, parameters, inputs, gradient)
+    for layer in range(len(sizes) - 1):
+        weights = parameters[at : at + sizes[layer] * sizes[layer + 1]]
         loss += problem.penalty / 2 * _dot(weights, weights)
         _add(gradient[at:], problem.penalty, weights)
-        if layer:
-            np.dot(error, _matrix(parameters, at, fed, nodes).T, _matrix(spare, np.int64(0), n_rows, fed))
-            signal = signals[start:]
-            for k in range(n_rows * fed):
-                errors[k] = spare[k] * (1 - signal[k] * signal[k])
+        at += len(weights) + sizes[layer + 1]
     for k in range(len(gradient)):
         gradient[k] /= n_rows
     return loss / n_rows
 
 
 @kernel
-def _output_loss(problem: Problem, outputs: np.ndarray, errors: np.ndarray) -> float:
+def _forward(problem: Problem, parameters: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+    """Fills `problem.signals`, and gives the last layer's."""
+    sizes, below, at = problem.sizes, inputs, np.int64(0)
+    for layer in range(len(sizes) - 1):
+        fed, nodes, signal = sizes[layer], sizes[layer + 1], problem.signals[layer]
+        above, of_layer = _matrix(signal, len(inputs), nodes), _matrix(parameters[at:], fed + 1, nodes)
+        np.dot(below, of_layer[:fed], above)
+        for row in range(len(inputs)):
+            for node in range(nodes):
+                above[row, node] += of_layer[fed, node]
+        if layer < len(sizes) - 2:
+            for k in range(above.size):
+                signal[k] = _tanh(signal[k])
+        below, at = above, at + of_layer.size
+    return below
+
+
+@kernel
+def _backward(problem: Problem, parameters: np.ndarray, inputs: np.ndarray, gradient: np.ndarray) -> None:
+    """Adds to the gradient by backpropagation, from the outputs' derivatives in `problem.errors`."""
+    sizes, errors, spare, at = problem.sizes, problem.errors[0], problem.errors[1], len(parameters)
+    for layer in range(len(sizes) - 2, -1, -1):
+        fed, nodes, signal = sizes[layer], sizes[layer + 1], problem.signals[layer - 1]
+        error, of_layer = _matrix(errors, len(inputs), nodes), _matrix(problem.of_block, fed + 1, nodes)
+        below, at = _matrix(signal, len(inputs), fed) if layer else inputs, at - of_layer.size
+        np.dot(below.T, error, of_layer[:fed])
+        for node in range(nodes):
+            total = 0.0
+            for row in range(len(inputs)):
+                total += error[row, node]
+            of_layer[fed, node] = total
+        _add(gradient[at:], 1.0, problem.of_block[: of_layer.size])
+        if layer:
+            np.dot(error, _matrix(parameters[at:], fed, nodes).T, _matrix(spare, len(inputs), fed))
+            for k in range(below.size):
+                errors[k] = spare[k] * (1 - signal[k] * signal[k])
+
+
+@kernel
+def _output_loss(outputs: np.ndarray, wanted: np.ndarray, of_classes: bool, errors: np.ndarray) -> float:
     """Half the squared error, or the log loss, summed over the rows. `errors` get its derivatives."""
-    wanted, (n_rows, nodes), loss = problem.wanted, outputs.shape, 0.0
+    (n_rows, nodes), loss = outputs.shape, 0.0
     for row in range(n_rows):
-        if not problem.of_classes:
+        if not of_classes:
             errors[row] = outputs[row, 0] - wanted[row, 0]
             loss += errors[row] * errors[row] / 2
             continue
@@ -180,8 +201,8 @@ def _tanh(x: float) -> float:
 
 
 @kernel
-def _matrix(flat: np.ndarray, start: int, n_rows: int, n_columns: int) -> np.ndarray:
-    return flat[start : start + n_rows * n_columns].reshape(n_rows, n_columns)
+def _matrix(flat: np.ndarray, n_rows: int, n_columns: int) -> np.ndarray:
+    return flat[: n_rows * n_columns].reshape(n_rows, n_columns)
 
 
 @kernel

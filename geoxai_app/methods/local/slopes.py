@@ -1,6 +1,7 @@
 """How steeply a predictor's effect rises with its value, place by place (Li 2024)."""
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from geoxai_app.methods.local.kernels import bisquare
 from geoxai_app.methods.neighbours import nearest
@@ -16,14 +17,15 @@ def local_slopes(coordinates: np.ndarray, values: np.ndarray, effects: np.ndarra
     points = unit_vectors(*places.T)
     count = min(int(np.clip(2 * np.sqrt(len(points)), FEWEST_NEIGHBOURS, MOST_NEIGHBOURS)), len(points))
     neighbours, chords = nearest(points, points, count)
-    kernel, slopes = bisquare(chords, chords[:, -1:] + 1e-12), np.full((len(points), values.shape[1]), np.nan)
+    weights, slopes = bisquare(chords, chords[:, -1:] + 1e-12), np.full((len(points), values.shape[1]), np.nan)
+    kernel = csr_array((weights.ravel(), neighbours.ravel(), np.arange(len(points) + 1) * count), (len(points),) * 2)
     for j in range(values.shape[1]):
         known = ~np.isnan(values[:, j])
         if not known.any() or not np.ptp(values[known, j]):
             continue
         x, y = values[known, j] - values[known, j].mean(), effects[known, j]
         sums = np.array([np.bincount(place_of_row[known], term, len(points)) for term in (x**0, x, y, x * x, x * y)])
-        nearby = (sums[:, neighbours] * kernel).sum(axis=2)
+        nearby = (kernel @ sums.T).T
         mean_x, mean_y, mean_xx, mean_xy = nearby[1:] / np.maximum(nearby[0], 1e-300)
         variance = mean_xx - mean_x**2
         varies = variance > ROUNDING * x.var()
