@@ -10,13 +10,12 @@ from numba import njit
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
+from geoxai_app.methods.kriging.systems import NOBODY, krige
 from geoxai_app.sphere import EARTH_KM, unit_vectors
 from geoxai_app.threads import chunks, map_threads
 
 EARLIER = 24  # places that each place is conditioned on, in the likelihood and the trend
 POINTS_PER_TASK = 4096
-SAME_PLACE_KM = 1e-6
-NOBODY = -1  # pads a list of neighbours
 
 
 def positions_of(coordinates: np.ndarray) -> np.ndarray:
@@ -46,7 +45,7 @@ class Covariance:
         weights, variances = np.zeros(neighbours.shape), np.empty(len(points))
         shared, nuggets = self.place_variance if is_new else 0.0, self.nuggets(sizes)
         map_threads(
-            lambda part: _krige(
+            lambda part: krige(
                 positions, nuggets, self.partial_sill, 3 / self.range_km, shared,
                 points[part], neighbours[part], weights[part], variances[part],
             ),
@@ -115,38 +114,3 @@ def solve_in_place(matrix: np.ndarray, vector: np.ndarray, size: int) -> None:
 @njit(inline="always")
 def distance(a: np.ndarray, i: int, b: np.ndarray, j: int) -> float:
     return np.sqrt((a[i, 0] - b[j, 0]) ** 2 + (a[i, 1] - b[j, 1]) ** 2 + (a[i, 2] - b[j, 2]) ** 2)
-
-
-@njit(nogil=True, cache=True, error_model="numpy")
-def _krige(
-    positions: np.ndarray,
-    nuggets: np.ndarray,
-    sill: float,
-    decay: float,
-    shared: float,
-    points: np.ndarray,
-    neighbours: np.ndarray,
-    weights: np.ndarray,
-    variances: np.ndarray,
-) -> None:
-    most = neighbours.shape[1]
-    among, toward, near = np.empty((most, most)), np.empty(most), np.empty((most, 3))
-    for point in range(len(points)):
-        size = 0
-        while size < most and neighbours[point, size] != NOBODY:
-            place = neighbours[point, size]
-            for axis in range(3):
-                near[size, axis] = positions[place, axis]
-            for other in range(size):
-                among[size, other] = sill * np.exp(-decay * distance(near, size, near, other))
-            among[size, size] = sill + nuggets[place]
-            km = distance(near, size, points, point)
-            toward[size] = sill * np.exp(-decay * km)
-            if size == 0 and km < SAME_PLACE_KM:
-                toward[size] += shared
-            weights[point, size] = toward[size]
-            size += 1
-        solve_in_place(among, weights[point], size)
-        variances[point] = sill
-        for k in range(size):
-            variances[point] -= weights[point, k] * toward[k]

@@ -8,7 +8,8 @@ from itertools import product
 import numpy as np
 from scipy.special import expit
 
-from geoxai_app.methods.kriging.covariance import SAME_PLACE_KM, Covariance
+from geoxai_app.methods.kriging.covariance import Covariance
+from geoxai_app.methods.kriging.systems import SAME_PLACE_KM
 
 MOST_PLACES = 2000  # in the likelihood, each with its neighbours among all places
 PENALTIES = np.geomspace(1e-3, 1e7, 101)  # times the residual variance; standardised terms make them comparable

@@ -16,11 +16,11 @@ from scipy.spatial import KDTree
 from geoxai_app.methods.kriging.covariance import (
     NOBODY,
     POINTS_PER_TASK,
-    SAME_PLACE_KM,
     distance,
     first_allowed,
     solve_in_place,
 )
+from geoxai_app.methods.kriging.systems import SAME_PLACE_KM
 from geoxai_app.sphere import EARTH_KM
 from geoxai_app.threads import chunks, map_threads
 
