@@ -15,7 +15,7 @@ from geoxai_app.models.base import Model
 from geoxai_app.models.data import Observations, Places
 from geoxai_app.steps import Context, Result, Stage
 from geoxai_app.steps.folds import RANDOM_FOLDS
-from geoxai_app.threads import OnProgress, portion
+from geoxai_app.threads import OnProgress, ignore
 
 SHARE = 0.1
 NEIGHBOURS = 100
@@ -54,19 +54,24 @@ def _predict_without_lowest(
 def _compute(model: Model, context: Context, on_progress: OnProgress) -> Pruning:
     sites, seed, trials = context.sites, context.study.seed, _trials(model, context)
     draws = max(1, RANDOM_DRAWS[context.effort] // len(trials))
-    points = np.zeros(len(sites))
-    # With every site, pruned, then each random draw.
-    predicted = np.empty((2 + draws, len(sites), *context.observations.perfect.shape[1:]))
-    for trial, (tuned, training, held) in enumerate(trials):
+
+    def prune(trial: int) -> tuple[np.ndarray, list[np.ndarray]]:
+        """What each training site earned; and predictions with every site, pruned, then after each random draw."""
+        tuned, training, held = trials[trial]
         whole, places = tuned.fit(training), Places.of(sites, held)
         neighbours = whole.neighbours(places, min(NEIGHBOURS, len(training)))
         assert neighbours
         earned = proximity(neighbours.positions, len(training))
-        points[training.rows] += earned
-        predicted[0, held] = whole.predict(places)
         rankings = [earned, *np.random.default_rng([seed, trial]).random((draws, len(training)))]
         work = partial(_predict_without_lowest, tuned, training, places, seed)
-        predicted[1:, held] = tuned.each(work, rankings, portion(on_progress, trial, len(trials)))
+        return earned, [whole.predict(places), *tuned.each(work, rankings, on_progress if len(trials) == 1 else ignore)]
+
+    points = np.zeros(len(sites))
+    predicted = np.empty((2 + draws, len(sites), *context.observations.perfect.shape[1:]))
+    outcomes = model.each(prune, range(len(trials)), on_progress)
+    for (_, training, held), (earned, of_trial) in zip(trials, outcomes, strict=True):
+        points[training.rows] += earned
+        predicted[:, held] = of_trial
     scored = np.unique(np.concatenate([held for *_, held in trials]))
     ranked = np.unique(np.concatenate([training.rows for _, training, _ in trials]))
     everything, pruned, *random = (context.task.scores(sites.observed[scored], row[scored]) for row in predicted)
