@@ -1,11 +1,13 @@
 """Choosing the network's penalty on rows that it was not fitted to."""
 
+from functools import partial
+
 import numpy as np
 
 from geoxai_app.methods.classes import perfect_prediction
 from geoxai_app.methods.network import fit_network
 from geoxai_app.methods.validation.folds import Split, group_folds, splits
-from geoxai_app.threads import OnProgress, ignore
+from geoxai_app.threads import OnProgress, ignore, map_threads
 
 PENALTIES = (100.0, 30.0, 10.0, 3.0, 1.0, 0.3, 0.1)
 ENOUGH_HELD_OUT = 250
@@ -30,11 +32,14 @@ def choose_penalty(
     """Weakens the penalty until the held-out error clearly rises, and returns the best one met."""
     errors: dict[float, float] = {}
     perfect = perfect_prediction(y, n_classes)
+
+    def squared_error(penalty: float, trial: Split) -> float:
+        fit, held = trial
+        network = fit_network(X[fit], y[fit], hidden=hidden, penalty=penalty, seed=seed, n_classes=n_classes)
+        return float(np.sum((perfect[held] - network.predict(X[held])) ** 2))
+
     for penalty in PENALTIES:
-        errors[penalty] = 0.0
-        for fit, held in trials:
-            network = fit_network(X[fit], y[fit], hidden=hidden, penalty=penalty, seed=seed, n_classes=n_classes)
-            errors[penalty] += float(np.sum((perfect[held] - network.predict(X[held])) ** 2))
+        errors[penalty] = sum(map_threads(partial(squared_error, penalty), trials))
         on_progress(len(errors) / (len(PENALTIES) + 1))
         if errors[penalty] > CLEARLY_WORSE * min(errors.values()):
             break
