@@ -51,11 +51,21 @@ def first_start():
             report("First-ever start to a clickable example", time.perf_counter() - start)
 
 
-def run():
-    """The peer is a notebook's way: scikit-learn and shap on the forest alone, scaled up from 20 sites."""
-    geoxai("run", "georgia")  # compiles the kernels
+def all_analyses(study, checkout):
+    """From an empty store. The bytecode is kept, as an installed package and the peer's libraries have theirs."""
+    with tempfile.TemporaryDirectory() as home:
+        return timed(lambda: geoxai("run", study, folder=checkout, GEOXAI_HOME=home, PYTHONDONTWRITEBYTECODE=""))[0]
+
+
+def run(other=None, *studies):
+    """The peer is a notebook's way: scikit-learn and shap on the forest alone, scaled up from 20 sites.
+
+    `run:FOLDER` also times all analyses in the checkout there. Further words name the studies.
+    """
+    for checkout in filter(None, (ROOT, other)):
+        all_analyses("georgia", checkout)  # compiles the kernels
     report("geoxai --help", timed(lambda: geoxai("--help"), 3)[0])
-    for study in STUDIES:
+    for study in studies or STUDIES:
         with tempfile.TemporaryDirectory() as home:
             ours, _ = timed(lambda study=study, home=home: geoxai("run", study, "--only", "click", GEOXAI_HOME=home))
             rest, _ = timed(lambda study=study, home=home: geoxai("run", study, GEOXAI_HOME=home))
@@ -63,6 +73,8 @@ def run():
         results.run(["sites"])
         report(f"Every site explained from an empty store, {study}", ours, "notebook", notebook(results.sites))
         report(f"The remaining analyses, {study}", rest)
+        if other:
+            report(f"All analyses, {study}", all_analyses(study, ROOT), other, all_analyses(study, other))
 
 
 def notebook(sites):
