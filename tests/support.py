@@ -106,26 +106,9 @@ def write_station_study(folder, table, **data):
     return write_study(folder, table, data=keys, predictors=["height", "wind"], skip=["pruning", "siting"])
 
 
-def ride_study(folder):
-    """The real rides, with the wards' population as predictors."""
-    sample = shared("samples/mobile_bengaluru")
-    layer = {
-        "name": "people",
-        "file": str(sample / "wards.geojson"),
-        "field": "POP_TOTAL",
-        "statistics": ["mean", "max"],
-    }
-    study = {
-        "title": "Rides",
-        "targets": [{"column": "pm25_max", "unit": "µg/m³"}],
-        "skip": ["cross_validation"],
-        "data": {"file": str(sample / "rides.csv"), "x": "lon", "y": "lat"},
-        "mobile": {"value": "pm25", "time": "time", "round": "round", "humidity": "rh"},
-        "buffers": {"radii": [100, 1000], "layers": [layer]},
-        "network": {"penalty": 1.0, "hidden": [3]},
-    }
-    (folder / "rides.toml").write_text(tomli_w.dumps(study), encoding="utf-8")
-    return folder / "rides.toml"
+def on_studies(*names):
+    """Runs a test on each of these fixtures, which it takes as `computed_study`."""
+    return pytest.mark.parametrize("computed_study", names, indirect=True)
 
 
 def until(condition, seconds=90):

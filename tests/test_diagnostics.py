@@ -54,6 +54,29 @@ def test_ozones_candidates_are_validation_stations_and_are_checked(ozone):
     assert siting["check"]["test"]["forest"]["random"]["draws"] == 3
 
 
+def test_pruning_and_siting_are_checked_on_the_test_split(town):
+    report = summary(town)
+    assert report["pruning"]["forest"]["before"] == report["scores"]["forest"]["test"]
+    unused = flags(town)["non_influential"]
+    assert town.sites.splits[unused["forest"] | unused["both"]].tolist() == ["train"] * 6
+
+
+def test_validation_sites_are_the_candidates_where_none_is_unmeasured(tmp_path):
+    table = synthetic_table(150).assign(split=["train", "validation", "test"] * 50)
+    table.loc[[1, 2], "a"] = 6
+    results = run(tmp_path, table, ["siting"], data={"split": "split"})
+    siting = summary(results)["siting"]
+    assert {results.sites.splits[results.row_of(site)] for site in siting["picks"]} == {"validation"}
+    assert siting["check"]["test"]["forest"]["random"]["draws"] == 3
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_stated_coverage_is_that_of_the_intervals_shown(town, model):
+    test, widths = town.sites.rows("test"), of(town, INTERVALS, model).half_width
+    covered = np.abs(of(town, HELD_OUT, model).errors[test]) <= widths[test]
+    assert summary(town)["intervals"][model]["coverage"] == np.mean(covered)
+
+
 def test_every_ozone_metric_can_be_the_target(ozone):
     assert len(ozone.study.targets) == 15
     for target in ozone.study.targets[1:]:
@@ -64,7 +87,8 @@ def test_every_ozone_metric_can_be_the_target(ozone):
 
 def test_intervals_cover_nine_in_ten_independent_sites(tmp_path):
     table = synthetic_table(6000).assign(split=["train"] * 2000 + ["test"] * 4000)
-    found = summary(run(tmp_path, table, ["intervals"], data={"split": "split"}))["intervals"]
+    steps = [f"{model}_intervals" for model in MODELS]
+    found = summary(run(tmp_path, table, steps, data={"split": "split"}))["intervals"]
     assert all(0.88 <= found[model]["coverage"] <= 0.92 for model in MODELS), found
 
 

@@ -8,6 +8,7 @@ import tomllib
 from dataclasses import replace
 from html import unescape
 
+import pandas as pd
 import pytest
 import tomli_w
 
@@ -15,7 +16,7 @@ from geoxai_app.service.catalogue import Catalogue, open_results
 from geoxai_app.service.runner import Runner
 from geoxai_app.settings import Settings
 from geoxai_app.web.factory import create_server
-from tests.support import shared, synthetic_table, write_study
+from tests.support import synthetic_table, write_study
 
 CSV = synthetic_table().to_csv(index=False).encode()
 CHOICES = {"title": "Mine", "target": "y", "x": "lon", "y": "lat", "predictor": ["a", "b"], "run": ""}
@@ -147,9 +148,14 @@ def edit_by_hand(path, **keys):
     path.write_text("# My note\n" + tomli_w.dumps(tomllib.loads(path.read_text()) | keys))
 
 
-@pytest.mark.parametrize(("file", "sheet"), [("two_sheets", "2020"), ("codebook_first", "Data")])
-def test_another_sheet_gets_guesses_and_keeps_the_next_choices(client, file, sheet):
-    upload(client, "mine.xlsx", shared(f"cases/{file}.xlsx").read_bytes())
+@pytest.mark.parametrize("first", ["2019", "Codebook"])
+def test_another_sheet_gets_guesses_and_keeps_the_next_choices(client, first):
+    table, sheet = synthetic_table(60).rename(columns={"a": "elev", "b": "om", "y": "zinc"}), "2020"
+    codebook = pd.DataFrame({"variable": table.columns, "meaning": "Synthetic", "unit": "m"})
+    with pd.ExcelWriter(workbook := io.BytesIO()) as writer:
+        (codebook if first == "Codebook" else table[:30]).to_excel(writer, sheet_name=first, index=False)
+        table.to_excel(writer, sheet_name=sheet, index=False)
+    upload(client, "mine.xlsx", workbook.getvalue())
     form = Form(client).send(sheet=sheet)
     assert 'class="problem" role' not in form.text and (form.fields["x"], form.fields["id"]) == ("lon", "id")
     form.send(target="om").untick("elev")

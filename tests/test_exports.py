@@ -25,7 +25,7 @@ from geoxai_app.web.html_report import report_html
 from geoxai_app.web.site_views import map_overlay
 from geoxai_app.web.templating import templated_app
 from geoxai_app.web.view import View
-from tests.support import of, synthetic_table, write_study
+from tests.support import of, on_studies, synthetic_table, write_study
 
 
 def export(study, path, *options):
@@ -109,23 +109,31 @@ def test_a_charts_numbers_are_its_results(georgia):
     ]
 
 
-def test_every_colouring_is_a_figure_with_its_legend_and_credit(income):
-    for colour in layers_of(income):
-        figure = MapFigure.of(income, colour, "")
+@pytest.mark.parametrize(
+    ("computed_study", "credit"),
+    [("districts", "Synthetic boundaries"), ("income", "EuroGeographics")],
+    indirect=["computed_study"],
+)
+def test_every_colouring_is_a_figure_with_its_legend_and_credit(computed_study, credit):
+    for colour in layers_of(computed_study):
+        figure = MapFigure.of(computed_study, colour, "")
         words = (
             " ".join(ElementTree.fromstring(f"<g>{figure.drawing(680, [5, 45, 15, 55]).markup}</g>").itertext())
             if ":" not in colour
             else None
         )
-        assert words is None or (figure.colouring.title in words and "EuroGeographics" in words)
-        assert len(figure.table()) == 271
+        assert words is None or (figure.colouring.title in words and credit in words)
+        assert len(figure.table()) == len(computed_study.sites)
 
 
-def test_the_links_table_keeps_the_correlations_sign(italy):
-    row = int(np.argmin(italy[SIMILARITY].correlation.min(axis=1)))
-    table = MapFigure.of(italy, "observed", "", overlay=Overlay(row, links=links_of(italy, row))).table()
+@on_studies("districts", "italy")
+def test_the_links_table_keeps_the_correlations_sign(computed_study):
+    row = int(np.argmin(computed_study[SIMILARITY].correlation.min(axis=1)))
+    table = MapFigure.of(
+        computed_study, "observed", "", overlay=Overlay(row, links=links_of(computed_study, row))
+    ).table()
     links = table["correlation of link"].dropna()
-    assert links.min() < 0 and links.tolist() == italy[SIMILARITY].correlation[row, links.index].tolist()
+    assert links.min() < 0 and links.tolist() == computed_study[SIMILARITY].correlation[row, links.index].tolist()
 
 
 def test_the_report_shows_the_pages_bandwidth_and_what_if(georgia):

@@ -18,7 +18,7 @@ from geoxai_app.figures.waterfall import waterfall, waterfall_bars
 from geoxai_app.service.search import search
 from geoxai_app.service.subject import subject_at
 from geoxai_app.service.summary import summary
-from tests.support import explained, of
+from tests.support import explained, of, on_studies
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -36,13 +36,16 @@ def test_the_waterfall_runs_from_base_value_to_prediction(built_in, model, choic
         assert len(bars.x) <= 10
 
 
-def test_the_rest_is_grouped_and_a_group_opens_into_its_own_predictors(italy):
-    explanation = explained(italy, 7, "network")
-    _, closed = waterfall_bars(italy, explanation)
+@on_studies("districts", "italy")
+def test_the_rest_is_grouped_and_a_group_opens_into_its_own_predictors(computed_study):
+    explanation = explained(computed_study, 7, "network")
+    _, closed = waterfall_bars(computed_study, explanation)
     group = next(bar for bar in closed if bar.opens.startswith("group:"))
-    _, opened = waterfall_bars(italy, explanation, group.opens)
+    _, opened = waterfall_bars(computed_study, explanation, group.opens)
     members = [bar for bar in opened if bar not in closed]
-    assert {p.group for p in italy.study.predictors if p.column in [bar.column for bar in members]} == {group.label}
+    assert {p.group for p in computed_study.study.predictors if p.column in [bar.column for bar in members]} == {
+        group.label
+    }
     assert sum(bar.size for bar in members) == pytest.approx(group.size)
 
 
@@ -79,13 +82,13 @@ def test_driver_charts_are_valid_and_plot_the_sites_they_name(built_in):
 
 
 @pytest.mark.parametrize("show_weights", [False, True])
-def test_the_diagram_draws_the_strongest_lines_and_each_leads_to_the_output(ozone, show_weights):
-    network = of(ozone, FIT, "network").network
-    diagram = ElementTree.fromstring(network_diagram(ozone, subject_at(ozone, 3), show_weights))
+def test_the_diagram_draws_the_strongest_lines_and_each_leads_to_the_output(georgia, show_weights):
+    network = of(georgia, FIT, "network").network
+    diagram = ElementTree.fromstring(network_diagram(georgia, subject_at(georgia, 3), show_weights))
     lines = {(line.get("data-from"), line.get("data-to")): line.get("data-tip") for line in diagram.iter(f"{SVG}path")}
     assert len(lines) == 60
     assert {target for _, target in lines} <= {source for source, _ in lines} | {"3.0"}
-    activations = [np.ones_like(a) if show_weights else a for a in network.activations(ozone.sites.X[[3]])]
+    activations = [np.ones_like(a) if show_weights else a for a in network.activations(georgia.sites.X[[3]])]
     values = [a[0][:, None] * weights for a, weights in zip(activations, network.weights, strict=False)]
     for (source, target), tip in lines.items():
         (layer, a), (_, b) = map(int, source.split(".")), map(int, target.split("."))
@@ -124,7 +127,14 @@ def test_numbers(value, text):
     assert number(value) == text
 
 
-def test_search_ignores_case_and_accents_and_puts_an_exact_id_first(ozone):
+def test_search_ignores_case_and_accents_and_puts_an_exact_id_first(town):
+    sites = town.sites
+    assert sites.ids[search(sites, "REUNION")].tolist() == ["s99"]
+    assert sites.ids[search(sites, "s7")[0]] == sites.ids[search(sites, "street s7")[0]] == "s7"
+    assert len(search(sites, "[")) == 0
+
+
+def test_search_finds_stations_by_country_and_number(ozone):
     sites = ozone.sites
     assert set(sites.names[search(sites, "REUNION")]) == {"Réunion"}
     assert sites.ids[search(sites, "6952")[0]] == sites.ids[search(sites, "spain 6952")[0]] == "6952"

@@ -13,6 +13,7 @@ from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.summary import site_report
 from geoxai_app.study.guessing import Profile
 from tests.support import shared, synthetic_table
+from tests.synthetic_studies import GEORGIA, zipped_counties
 from tests.test_cli import geoxai
 
 
@@ -61,21 +62,28 @@ def test_new_keeps_an_existing_file_and_names_a_mistake(tmp_path):
     assert (tmp_path / "mine.toml").read_text() == "# mine" and not (tmp_path / "new.toml").exists()
 
 
+def guessed_shape(folder, file, options):
+    path = folder / f"{file.stem}.toml"
+    assert geoxai("new", file, *options.split(), "-o", path).exit_code == 0
+    (results := open_results(path)).run(["sites"])
+    return results.sites.predictors.shape
+
+
 @pytest.mark.parametrize(
     ("file", "options", "sites", "predictors"),
     [
         ("california_housing/housing.csv", "--target median_house_value", 20640, 7),
-        ("georgia/GData_utm.csv", "--target PctBach", 159, 6),
-        ("georgia/G_utm.zip", "--target PctBach --crs EPSG:26916", 159, 8),
         ("meuse/meuse.xlsx", "--target zinc --log --crs EPSG:28992 --predict-sheet grid", 155 + 3103, 3),
         ("mobile_bengaluru/wards.geojson", "--target POP_TOTAL", 46, 1),
     ],
 )
 def test_the_sample_files(tmp_path, file, options, sites, predictors):
-    assert geoxai("new", shared(f"samples/{file}"), *options.split(), "-o", tmp_path / "sample.toml").exit_code == 0
-    results = open_results(tmp_path / "sample.toml")
-    results.run(["sites"])
-    assert results.sites.predictors.shape == (sites, predictors)
+    assert guessed_shape(tmp_path, shared(f"samples/{file}"), options) == (sites, predictors)
+
+
+def test_georgia_as_a_table_and_as_a_zipped_shapefile(tmp_path):
+    assert guessed_shape(tmp_path, GEORGIA / "GData_utm.csv", "--target PctBach") == (159, 6)
+    assert guessed_shape(tmp_path, zipped_counties(tmp_path), "--target PctBach --crs EPSG:26916") == (159, 8)
 
 
 @pytest.mark.parametrize(

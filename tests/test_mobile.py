@@ -9,7 +9,8 @@ from geoxai_app.inputs.mobile.readings import strays
 from geoxai_app.inputs.mobile.route import humidity_factor, route_of
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.summary import summary
-from tests.support import ride_study, shared
+from tests.support import shared
+from tests.synthetic_studies import ride_study
 
 SETTINGS = {"value": "pm", "time": "time", "round": "round", "humidity": "rh"}
 
@@ -102,8 +103,37 @@ def test_an_unreadable_time_is_named():
         route(log)
 
 
+def real_ride_study(folder):
+    """The real rides, with the wards' population as predictors."""
+    sample = shared("samples/mobile_bengaluru")
+    layer = {
+        "name": "people",
+        "file": str(sample / "wards.geojson"),
+        "field": "POP_TOTAL",
+        "statistics": ["mean", "max"],
+    }
+    study = {
+        "title": "Rides",
+        "targets": [{"column": "pm25_max", "unit": "µg/m³"}],
+        "skip": ["cross_validation"],
+        "data": {"file": str(sample / "rides.csv"), "x": "lon", "y": "lat"},
+        "mobile": {"value": "pm25", "time": "time", "round": "round", "humidity": "rh"},
+        "buffers": {"radii": [100, 1000], "layers": [layer]},
+        "network": {"penalty": 1.0, "hidden": [3]},
+    }
+    (folder / "rides.toml").write_text(tomli_w.dumps(study), encoding="utf-8")
+    return folder / "rides.toml"
+
+
+def test_a_log_becomes_sites_along_its_route(tmp_path):
+    (results := open_results(ride_study(tmp_path))).run(["sites"])
+    assert [(r["readings"], r["humidity"]) for r in summary(results)["rounds"]] == [(600, "typical"), (600, "measured")]
+    assert len(results.sites) == 3000 / 50
+    assert abs(np.corrcoef(results.sites.observed, results.sites.table["lon"])[0, 1]) > 0.95
+
+
 def test_the_real_rides_become_a_study(tmp_path):
-    results = open_results(ride_study(tmp_path))
+    results = open_results(real_ride_study(tmp_path))
     results.run(["forest"])
     rounds = summary(results)["rounds"]
     assert [(r["round"], r["humidity"]) for r in rounds] == [("2019-09-16", "typical"), ("2019-09-25", "measured")]

@@ -17,7 +17,7 @@ from geoxai_app.service.estimate import Estimate, time_left
 from geoxai_app.service.summary import site_report, summary
 from geoxai_app.steps.sites import SITES
 from geoxai_app.study.holdout import stratified_test
-from tests.support import of, shared, synthetic_table, write_study
+from tests.support import of, on_studies, shared, synthetic_table, write_study
 
 SELECTED = ("rfe", "rfecv", "rfecv_parsimonious", "sobol", "sobol_forced")
 
@@ -63,10 +63,11 @@ def test_the_baseline_over_repeated_splits(berlin):
 
 
 @pytest.mark.parametrize("model", SELECTED)
-def test_each_selected_model_explains_every_kind_of_site(berlin, model):
-    kept = summary(berlin)["selection"][model]
+@on_studies("town", "berlin")
+def test_each_selected_model_explains_every_kind_of_site(computed_study, model):
+    kept = summary(computed_study)["selection"][model]
     for split in ("train", "test", "reference", "unmeasured"):
-        found = site_report(berlin, berlin.sites.ids[berlin.sites.rows(split)[0]], model)
+        found = site_report(computed_study, computed_study.sites.ids[computed_study.sites.rows(split)[0]], model)
         assert found["base_value"] + sum(found["contributions"].values()) == pytest.approx(found["predicted"])
         assert sum(mate["weight"] * mate["observed"] for mate in found["influential"]) == pytest.approx(
             found["predicted"]
@@ -79,6 +80,12 @@ def test_the_forced_extras_are_the_street_types(berlin):
     kept = summary(berlin)["selection"]
     streets = {name for name in berlin.sites.predictors if name.startswith("street")}
     assert set(kept["sobol_forced"]) == set(kept["sobol"]) | streets and "DTV_max_100" in kept["sobol"]
+
+
+def test_forced_predictors_join_those_that_sobol_keeps(town):
+    kept = summary(town)["selection"]
+    assert "traffic_max_100" in kept["sobol"]
+    assert set(kept["sobol_forced"]) == {*kept["sobol"], "street_cat_max_100", "street_cat_max_300"}
 
 
 def small_study(folder, table=None, **keys):
@@ -146,9 +153,10 @@ def test_the_forest_beats_the_linear_model(italy):
         assert setup["forest"]["r"] > setup["linear"]["r"] and setup["forest"]["mae"] < setup["linear"]["mae"]
 
 
-def test_cross_validated_explanations_add_up_and_never_use_the_site(italy):
-    for site in italy.sites.ids:
-        found = site_report(italy, site, "repeated")
+@on_studies("districts", "italy")
+def test_cross_validated_explanations_add_up_and_never_use_the_site(computed_study):
+    for site in computed_study.sites.ids:
+        found = site_report(computed_study, site, "repeated")
         assert found["base_value"] + sum(found["contributions"].values()) == pytest.approx(found["predicted"], abs=1e-9)
         assert sum(m["weight"] * m["observed"] for m in found["influential"]) == pytest.approx(
             found["predicted"], abs=1e-9
@@ -156,10 +164,11 @@ def test_cross_validated_explanations_add_up_and_never_use_the_site(italy):
         assert site not in [mate["site"] for mate in found["influential"]] and max(found["spread"].values()) > 0
 
 
-def test_regrown_forests_give_the_stored_explanation(italy):
-    row = int(np.argmax(italy.sites.gaps))
-    fitted, place = of(italy, FIT, "repeated"), Places.of(italy.sites, [row])
-    regrown, stored = fitted.regrown_answers(place), italy[REPEATS].averaged
+@on_studies("districts", "italy")
+def test_regrown_forests_give_the_stored_explanation(computed_study):
+    row = int(np.argmax(computed_study.sites.gaps))
+    fitted, place = of(computed_study, FIT, "repeated"), Places.of(computed_study.sites, [row])
+    regrown, stored = fitted.regrown_answers(place), computed_study[REPEATS].averaged
     for name in ("predicted", "base", "values", "spread"):
         np.testing.assert_allclose(getattr(regrown, name)[0], getattr(stored, name)[row], atol=1e-12)
     np.testing.assert_allclose(regrown.weights, stored.weights[stored.starts[row] : stored.starts[row + 1]], atol=1e-12)

@@ -67,14 +67,18 @@ def test_the_missed_station_leans_on_more_stations(ozone):
     assert 45 < spain < 85 < greece < 140
 
 
-def test_only_the_network_admits_to_having_seen_a_training_site(ozone):
-    training, test = ozone.sites.training[0], ozone.sites.rows("test")[0]
-    held_out = [explained(ozone, row, model).held_out for row in (training, test) for model in ("forest", "network")]
+def test_only_the_network_admits_to_having_seen_a_training_site(town):
+    training, test = town.sites.training[0], town.sites.rows("test")[0]
+    held_out = [explained(town, row, model).held_out for row in (training, test) for model in ("forest", "network")]
     assert held_out == [True, False, True, True]
 
 
 def test_every_published_figure_has_a_computed_one(built_in):
     assert None not in computed_figures(built_in)
+
+
+def test_a_published_figure_is_looked_up_in_the_summary(town):
+    assert list(computed_figures(town)) == [summary(town)["scores"]["forest"]["test"]["r2"]]
 
 
 def test_sources_are_those_of_the_manifest():

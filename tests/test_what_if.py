@@ -14,13 +14,13 @@ from tests.support import explained, of, synthetic_table, write_study
 
 
 @pytest.mark.parametrize("model", ["forest", "network"])
-def test_a_test_site_given_anothers_values_is_explained_as_that_one(ozone, model):
-    one, other = ozone.row_of("8756"), ozone.row_of("6952")
-    changed = subject_at(ozone, one, ozone.sites.predictors.iloc[other].to_dict())
-    found, expected = explained(ozone, changed, model), explained(ozone, other, model)
+def test_a_test_site_given_anothers_values_is_explained_as_that_one(town, model):
+    one, other = town.sites.rows("test")[:2]
+    changed = subject_at(town, one, town.sites.predictors.iloc[other].to_dict())
+    found, expected = explained(town, changed, model), explained(town, other, model)
     assert found.predicted == pytest.approx(expected.predicted)
     np.testing.assert_allclose(found.contributions, expected.contributions, atol=1e-4)
-    assert trust_in(ozone, found).dissimilarity == pytest.approx(trust_in(ozone, expected).dissimilarity)
+    assert trust_in(town, found).dissimilarity == pytest.approx(trust_in(town, expected).dissimilarity)
     assert model == "network" or found.influence.rows.tolist() == expected.influence.rows.tolist()
 
 
@@ -37,11 +37,15 @@ def test_every_model_follows_a_change_and_still_adds_up(georgia):
 
 @pytest.mark.parametrize(
     ("changes", "message"),
-    [({"x": 1}, "no predictor"), ({"alt": "high"}, "not a number"), ({"climatic_zone": "x"}, "no level")],
+    [
+        ({"x": 1}, "no predictor"),
+        ({"green_mean_100": "high"}, "not a number"),
+        ({"street_cat_max_100": "x"}, "no level"),
+    ],
 )
-def test_a_bad_change_is_named(ozone, changes, message):
+def test_a_bad_change_is_named(town, changes, message):
     with pytest.raises(GeoXAIError, match=message):
-        subject_at(ozone, 0, changes)
+        subject_at(town, 0, changes)
 
 
 def test_a_large_study_samples_and_explains_the_rest_exactly_on_request(tmp_path, monkeypatch):

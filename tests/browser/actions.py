@@ -31,6 +31,12 @@ def position(page, site):
     return point["x"], point["y"]
 
 
+def at_rest(page):
+    """Waits for the end of a pan or zoom."""
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    expect(page.locator(".leaflet-zoom-anim, .leaflet-pan-anim")).to_have_count(0)
+
+
 def click_site(page, site):
     page.mouse.click(*position(page, site))
     shows(page, site)

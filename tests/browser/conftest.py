@@ -4,20 +4,38 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
-from tests.support import serving, unavailable
+from geoxai_app.study.loading import built_in_studies
+from tests.support import file_host, serving, unavailable
+
+# Intercepting requests would do as well, but it switches the cache off.
+ONLY_LOOPBACK = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="package")
-def browser():
+def profile(tmp_path_factory):
+    """All pages share a cache and a process, as compiling the scripts anew would take most of a test's time."""
     with sync_playwright() as playwright:
         try:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            profile = playwright.chromium.launch_persistent_context(
+                tmp_path_factory.mktemp("profile"),
+                executable_path=shutil.which("chromium"),
+                viewport={"width": 1440, "height": 900},
+                args=["--process-per-site", *ONLY_LOOPBACK],
+            )
         except Error as error:
             unavailable(f"Chromium did not start: {error.message.splitlines()[0]}")
-        yield browser
-        browser.close()
+        with file_host(lambda _: b"") as (host, _):
+            profile.pages[0].goto(host)  # this tab keeps the process alive
+        yield profile
+        profile.close()
+
+
+@pytest.fixture(scope="package")
+def browser(profile):
+    """For a second visitor, who shares nothing with `page`."""
+    return profile.browser
 
 
 @pytest.fixture(scope="package")
@@ -27,9 +45,34 @@ def address(environment):
 
 
 @pytest.fixture(scope="package")
-def quick_address(environment):
-    with serving("--effort", "quick") as address:
+def quick_address(environment, synthetic_files):
+    with serving("--effort", "quick", *built_in_studies(), *synthetic_files.values()) as address:
         yield address
+
+
+@pytest.fixture(scope="package")
+def library_server(environment, tmp_path_factory):
+    home = tmp_path_factory.mktemp("library")
+    with serving("--effort", "quick", GEOXAI_HOME=home) as address:
+        yield address, home
+
+
+@pytest.fixture
+def library(library_server, page, monkeypatch):
+    """The address of a server with no saved studies, whose jobs wait for no other test's. The test shares its store."""
+    address, home = library_server
+    monkeypatch.setenv("GEOXAI_HOME", str(home))
+    monkeypatch.setenv("GEOXAI_EFFORT", "quick")
+    yield address
+    page.close()
+    for folder in list(home.glob("studies/*")):
+        assert page.request.post(f"{address}/edit/{folder.name}/delete").ok
+
+
+@pytest.fixture
+def study_folder(library, library_server):
+    """Where a study named `synthetic` is served by `library`."""
+    return library_server[1] / "studies" / "synthetic"
 
 
 @pytest.fixture
@@ -47,16 +90,33 @@ def expected_errors():
 
 
 @pytest.fixture
-def page(browser, expected_errors):
-    """A page that fails its test on any console error, and on any request that leaves loopback."""
-    page, faults = browser.new_page(viewport={"width": 1440, "height": 900}), []
+def page(profile, expected_errors):
+    """A page that fails its test on any console error, and on any request that would leave loopback."""
+    page, faults, origins = profile.new_page(), [], set()
+
+    def watch(request):
+        url = urlsplit(request.url)
+        if url.hostname == "127.0.0.1":
+            origins.add(f"{url.scheme}://{url.netloc}")
+        elif url.scheme.startswith("http"):
+            faults.append(request.url)
+
     page.set_default_timeout(60_000)
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(str(error)))
-    page.route(
-        lambda url: urlsplit(url).scheme.startswith("http") and urlsplit(url).hostname != "127.0.0.1",
-        lambda route: (faults.append(route.request.url), route.abort()),
-    )
+    page.on("request", watch)
     yield page
-    page.close()
+    forget_visits(profile, origins)
     assert [fault for fault in faults if not any(text in fault for text in expected_errors)] == []
+
+
+def forget_visits(profile, origins):
+    keeper, *others = profile.pages
+    for page in others:
+        page.close()
+    profile.clear_cookies()
+    profile.clear_permissions()
+    session = profile.new_cdp_session(keeper)
+    for origin in origins:
+        session.send("Storage.clearDataForOrigin", {"origin": origin, "storageTypes": "local_storage"})
+    session.detach()

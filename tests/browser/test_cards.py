@@ -22,8 +22,8 @@ def test_the_figures_stay_as_they_were_left_from_site_to_site(page, address, geo
     expect(figures).to_have_count(0)
 
 
-def test_a_group_of_predictors_opens_on_a_click(page, quick_address, italy):
-    visit(page, f"{quick_address}/study/italy?site=MN&model=network")
+def test_a_group_of_predictors_opens_on_a_click(page, quick_address, districts):
+    visit(page, f"{quick_address}/study/districts?site=D07&model=network")
     page.wait_for_load_state("networkidle")
     labels = page.locator("#waterfall .ytick")
     group = labels.filter(has_text=re.compile("▸.*more")).first

@@ -7,7 +7,7 @@ from geoxai_app.analyses.cross_validation import HELD_OUT
 from geoxai_app.service.summary import summary
 from geoxai_app.web.tabs.diagnostics import DIAGNOSTICS
 from tests.browser.actions import click_point, click_site, position, query, shows, visit
-from tests.support import of, serving, synthetic_table, write_study
+from tests.support import of, synthetic_table, write_study
 
 
 def drag(page, *corners):
@@ -89,19 +89,15 @@ def test_two_sites_side_by_side(page, address, georgia):
     expect(page.locator("#two-sites h3")).to_contain_text(["County 13001", "County 13121"])
 
 
-def test_another_target_is_computed_on_demand(page, tmp_path, empty_home):
+def test_another_target_is_computed_on_demand(page, library, study_folder):
     table = synthetic_table(60).assign(other=lambda table: 1000 + 100 * table.b)
     table.loc[7, "other"] = None
-    path = write_study(tmp_path, table, targets=["y", {"column": "other", "label": "Second", "unit": "mm"}])
-    with serving(path) as address:
-        visit(page, f"{address}/study/synthetic?site=0007")
-        page.locator("#targets summary").click()
-        page.get_by_role("button", name="Second").click()
-        expect(page.locator(".verdict.forest")).to_contain_text(
-            re.compile("mm.*applicability.*nothing was measured", re.S)
-        )
-        expect(page.locator("#legend")).to_contain_text("Second (mm)")
-        assert query(page)["target"] == "other"
-        page.go_back()
-        expect(page.locator(".site")).to_contain_text("y, observed")
-        page.close()
+    write_study(study_folder, table, targets=["y", {"column": "other", "label": "Second", "unit": "mm"}])
+    visit(page, f"{library}/study/synthetic?site=0007")
+    page.locator("#targets summary").click()
+    page.get_by_role("button", name="Second").click()
+    expect(page.locator(".verdict.forest")).to_contain_text(re.compile("mm.*applicability.*nothing was measured", re.S))
+    expect(page.locator("#legend")).to_contain_text("Second (mm)")
+    assert query(page)["target"] == "other"
+    page.go_back()
+    expect(page.locator(".site")).to_contain_text("y, observed")

@@ -1,10 +1,14 @@
-"""Every tab of the studies that between them show every section."""
+"""Every tab of every study: no text is cut off or runs into other text, and each chart can be saved."""
+
+from pathlib import Path
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 from tests.browser.actions import open_tab, visit
 
+TEXT_FAULTS = (Path(__file__).parent / "text_faults.js").read_text("utf-8")
+LONGEST_LABELS = [("berlin", 1280), ("italy", 390)]
 # Each chart of the open tab as its CSV and its SVG: their statuses, the CSV's lines, and whether a label is cut.
 SAVED = """() => Promise.all([...document.querySelectorAll(".pane:not([hidden]) .js-plotly-plot")].map(async (chart) => {
     const section = chart.closest("section.card[id]");
@@ -16,11 +20,36 @@ SAVED = """() => Promise.all([...document.querySelectorAll(".pane:not([hidden]) 
 
 
 def serious_violations(page):
-    found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
-    return [(v["id"], v["nodes"][0]["html"][:200]) for v in found if v["impact"] in ("serious", "critical")]
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    violations = page.evaluate("async () => (await axe.run({ resultTypes: ['violations'] })).violations")
+    return [(v["id"], v["nodes"][0]["html"][:200]) for v in violations if v["impact"] in ("serious", "critical")]
 
 
-@pytest.mark.parametrize(("study", "width"), [("berlin", 1440), ("italy", 390)])
+def test_the_check_finds_text_that_is_cut_off_or_overlaps(page):
+    page.set_content(
+        """<div id="a" style="width: 30px; overflow: hidden; white-space: nowrap">far too long</div>
+        <div id="b"><p>under</p><p style="margin-top: -2.2em">over</p><p>clear</p></div>"""
+    )
+    assert page.evaluate(TEXT_FAULTS) == ["Cut off: “far too long” in #a", "“under” in #b runs into “over” in #b"]
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_every_tab_is_legible_and_fits(page, study_address, built_in, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    visit(page, study_address)
+    page.locator(".verdict summary").first.click()
+    faults = {}
+    for tab in page.locator("nav button").all():
+        open_tab(page, tab)
+        faults[tab.inner_text()] = page.evaluate(TEXT_FAULTS)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        if (built_in.name, width) in LONGEST_LABELS:
+            assert all(saved == [200, 200, True, False] for saved in page.evaluate(SAVED))
+    assert not any(faults.values()), "\n".join(f"{tab}: {fault}" for tab in faults for fault in faults[tab])
+
+
+@pytest.mark.parametrize(("study", "width"), [("town", 1440), ("districts", 390)])
 def test_each_tab_is_accessible_fits_and_gives_its_numbers(page, quick_address, request, study, width):
     request.getfixturevalue(study)
     page.set_viewport_size({"width": width, "height": 900})

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.store import results_folder
 from tests.browser.actions import click_site, position, shows, visit
-from tests.support import file_host, serving, synthetic_table, write_study
+from tests.support import computed, file_host, serving, synthetic_table, write_study
 from tests.test_downloads import CONTENT, remote_study
 
 PIXEL = b64decode("R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==")
@@ -55,6 +55,7 @@ def test_users_text_stays_text_across_the_180th_meridian(page, tmp_path):
     table["id"] = "'\"<" + table["id"]
     labelled = [{"column": "a", "label": text[:15], "unit": "<i>"}, "kind"]
     path = write_study(tmp_path, table, title=text, predictors=labelled, data={"name": "name"})
+    computed(path)
     with (
         file_host(lambda _: PIXEL) as (host, requests),
         serving(path, GEOXAI_TILES_URL=host + "/{z}/{x}/{y}") as address,

@@ -7,15 +7,16 @@ from tests.browser.actions import click_site, query, visit
 from tests.support import of
 
 
-def test_a_click_explains_a_regions_own_forest_and_the_slider_regrows_it(page, address, income):
-    formats, row = Formats(income), income.row_of("ES42")
-    visit(page, f"{address}/study/income")
-    expect(page.locator(".leaflet-control-attribution")).to_contain_text("© EuroGeographics")
+def test_a_click_explains_a_countys_own_forest_and_the_slider_regrows_it(page, address, georgia):
+    formats, row = Formats(georgia), georgia.row_of("13121")
+    visit(page, f"{address}/study/georgia")
+    bandwidth = of(georgia, FIT, "grf_weighted").bandwidth
+    wider = bandwidth + 5
     page.get_by_role("button", name="Local models").click()
-    click_site(page, "ES42")
-    predicted = [formats.quantity(income.predicted(income.model(model))[row]) for model in ("grf_weighted", "forest")]
+    click_site(page, "13121")
+    predicted = [formats.quantity(georgia.predicted(georgia.model(model))[row]) for model in ("grf_weighted", "forest")]
     expect(page.locator("#local-site h3")).to_have_text(
-        [f"GRF-W, 20 regions: {predicted[0]}", f"Global forest: {predicted[1]}"]
+        [f"GRF-W, {bandwidth} counties: {predicted[0]}", f"Global forest: {predicted[1]}"]
     )
     expect(page.locator("#local-site .ytick").nth(1)).to_contain_text("Location")
     expect(page.locator("#leaf-legend")).to_contain_text("Half the weight")
@@ -25,14 +26,14 @@ def test_a_click_explains_a_regions_own_forest_and_the_slider_regrows_it(page, a
         slider.press("ArrowRight")
     regrown = formats.quantity(
         explain_site(
-            income, row, income.model("grf_weighted"), of(income, FIT, "grf_weighted").adjusted(25, None)
+            georgia, row, georgia.model("grf_weighted"), of(georgia, FIT, "grf_weighted").adjusted(wider, None)
         ).predicted
     )
-    expect(page.locator("#local-site h3").first).to_have_text(f"GRF-W, 25 regions: {regrown}")
-    assert query(page)["bandwidth"] == "25"
+    expect(page.locator("#local-site h3").first).to_have_text(f"GRF-W, {wider} counties: {regrown}")
+    assert query(page)["bandwidth"] == str(wider)
     visit(page, page.url)
-    expect(slider).to_have_attribute("aria-valuenow", "25")
-    for key, value in (("End", "271"), ("Home", slider.get_attribute("aria-valuemin"))):
+    expect(slider).to_have_attribute("aria-valuenow", str(wider))
+    for key, value in (("End", "159"), ("Home", slider.get_attribute("aria-valuemin"))):
         slider.press(key)
         expect(page.get_by_role("group", name="Bandwidth").get_by_text(value, exact=True)).to_be_in_viewport(ratio=1)
     page.get_by_role("button", name="Explain").click()
@@ -41,6 +42,7 @@ def test_a_click_explains_a_regions_own_forest_and_the_slider_regrows_it(page, a
 
 def test_the_tab_compares_models_and_maps_them(page, address, income):
     visit(page, f"{address}/study/income?tab=local&bandwidth=9999&share=x")
+    expect(page.locator(".leaflet-control-attribution")).to_contain_text("© EuroGeographics")
     expect(page.locator("#local-site")).to_contain_text("271 regions")
     expect(page.locator("#local-scores tbody tr").last).to_contain_text("(0.82)")
     expect(page.locator("#bandwidths .js-plotly-plot")).to_have_count(2)

@@ -3,6 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from geoxai_app.analyses.cases import TOLERANCE
 from geoxai_app.analyses.cross_validation import HELD_OUT
 from geoxai_app.figures.drivers import charted_models
 from geoxai_app.figures.formats import Formats
@@ -10,7 +11,7 @@ from geoxai_app.figures.leaf_map import leaf_map
 from geoxai_app.figures.waterfall import total
 from geoxai_app.service.explanation import case_of
 from geoxai_app.service.summary import summary
-from tests.browser.actions import choose, click_point, click_site, position, query, shows, visit
+from tests.browser.actions import at_rest, choose, click_point, click_site, position, query, shows, visit
 from tests.support import explained, of
 
 
@@ -19,7 +20,7 @@ def test_a_click_shows_four_things_at_once(page, study_address, built_in):
     row = sites.table["lat"][sites.splits != "unmeasured"].idxmax() if built_in.name != "georgia" else 40
     visit(page, f"{study_address}?model=forest")
     page.get_by_role("button", name="Fit to all").click()
-    page.wait_for_timeout(600)
+    at_rest(page)
     click_site(page, sites.ids[row])
 
     for model in ("forest", "network"):
@@ -50,8 +51,8 @@ def test_influential_sites_are_painted_in_their_colour(page, address, georgia):
     assert "#{:02x}{:02x}{:02x}".format(*pixel) == circles["colours"][0]
 
 
-def test_the_address_restores_the_view(page, address, ozone):
-    visit(page, f"{address}/study/ozone?site=6952")
+def test_the_address_restores_the_view(page, quick_address, town):
+    visit(page, f"{quick_address}/study/town?site=s80")
     page.get_by_role("button", name="Count").click()
     page.locator("#why select").select_option("network")
     page.get_by_role("button", name="Weights").click()
@@ -60,39 +61,48 @@ def test_the_address_restores_the_view(page, address, ozone):
     choose(page, "Case", "All misses")
     page.get_by_role("button", name="Zoom in").click()
     page.wait_for_function("location.search.includes('map=')")
-    misses = sum(abs(of(ozone, HELD_OUT, "network").errors[ozone.sites.rows("test")]) >= 5)
+    misses = sum(abs(of(town, HELD_OUT, "network").errors[town.sites.rows("test")]) >= town[TOLERANCE].value)
 
     def check():
-        shows(page, "6952")
-        expect(page.locator("#map")).to_have_attribute("data-painted", f"Network residual (ppb): {misses}")
+        shows(page, "s80")
+        expect(page.locator("#map")).to_have_attribute("data-painted", f"Network residual (µg/m³): {misses}")
         expect(page.locator(".toolbar")).to_contain_text(re.compile("Residual.*Test.*All misses"))
         expect(page.locator("#diagram")).to_contain_text("biases")
         expect(page.locator("#neighbours")).to_contain_text("hidden activations")
-        expect(page.locator("#leaf-legend")).to_contain_text("Closest training stations")
+        expect(page.locator("#leaf-legend")).to_contain_text("Closest training sites")
         assert query(page)["size"] == "count"
-        return position(page, "6952")
+        return position(page, "s80")
 
     before = check()
     visit(page, page.url)
     assert check() == pytest.approx(before, abs=2)
 
 
-def test_search_neighbours_and_back_work_from_the_keyboard(page, address, ozone):
-    visit(page, f"{address}/study/ozone")
-    shows(page, "8756")
-    page.get_by_label("Search").press_sequentially("3336\n")
-    shows(page, "3336")
-    page.get_by_label("Search").fill("spain 6952")
-    expect(page.locator("#matches button")).to_have_text([re.compile("6952 Spain, near ")])
+def test_search_neighbours_and_back_work_from_the_keyboard(page, quick_address, town):
+    visit(page, f"{quick_address}/study/town")
+    page.get_by_label("Search").press_sequentially("s75\n")
+    shows(page, "s75")
+    page.get_by_label("Search").fill("street s80")
+    expect(page.locator("#matches button")).to_have_text([re.compile("s80 Street 80")])
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
-    shows(page, "6952")
+    shows(page, "s80")
     page.locator("#neighbours tbody button").nth(2).press("Enter")
-    shows(page, ozone.sites.ids[case_of(ozone, explained(ozone, ozone.row_of("6952"), "forest")).neighbours[2]])
+    shows(page, town.sites.ids[case_of(town, explained(town, town.row_of("s80"), "forest")).neighbours[2]])
     expect(page.locator(".verdict.forest")).to_contain_text("out-of-bag trees")
-    expect(page.locator(".verdict.network")).to_contain_text("fitted on this station")
+    expect(page.locator(".verdict.network")).to_contain_text("fitted on this site")
     page.go_back()
-    shows(page, "6952")
+    shows(page, "s80")
+
+
+def test_a_study_opens_on_its_own_site_and_a_shared_name_is_told_apart_by_its_town(page, address, ozone):
+    visit(page, f"{address}/study/ozone")
+    shows(page, "8756")
+    page.get_by_label("Search").fill("spain 6952")
+    expect(page.locator("#matches button")).to_have_text([re.compile("6952 Spain, near ")])
+    page.get_by_role("button", name="Method & data").click()
+    expect(page.locator("#published tr", has_text="Forest R², test").first).to_contain_text("0.530")
+    expect(page.locator("#about")).to_contain_text(re.compile("CC BY 4.0.*Stadtler", re.DOTALL))
 
 
 def test_pointing_gives_values(page, address, georgia):
@@ -121,12 +131,11 @@ def test_a_dependence_point_selects_its_site(page, address, georgia):
     expect(page.locator("#legend")).to_contain_text("Below poverty line: forest SHAP")
 
 
-def test_method_tab_sets_published_beside_computed(page, address, ozone):
-    visit(page, f"{address}/study/ozone?tab=method")
-    r2 = summary(ozone)["scores"]["forest"]["test"]["r2"]
+def test_method_tab_sets_published_beside_computed(page, quick_address, town):
+    visit(page, f"{quick_address}/study/town?tab=method")
+    r2 = summary(town)["scores"]["forest"]["test"]["r2"]
     row = page.locator("#published tr", has_text="Forest R², test").first
-    expect(row.locator("td")).to_have_text(["Forest R², test", "0.530", f"{r2:.3f}"])
-    expect(page.locator("#about")).to_contain_text(re.compile("CC BY 4.0.*Stadtler", re.DOTALL))
+    expect(row.locator("td")).to_have_text(["Forest R², test", "0.500", f"{r2:.3f}"])
 
 
 def test_an_unknown_site_gets_a_message_and_a_way_on(page, address, georgia):
@@ -137,12 +146,8 @@ def test_an_unknown_site_gets_a_message_and_a_way_on(page, address, georgia):
     shows(page)
 
 
-def test_it_stacks_on_a_phone(page, address, georgia):
+def test_a_site_is_clicked_on_a_phone(page, address, georgia):
     page.set_viewport_size({"width": 390, "height": 844})
     visit(page, f"{address}/study/georgia")
     click_site(page, "13001")
-    for tab in page.locator("nav button").all():
-        tab.click()
-        expect(page.locator(".pane:visible .card").last).to_be_attached()
-        page.wait_for_timeout(500)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.actions import choose, click_site, position, query, shows, visit
-from tests.support import serving, synthetic_table, write_study
+from tests.support import computed, synthetic_table, write_study
 
 CALLBACKS = "**/_dash-update-component*"
 
@@ -75,25 +75,24 @@ def test_a_worker_that_died_is_asked_again(page, address, georgia):
     expect(page.locator("#trouble")).to_be_hidden()
 
 
-def test_the_page_follows_a_data_file_that_is_removed_and_changed(page, tmp_path):
+def test_the_page_follows_a_data_file_that_is_removed_and_changed(page, library, study_folder):
     table = synthetic_table(40)
-    path = write_study(tmp_path, table, skip=["cross_validation", "autocorrelation", "pruning", "siting"])
-    with serving(path, "--effort", "quick") as address:
-        visit(page, f"{address}/study/synthetic?site=0001&size=off")
-        expect(page.locator("#progress")).to_be_empty()
-        (tmp_path / "sites.csv").unlink()
-        page.mouse.click(*position(page, "0002"))
-        expect(page.get_by_role("alert").filter(has_text="sites.csv")).to_be_visible()
-        shows(page, "")
+    path = write_study(study_folder, table, skip=["cross_validation", "autocorrelation", "pruning", "siting"])
+    computed(path)
+    visit(page, f"{library}/study/synthetic?site=0001&size=off")
+    expect(page.locator("#progress")).to_be_empty()
+    (study_folder / "sites.csv").unlink()
+    page.mouse.click(*position(page, "0002"))
+    expect(page.get_by_role("alert").filter(has_text="sites.csv")).to_be_visible()
+    shows(page, "")
 
-        table[::-1].head(39).assign(y=table.y + 1000).to_csv(tmp_path / "sites.csv", index=False)
-        page.get_by_role("button", name="Try again").click()
-        shows(page, "0002")
-        expect(page.locator("#map")).to_have_attribute("data-painted", re.compile(": 39$"))
-        expect(page.locator("#verdicts")).to_contain_text(re.compile(r"1,?0\d\d"))
+    table[::-1].head(39).assign(y=table.y + 1000).to_csv(study_folder / "sites.csv", index=False)
+    page.get_by_role("button", name="Try again").click()
+    shows(page, "0002")
+    expect(page.locator("#map")).to_have_attribute("data-painted", re.compile(": 39$"))
+    expect(page.locator("#verdicts")).to_contain_text(re.compile(r"1,?0\d\d"))
 
-        table.to_csv(tmp_path / "sites.csv", index=False)
-        click_site(page, "0003")
-        expect(page.locator("#map")).to_have_attribute("data-painted", re.compile(": 40$"))
-        click_site(page, "0000")
-        page.close()
+    table.to_csv(study_folder / "sites.csv", index=False)
+    click_site(page, "0003")
+    expect(page.locator("#map")).to_have_attribute("data-painted", re.compile(": 40$"))
+    click_site(page, "0000")

@@ -140,14 +140,14 @@ def test_a_missing_split_gives_way_to_all_and_lists_take_typing(page, address, g
     shows(page)
 
 
-def test_cells_take_clicks_under_circles_and_each_place_shows_its_buffer(page, quick_address, berlin):
-    sites = berlin.sites
+def test_cells_take_clicks_under_circles_and_each_place_shows_its_buffer(page, quick_address, town):
+    sites = town.sites
     cells = sites.rows("unmeasured")
-    highest = cells[berlin.predicted(berlin.model("forest"))[cells].argsort()[-2:]]
+    highest = cells[town.predicted(town.model("forest"))[cells].argsort()[-2:]]
     for row in highest:
         lon, lat = sites.coordinates[row]
         chosen = f"&predictor={query(page)['predictor']}" if "predictor" in query(page) else ""
-        visit(page, f"{quick_address}/study/berlin?map={lat},{lon},12{chosen}")
+        visit(page, f"{quick_address}/study/town?map={lat},{lon},12{chosen}")
         click_site(page, sites.ids[row])
         box = page.locator("#waterfall .bars .point").first.bounding_box()
         page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)

@@ -43,10 +43,11 @@
     for (const b of lines.slice(k + 1)) {
       const across = Math.min(a.right, b.right) - Math.max(a.left, b.left);
       const down = Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top);
+      if (a.node === b.node || down <= SLACK) continue;
       // Two numbers on an axis need a gap, or they read as one.
       const [tickA, tickB] = [a, b].map(({ node }) => node.parentElement.closest(".xtick, .ticks > *"));
       const allowed = tickA && tickB && tickA !== tickB ? -2 : SLACK;
-      if (a.node !== b.node && across > allowed && down > SLACK) faults.add(`${name(a)} runs into ${name(b)}`);
+      if (across > allowed) faults.add(`${name(a)} runs into ${name(b)}`);
     }
   }
   return [...faults];
