@@ -185,13 +185,13 @@ def test_layers_are_added_and_removed_in_the_editor(tmp_path, empty_home):
 
 def test_a_column_that_a_raster_holds_is_not_guessed_to_be_the_target(empty_home, tmp_path):
     table, row, column = stations()
-    table.rename(columns={"no2": "moss"}).assign(slope=SLOPE[row, column]).to_csv(tmp_path / "air.csv", index=False)
+    table.rename(columns={"no2": "moss"}).assign(ripple=RIPPLE[row, column]).to_csv(tmp_path / "air.csv", index=False)
     client = create_server(Catalogue([], Settings(empty_home))).test_client()
     client.post("/new", data={"file": ((tmp_path / "air.csv").open("rb"), "air.csv")})
-    assert 'value="slope" selected' in client.get("/edit/air").text
+    assert 'value="ripple" selected' in client.get("/edit/air").text
     raster = write_raster(tmp_path / "land.tif", {"slope": SLOPE, "ripple": RIPPLE})
-    page = client.post("/edit/air", data={"target": "slope", "layers": (raster.open("rb"), "land.tif")}).text
-    assert 'value="moss" selected' in page and 'name="predictor" value="slope" checked' in page
+    page = client.post("/edit/air", data={"target": "ripple", "layers": (raster.open("rb"), "land.tif")}).text
+    assert 'value="moss" selected' in page and 'name="predictor" value="ripple" checked' in page
 
 
 def test_plant_richness_is_guessed_once_its_raster_is_added(empty_home):
