@@ -153,6 +153,8 @@ def as_numbers(X: Any, levels: dict[int, Any]) -> np.ndarray:
     if not levels and isinstance(X, np.ndarray):
         return X.astype(float)
     table = pd.DataFrame(X)
+    if not levels and all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in table.dtypes):
+        return table.to_numpy(float, copy=True)
     numbers = np.empty(table.shape)
     for j, (_, column) in enumerate(table.items()):
         if j in levels:
