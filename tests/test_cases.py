@@ -31,10 +31,10 @@ def test_leaf_mates_match_a_direct_count():
 
 def test_distances_match_scipy():
     space = np.random.default_rng(0).normal(size=(30, 4))
-    neighbours, found = nearest(space, space, 5, np.arange(30), np.arange(30))
+    neighbours, nearest_distances = nearest(space, space, 5, np.arange(30), np.arange(30))
     np.testing.assert_array_equal(neighbours, cdist(space, space).argsort(axis=1)[:, 1:6])
     distances, spread = neighbour_distances(space, neighbours)
-    np.testing.assert_allclose(distances, found)
+    np.testing.assert_allclose(distances, nearest_distances)
     np.testing.assert_allclose(spread, [pdist(space[rows]).mean() for rows in neighbours])
 
 

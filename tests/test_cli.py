@@ -16,19 +16,19 @@ def geoxai(*arguments):
 
 def test_run_prints_json_on_stdout_and_progress_on_stderr(tmp_path, empty_home):
     done = geoxai("run", write_study(tmp_path), "--json", "--effort", "quick")
-    found = json.loads(done.stdout)
-    assert set(found["intervals"]["forest"]) >= {"level", "coverage"}
+    report = json.loads(done.stdout)
+    assert set(report["intervals"]["forest"]) >= {"level", "coverage"}
     assert "Fitting the models" in done.stderr
-    assert found["sites"] == sum(found["cases"]["network"].values()) == 120
-    assert set(found["scores"]["forest"]["out_of_bag"]) == {"r2", "rmse", "mae"}
-    importance = found["importance"]["forest"]
+    assert report["sites"] == sum(report["cases"]["network"].values()) == 120
+    assert set(report["scores"]["forest"]["out_of_bag"]) == {"r2", "rmse", "mae"}
+    importance = report["importance"]["forest"]
     assert sum(importance.values()) == pytest.approx(100)
     assert max(importance, key=importance.get) == "a"
 
 
 def test_only_computes_no_more_than_is_needed(tmp_path, empty_home):
-    found = json.loads(geoxai("run", write_study(tmp_path), "--only", "forest_shap", "--json").stdout)
-    assert list(found["scores"]) == list(found["importance"]) == ["forest"]
+    report = json.loads(geoxai("run", write_study(tmp_path), "--only", "forest_shap", "--json").stdout)
+    assert list(report["scores"]) == list(report["importance"]) == ["forest"]
 
 
 def test_explain_json_adds_up(georgia):
@@ -36,8 +36,10 @@ def test_explain_json_adds_up(georgia):
         json.loads(geoxai("explain", "georgia", "13121", "--json", "--model", model).stdout)
         for model in ("forest", "network")
     )
-    for found in (forest, network):
-        assert found["base_value"] + sum(found["contributions"].values()) == pytest.approx(found["predicted"])
+    for model_report in (forest, network):
+        assert model_report["base_value"] + sum(model_report["contributions"].values()) == pytest.approx(
+            model_report["predicted"]
+        )
     assert sum(site["weight"] * site["observed"] for site in forest["influential"]) == pytest.approx(
         forest["predicted"]
     )

@@ -27,9 +27,9 @@ def run(folder, table, only=None, **keys):
 
 
 def test_pruning_costs_the_ozone_forest_little(ozone):
-    found = summary(ozone)
-    pruning = found["pruning"]["forest"]
-    assert pruning["before"] == found["scores"]["forest"]["test"]
+    report = summary(ozone)
+    pruning = report["pruning"]["forest"]
+    assert pruning["before"] == report["scores"]["forest"]["test"]
     assert pruning["before"]["r2"] - pruning["chosen"]["r2"] <= 0.03
     unused = flags(ozone)["non_influential"]
     assert (unused["forest"] | unused["both"]).sum() == 335
@@ -88,8 +88,8 @@ def test_every_ozone_metric_can_be_the_target(ozone):
 def test_intervals_cover_nine_in_ten_independent_sites(tmp_path):
     table = synthetic_table(6000).assign(split=["train"] * 2000 + ["test"] * 4000)
     steps = [f"{model}_intervals" for model in MODELS]
-    found = summary(run(tmp_path, table, steps, data={"split": "split"}))["intervals"]
-    assert all(0.88 <= found[model]["coverage"] <= 0.92 for model in MODELS), found
+    stated = summary(run(tmp_path, table, steps, data={"split": "split"}))["intervals"]
+    assert all(0.88 <= stated[model]["coverage"] <= 0.92 for model in MODELS), stated
 
 
 def test_no_observation_of_a_small_test_split_reaches_an_interval_or_a_ranking(tmp_path):
@@ -122,9 +122,9 @@ def test_a_large_test_split_calibrates_but_no_site_sizes_its_own_interval(tmp_pa
 def test_noise_has_no_held_out_skill(tmp_path, copies):
     table = synthetic_table(200).assign(y=np.random.default_rng(1).normal(size=200))
     table = pd.concat([table] * copies).assign(id=range(200 * copies))
-    found = summary(run(tmp_path, table, ["autocorrelation", "cross_validation"], network={"hidden": [6, 3]}))
-    assert max(scores[split]["r2"] for scores in found["scores"].values() for split in ("held_out", "spatial")) < 0.1
-    assert abs(found["autocorrelation"]["forest"]["moran"]) < 0.1
+    report = summary(run(tmp_path, table, ["autocorrelation", "cross_validation"], network={"hidden": [6, 3]}))
+    assert max(scores[split]["r2"] for scores in report["scores"].values() for split in ("held_out", "spatial")) < 0.1
+    assert abs(report["autocorrelation"]["forest"]["moran"]) < 0.1
 
 
 def test_spatial_folds_expose_a_model_that_only_interpolates(tmp_path):
@@ -160,9 +160,9 @@ def test_a_place_is_never_both_trained_on_and_tested(tmp_path):
     table = pd.concat([synthetic_table(100).assign(y=rng.normal(size=100))] * 4)
     table = table.assign(id=range(400), split=rng.choice(["train", "test"], 400, p=[0.7, 0.3]))
     results = run(tmp_path, table, ["cases"], data={"split": "split"})
-    found, sites = summary(results), results.sites
-    assert found["scores"]["forest"]["test"]["r2"] < 0.1 and found["rows_moved"]
-    assert any("no better than the mean" in sentence for sentence in found["warnings"]["forest"])
+    report, sites = summary(results), results.sites
+    assert report["scores"]["forest"]["test"]["r2"] < 0.1 and report["rows_moved"]
+    assert any("no better than the mean" in sentence for sentence in report["warnings"]["forest"])
     for model in MODELS:
         assert not (sites.places[of(results, SIMILAR, model).rows] == sites.places[:, None]).any()
     as_given = run(tmp_path, table, ["sites"], data={"split": "split", "split_places": "keep"})

@@ -38,10 +38,10 @@ def test_the_table_holds_what_the_inspector_shows(georgia, tmp_path):
     path = export("georgia", tmp_path / "out.csv", *(f"--model={model}" for model in models))
     table = pd.read_csv(path, dtype={"id": str}).set_index("id")
     for model in models:
-        found, row = site_report(georgia, "13121", model), table.loc["13121"]
-        shown = [found["predicted"], found["trust"]["low"], found["trust"]["high"], found["contributions"]["PctFB"]]
+        report, row = site_report(georgia, "13121", model), table.loc["13121"]
+        shown = [report["predicted"], report["trust"]["low"], report["trust"]["high"], report["contributions"]["PctFB"]]
         assert row[[model, f"{model}_low", f"{model}_high", f"{model}_shap_PctFB"]].tolist() == pytest.approx(shown)
-        assert (row[f"{model}_case"], row[f"{model}_held_out"]) == (found["case"], found["held_out"])
+        assert (row[f"{model}_case"], row[f"{model}_held_out"]) == (report["case"], report["held_out"])
         np.testing.assert_allclose(table.filter(regex=f"^{model}_(shap|base)").sum(axis=1), table[model])
 
 

@@ -143,12 +143,12 @@ def test_search_finds_stations_by_country_and_number(ozone):
 
 @pytest.mark.parametrize("model", ["forest", "network"])
 def test_diagnostic_charts_are_valid_and_agree_with_the_summary(built_in, model):
-    found, shown = summary(built_in), built_in.model(model)
-    counts = found["cases"][model]
+    report, shown = summary(built_in), built_in.model(model)
+    counts = report["cases"][model]
     assert [len(trace.x) for trace in go.Figure(errors.case_scatter(built_in, shown)).data] == list(counts.values())
-    misses = min(len(built_in.sites.assessed) - found["accurate"][model], errors.MOST_MISSES)
+    misses = min(len(built_in.sites.assessed) - report["accurate"][model], errors.MOST_MISSES)
     assert sum(len(trace.x) for trace in go.Figure(errors.neighbour_distances(built_in, shown)).data) == 11 * misses
     (pairs,) = go.Figure(errors.residual_pairs(built_in, shown, built_in.model())).data
     np.testing.assert_array_equal(pairs.x, of(built_in, HELD_OUT, model).errors[built_in.sites.assessed])
     assert len(go.Figure(errors.moran_scatter(built_in, shown)).data) == 5
-    assert go.Figure(score_bars(built_in)).data[-1].x[0] == found["scores"]["forest"]["spatial"]["r2"]
+    assert go.Figure(score_bars(built_in)).data[-1].x[0] == report["scores"]["forest"]["spatial"]["r2"]

@@ -63,10 +63,10 @@ def test_the_outermost_regions_get_finite_held_out_predictions(tmp_path, income)
 
 
 def test_gwr_agrees_with_mgwr(georgia):
-    sites, found = georgia.sites, of(georgia, LOCAL_STATISTICS, "gwr")
+    sites, statistics = georgia.sites, of(georgia, LOCAL_STATISTICS, "gwr")
     bandwidth = summary(georgia)["bandwidths"]["gwr"]
     theirs = GWR(sites.coordinates, sites.observed[:, None], sites.X, bandwidth, spherical=True, n_jobs=1).fit()
-    np.testing.assert_allclose(found.slopes, theirs.params[:, 1:], atol=1e-7)
+    np.testing.assert_allclose(statistics.slopes, theirs.params[:, 1:], atol=1e-7)
     assert of(georgia, FIT, "gwr").curve.min() == pytest.approx(theirs.aicc)
     left_out = theirs.resid_response / (1 - theirs.influ.ravel())
     np.testing.assert_allclose(of(georgia, HELD_OUT, "gwr").errors, left_out, atol=1e-6)
@@ -80,20 +80,20 @@ def test_a_regrown_forest_explains_the_stored_prediction(georgia, model):
         assert fitted.predict(place)[0] == pytest.approx(predicted(georgia, model)[row])
         for bandwidth, share in ((None, None), (15, 0.4)):
             local = fitted.adjusted(bandwidth, share)
-            found = explain_site(georgia, row, georgia.model(model), local)
-            mates = found.influence
-            assert abs(found.base_value + found.contributions.sum() - found.predicted) < 1e-8
-            assert abs(mates.weights @ sites.observed[mates.rows] - found.predicted) < 1e-8
+            explanation = explain_site(georgia, row, georgia.model(model), local)
+            mates = explanation.influence
+            assert abs(explanation.base_value + explanation.contributions.sum() - explanation.predicted) < 1e-8
+            assert abs(mates.weights @ sites.observed[mates.rows] - explanation.predicted) < 1e-8
             assert row not in mates.rows and len(local.neighbourhood(place).rows) == (bandwidth or fitted.bandwidth)
 
 
 def test_location_is_its_own_bar(georgia):
-    found = explained(georgia, 3, "grf")
-    figure = go.Figure(waterfall(georgia, found))
+    explanation = explained(georgia, 3, "grf")
+    figure = go.Figure(waterfall(georgia, explanation))
     (bars,) = figure.select_traces({"type": "bar"})
     assert figure.layout.yaxis.ticktext[1].startswith("Location")
     assert bars.base[0] == pytest.approx(of(georgia, SHAP, "forest").base[3])
-    assert (bars.base[1], bars.base[-1] + bars.x[-1]) == pytest.approx((found.base_value, found.predicted))
+    assert (bars.base[1], bars.base[-1] + bars.x[-1]) == pytest.approx((explanation.base_value, explanation.predicted))
     assert len(go.Figure(bandwidths.bandwidth_curves(georgia, local_models(georgia)[1:])).data) == 4
 
 

@@ -67,13 +67,13 @@ def test_the_baseline_over_repeated_splits(berlin):
 def test_each_selected_model_explains_every_kind_of_site(computed_study, model):
     kept = summary(computed_study)["selection"][model]
     for split in ("train", "test", "reference", "unmeasured"):
-        found = site_report(computed_study, computed_study.sites.ids[computed_study.sites.rows(split)[0]], model)
-        assert found["base_value"] + sum(found["contributions"].values()) == pytest.approx(found["predicted"])
-        assert sum(mate["weight"] * mate["observed"] for mate in found["influential"]) == pytest.approx(
-            found["predicted"]
+        report = site_report(computed_study, computed_study.sites.ids[computed_study.sites.rows(split)[0]], model)
+        assert report["base_value"] + sum(report["contributions"].values()) == pytest.approx(report["predicted"])
+        assert sum(mate["weight"] * mate["observed"] for mate in report["influential"]) == pytest.approx(
+            report["predicted"]
         )
-        assert {name for name, value in found["contributions"].items() if value} <= set(kept)
-        assert found["held_out"] == (split != "train") and found["trust"]["low"] < found["predicted"]
+        assert {name for name, value in report["contributions"].items() if value} <= set(kept)
+        assert report["held_out"] == (split != "train") and report["trust"]["low"] < report["predicted"]
 
 
 def test_the_forced_extras_are_the_street_types(berlin):
@@ -95,16 +95,16 @@ def small_study(folder, table=None, **keys):
 
 def test_held_out_observations_have_no_say_in_the_selection(tmp_path):
     table = synthetic_table(80).assign(split=["train", "train", "test", "reference"] * 20)
-    found = []
+    outcomes = []
     for name, rows in (
         ("real", table),
         ("changed", table.assign(y=table.y.where(table.split == "train", table.noise))),
     ):
         results = small_study(tmp_path / name, rows, data={"split": "split"}, selection={"runs": 2})
         results.run(["selection"])
-        found.append(vars(results[selection.SELECTION_RUNS].runs) | results[SELECTION].predicted)
-    for name in found[0]:
-        np.testing.assert_array_equal(found[0][name], found[1][name])
+        outcomes.append(vars(results[selection.SELECTION_RUNS].runs) | results[SELECTION].predicted)
+    for name in outcomes[0]:
+        np.testing.assert_array_equal(outcomes[0][name], outcomes[1][name])
 
 
 def test_an_interrupted_run_resumes_and_gives_the_same(tmp_path, empty_home, monkeypatch):
@@ -156,12 +156,14 @@ def test_the_forest_beats_the_linear_model(italy):
 @on_studies("districts", "italy")
 def test_cross_validated_explanations_add_up_and_never_use_the_site(computed_study):
     for site in computed_study.sites.ids:
-        found = site_report(computed_study, site, "repeated")
-        assert found["base_value"] + sum(found["contributions"].values()) == pytest.approx(found["predicted"], abs=1e-9)
-        assert sum(m["weight"] * m["observed"] for m in found["influential"]) == pytest.approx(
-            found["predicted"], abs=1e-9
+        report = site_report(computed_study, site, "repeated")
+        assert report["base_value"] + sum(report["contributions"].values()) == pytest.approx(
+            report["predicted"], abs=1e-9
         )
-        assert site not in [mate["site"] for mate in found["influential"]] and max(found["spread"].values()) > 0
+        assert sum(m["weight"] * m["observed"] for m in report["influential"]) == pytest.approx(
+            report["predicted"], abs=1e-9
+        )
+        assert site not in [mate["site"] for mate in report["influential"]] and max(report["spread"].values()) > 0
 
 
 @on_studies("districts", "italy")
@@ -175,12 +177,12 @@ def test_regrown_forests_give_the_stored_explanation(computed_study):
 
 
 def test_a_sites_own_observation_does_not_move_its_explanation(tmp_path):
-    table, found = synthetic_table(60), []
+    table, contributions = synthetic_table(60), []
     for name, rows in (("real", table), ("changed", table.assign(y=table.y + 50 * (table.index == 5)))):
         results = small_study(tmp_path / name, rows, repeated={"repeats": 2, "trees": 50, "boruta_trees": 50})
         results.run(["repeated"])
-        found.append(results[REPEATS].averaged.values)
-    assert (found[0][5] == found[1][5]).all() and (found[0][6] != found[1][6]).any()
+        contributions.append(results[REPEATS].averaged.values)
+    assert (contributions[0][5] == contributions[1][5]).all() and (contributions[0][6] != contributions[1][6]).any()
     assert all(
         sum(5 in trial.held for trial in Design.of(results).trials(repeat, Places.of(results.sites))) == 1
         for repeat in range(2)

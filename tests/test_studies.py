@@ -35,7 +35,7 @@ def test_weights_times_observations_give_every_prediction(built_in):
 def test_every_site_has_eleven_other_training_sites_as_neighbours(built_in, model):
     neighbours = of(built_in, SIMILAR, model).rows
     assert (built_in.sites.splits[neighbours] == "train").all()
-    assert all(len(set(found) - {row}) == 11 for row, found in enumerate(neighbours))
+    assert all(len(set(mates) - {row}) == 11 for row, mates in enumerate(neighbours))
 
 
 def test_ozone_has_the_papers_table(ozone):
@@ -47,12 +47,12 @@ def test_ozone_has_the_papers_table(ozone):
 
 
 def test_ozone_scores_and_drivers(ozone):
-    found = summary(ozone)
-    assert found["scores"]["forest"]["test"]["r2"] >= 0.50
-    assert found["scores"]["network"]["test"]["r2"] >= 0.47
-    importance = found["importance"]["forest"]
+    report = summary(ozone)
+    assert report["scores"]["forest"]["test"]["r2"] >= 0.50
+    assert report["scores"]["network"]["test"]["r2"] >= 0.47
+    importance = report["importance"]["forest"]
     assert sorted(importance, key=importance.get, reverse=True)[:3] == ["lat", "relative_alt", "alt"]
-    assert sum(found["cases"]["forest"].values()) == 1115
+    assert sum(report["cases"]["forest"].values()) == 1115
 
 
 @pytest.mark.parametrize("model", ["forest", "network"])

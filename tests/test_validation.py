@@ -50,10 +50,12 @@ def test_distances_are_great_circle(rng):
 def test_blocks_are_their_size_and_ignore_the_180th_meridian(rng):
     lon, lat = rng.uniform(-10, 10, 2000), rng.uniform(50, 70, 2000)
     across = (lon + 360) % 360 - 180
-    found = blocks(lon, lat, 200)
-    np.testing.assert_array_equal(found, blocks(across, lat, 200))
+    block_of = blocks(lon, lat, 200)
+    np.testing.assert_array_equal(block_of, blocks(across, lat, 200))
     assert block_size(lon, lat, 5) == block_size(across, lat, 5)
-    widest = max(great_circle_km(pdist(unit_vectors(lon, lat)[found == block])).max(initial=0) for block in set(found))
+    widest = max(
+        great_circle_km(pdist(unit_vectors(lon, lat)[block_of == block])).max(initial=0) for block in set(block_of)
+    )
     assert 200 < widest < 200 * 1.6
 
 
@@ -98,9 +100,9 @@ def test_morans_i_follows_its_formula_and_finds_a_planted_cluster(rng):
     points, noise = rng.random((600, 2)), rng.normal(size=600)
     neighbours, planted = nearest(points, points, 8, np.arange(600), np.arange(600))[0], (points < 0.25).all(axis=1)
     values = noise + 3 * planted
-    found, z = autocorrelation(values, neighbours, 0), values - values.mean()
-    assert found.moran == pytest.approx(z @ z[neighbours].mean(axis=1) / (z @ z))
-    assert np.mean(found.clusters[planted] == "high") > 0.8 > 0.03 > np.mean(found.clusters[~planted] != "none")
+    test, z = autocorrelation(values, neighbours, 0), values - values.mean()
+    assert test.moran == pytest.approx(z @ z[neighbours].mean(axis=1) / (z @ z))
+    assert np.mean(test.clusters[planted] == "high") > 0.8 > 0.03 > np.mean(test.clusters[~planted] != "none")
     assert (autocorrelation(noise, neighbours, 0).clusters == "none").all()
 
 
@@ -120,10 +122,10 @@ def test_morans_i_its_p_value_and_the_quadrants_are_esdas(rng, places, signal):
 
 def test_local_p_values_match_full_enumeration(rng):
     values, neighbours = rng.exponential(size=12), (np.arange(12)[:, None] + [1, 2, 3]) % 12
-    for place, found in enumerate(local_p_values(values, neighbours, 0)):
+    for place, p_value in enumerate(local_p_values(values, neighbours, 0)):
         sums = np.array([sum(draw) for draw in combinations(np.delete(values, place), 3)])
         gap = sums - values[neighbours[place]].sum()
-        assert found == pytest.approx(min(1, 2 * min(np.mean(gap > -1e-9), np.mean(gap < 1e-9))), abs=0.015)
+        assert p_value == pytest.approx(min(1, 2 * min(np.mean(gap > -1e-9), np.mean(gap < 1e-9))), abs=0.015)
 
 
 def test_the_least_used_rows_are_dropped():

@@ -17,11 +17,11 @@ from tests.support import explained, of, synthetic_table, write_study
 def test_a_test_site_given_anothers_values_is_explained_as_that_one(town, model):
     one, other = town.sites.rows("test")[:2]
     changed = subject_at(town, one, town.sites.predictors.iloc[other].to_dict())
-    found, expected = explained(town, changed, model), explained(town, other, model)
-    assert found.predicted == pytest.approx(expected.predicted)
-    np.testing.assert_allclose(found.contributions, expected.contributions, atol=1e-4)
-    assert trust_in(town, found).dissimilarity == pytest.approx(trust_in(town, expected).dissimilarity)
-    assert model == "network" or found.influence.rows.tolist() == expected.influence.rows.tolist()
+    what_if, expected = explained(town, changed, model), explained(town, other, model)
+    assert what_if.predicted == pytest.approx(expected.predicted)
+    np.testing.assert_allclose(what_if.contributions, expected.contributions, atol=1e-4)
+    assert trust_in(town, what_if).dissimilarity == pytest.approx(trust_in(town, expected).dissimilarity)
+    assert model == "network" or what_if.influence.rows.tolist() == expected.influence.rows.tolist()
 
 
 def test_every_model_follows_a_change_and_still_adds_up(georgia):

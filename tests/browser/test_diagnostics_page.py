@@ -19,7 +19,7 @@ def drag(page, *corners):
 
 
 def highlighted(page, chart, count):
-    found = page.wait_for_function(
+    highlights = page.wait_for_function(
         """([chart, count]) => {
             const traces = document.querySelector(`${chart} .js-plotly-plot`)?.data || [];
             const rows = traces.flatMap((trace) => (trace.selectedpoints || []).map((k) => trace.customdata[k]));
@@ -27,7 +27,7 @@ def highlighted(page, chart, count):
         }""",
         arg=[chart, count],
     )
-    return sorted(found.json_value())
+    return sorted(highlights.json_value())
 
 
 def test_every_section_and_its_map_layer_appear(page, study_address, built_in):

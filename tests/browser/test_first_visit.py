@@ -15,22 +15,20 @@ from tests.test_downloads import CONTENT, remote_study
 PIXEL = b64decode("R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==")
 
 
-def test_the_map_works_while_results_are_computed(page, tmp_path, empty_home):
-    path = write_study(tmp_path)
+def test_the_map_works_while_results_are_computed(page, library, study_folder):
+    results = open_results(path := write_study(study_folder))
     # Holding the forest's lock keeps the job at that step.
-    held = FileLock(results_folder(empty_home, path) / f"{open_results(path).keys['forest_fit']}.lock")
-    with serving(path) as address:
-        with held:
-            page.goto(address)
-            page.get_by_role("link", name="Synthetic").click()
-            expect(page.locator("#progress")).to_contain_text("Fitting the models (forest)")
-            expect(page.locator("#map")).to_have_attribute("data-painted", "y, observed: 120")
-            page.mouse.click(*position(page, "0007"))
-            expect(page.locator("#inspector")).to_contain_text(re.compile("Site 0007.*Predictors here", re.DOTALL))
-        shows(page, "0007")
-        expect(page.locator("#waterfall .bars .point")).to_have_count(4)
-        expect(page.locator("#progress")).to_be_empty()
-        page.close()
+    held = FileLock(results_folder(results.settings.home, path) / f"{results.keys['forest_fit']}.lock")
+    with held:
+        page.goto(library)
+        page.locator(".studies a[href$='/study/synthetic']").first.click()
+        expect(page.locator("#progress")).to_contain_text("Fitting the models (forest)")
+        expect(page.locator("#map")).to_have_attribute("data-painted", "y, observed: 120")
+        page.mouse.click(*position(page, "0007"))
+        expect(page.locator("#inspector")).to_contain_text(re.compile("Site 0007.*Predictors here", re.DOTALL))
+    shows(page, "0007")
+    expect(page.locator("#waterfall .bars .point")).to_have_count(4)
+    expect(page.locator("#progress")).to_be_empty()
 
 
 def test_a_failed_download_lists_the_file_and_can_be_retried(page, tmp_path, empty_home):

@@ -109,8 +109,8 @@ def test_figures_are_saved_as_svg_png_and_csv(page, proxied, tmp_path):
         assert image.info["dpi"] == pytest.approx((300, 300), abs=0.01)
         assert image.width == pytest.approx(float(root.get("width")) * 300 / 96, abs=1)
         assert column in pd.read_csv(table)
-    found = pd.read_csv(table)
-    assert found["leaf weight"].sum() == pytest.approx(1)
+    weights = pd.read_csv(table)
+    assert weights["leaf weight"].sum() == pytest.approx(1)
 
 
 def test_a_phone_scrolls_past_charts_and_sees_all_that_the_sender_saw(browser, page, address, georgia):
@@ -125,7 +125,9 @@ def test_a_phone_scrolls_past_charts_and_sees_all_that_the_sender_saw(browser, p
         touch, box = context.new_cdp_session(phone), phone.locator("#importance .nsewdrag").bounding_box()
         for step, kind in enumerate(["touchStart", *["touchMove"] * 9, "touchEnd"]):
             finger = {"x": box["x"] + 20, "y": box["y"] + box["height"] - 5 - 15 * step}
-            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [finger] * (kind != "touchEnd")})
+            touch.send(
+                "Input.dispatchTouchEvent", {"type": kind, "touchPoints": [] if kind == "touchEnd" else [finger]}
+            )
         phone.wait_for_function("scrollY > 50")
         phone.get_by_role("button", name="Explain").click()  # a tap would only stop the scrolling
         expect(phone.locator("#inspector h2").first).to_be_in_viewport()
