@@ -29,8 +29,8 @@ def _colleague(address, cookies, ids, number):
     for second, site in enumerate(rng.choice(ids[study], SECONDS)):
         body = callback_body(SHOWN, {"inspector-request.data": {"study": study, "site": site}})
         time.sleep(max(start + second - time.perf_counter(), 0))
-        asked = Request(f"{address}/study/_dash-update-component", json.dumps(body).encode(), HEADERS)
-        assert len(opener.open(asked).read()) > 2000
+        request = Request(f"{address}/study/_dash-update-component", json.dumps(body).encode(), HEADERS)
+        assert len(opener.open(request).read()) > 2000
         waits.append(time.perf_counter() - start - second)
     return waits
 

@@ -53,8 +53,8 @@ def test_neighbourhoods_follow_their_definition(kernel):
     for site, distances in enumerate(cdist(xy, np.vstack([xy, xy[:40]]))):
         radius = kernel.bandwidth if kernel.fixed else np.sort(distances[:160])[11]
         expected = (distances <= radius) * ((1 - (distances / radius) ** 2) ** 2 if kernel.weighted else 1)
-        found = np.bincount(around.rows[site], around.weights[site, around.rank[site]], 200)
-        np.testing.assert_allclose(found, expected, atol=1e-6)
+        weights = np.bincount(around.rows[site], around.weights[site, around.rank[site]], 200)
+        np.testing.assert_allclose(weights, expected, atol=1e-6)
 
 
 def test_one_branch_predicts_as_the_whole_forest():
@@ -78,12 +78,12 @@ def test_shap_adds_up_for_new_and_held_out_rows(settings):
     (X, y, xy), (new, _, there) = two_regimes(80), two_regimes(200, seed=1)
     model = forest(**settings).fit(pd.DataFrame(X, columns=list("abc")), y, xy)
     new = pd.DataFrame(new, columns=list("abc"))
-    for found, expected in (
+    for explanation, expected in (
         (model.shap(new, there), model.predict(new, there)),
         (model.oob_shap(), model.oob_prediction_),
     ):
-        np.testing.assert_allclose(found.base_values + found.values.sum(axis=1), expected, atol=1e-10)
-        assert found.feature_names == list("abc")
+        np.testing.assert_allclose(explanation.base_values + explanation.values.sum(axis=1), expected, atol=1e-10)
+        assert explanation.feature_names == list("abc")
     assert model.expected_value_ == pytest.approx(y.mean(), abs=0.3)
 
 
@@ -133,9 +133,9 @@ def test_memory_does_not_grow_with_trees_times_sites():
         data = two_regimes(n)
         tracemalloc.start()
         forest(n_estimators=500, n_jobs=1).fit(*data)
-        found = tracemalloc.get_traced_memory()[1]
+        most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        return found
+        return most
 
     peak(30)
     assert peak(2000) < 1.5 * peak(200)

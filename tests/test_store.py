@@ -113,8 +113,8 @@ def test_of_many_who_ask_at_once_one_computes(tmp_path):
         return {"answer": 1}
 
     with ThreadPoolExecutor(6) as pool:
-        found = list(pool.map(lambda _: Store(tmp_path).read_or_compute("key", dict, compute), range(6)))
-    assert (len(calls), found) == (1, [{"answer": 1}] * 6)
+        answers = list(pool.map(lambda _: Store(tmp_path).read_or_compute("key", dict, compute), range(6)))
+    assert (len(calls), answers) == (1, [{"answer": 1}] * 6)
 
 
 def test_a_kill_in_mid_write_publishes_nothing(tmp_path):

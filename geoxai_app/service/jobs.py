@@ -125,7 +125,7 @@ class Job:
         try:
             for queue, names in (("first", first), ("rest", list(results.keys))):
                 # Nobody on a public page can press "Try again".
-                for _ in range(1 + 2 * results.settings.public):
+                for _ in range(3 if results.settings.public else 1):
                     if (error := self._in_turns(queue, names)) != INTERRUPTED:
                         break
                 if error:

@@ -113,9 +113,9 @@ class Locations:
         distances, inside = self._distance(straight), np.arange(width) < sizes[:, None]
         radii = np.full(len(centres), float(kernel.bandwidth)) if kernel.fixed else distances[:, -1]
         weights = np.zeros((len(centres), width + 1))
-        weights[:, :-1] = inside * (bisquare(distances, radii[:, None]) if kernel.weighted else 1)
+        weights[:, :-1] = np.where(inside, bisquare(distances, radii[:, None]) if kernel.weighted else 1, 0)
 
-        counts = (self._counts[nearest] * inside).ravel()
+        counts = np.where(inside, self._counts[nearest], 0).ravel()
         totals = counts.reshape(nearest.shape).sum(axis=1)
         filled = np.arange(totals.max()) < totals[:, None]
         within_place = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
