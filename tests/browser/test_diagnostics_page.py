@@ -93,7 +93,7 @@ def test_another_target_is_computed_on_demand(page, library, study_folder):
     table = synthetic_table(60).assign(other=lambda table: 1000 + 100 * table.b)
     table.loc[7, "other"] = None
     write_study(study_folder, table, targets=["y", {"column": "other", "label": "Second", "unit": "mm"}])
-    visit(page, f"{library}/study/synthetic?site=0007")
+    visit(page, f"{library}/study/synthetic?site=0007&model=forest")
     page.locator("#targets summary").click()
     page.get_by_role("button", name="Second").click()
     expect(page.locator(".verdict.forest")).to_contain_text(re.compile("mm.*applicability.*nothing was measured", re.S))

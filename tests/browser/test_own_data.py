@@ -47,6 +47,7 @@ def run_and_click(page, site):
     page.get_by_role("button", name="Run the study").click()
     shows(page)
     expect(page.locator("#map")).to_have_attribute("data-painted", re.compile("."))
+    page.locator("#why select").select_option("forest")  # the best model is shown, if all are scored by now
     page.get_by_role("button", name="Fit to all").click()
     page.locator("#leaf-legend").get_by_role("button", name="Off").click()
     at_rest(page)
