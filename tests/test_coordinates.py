@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from geoxai_app import GeoXAIError
 from geoxai_app.cli import main
 from geoxai_app.inputs.angles import parse_angle
+from geoxai_app.study.areas import Areas
 from geoxai_app.study.crs_choices import crs_choices
-from geoxai_app.study.locations import drawn_shapes
 from tests.reading import from_table
 from tests.support import synthetic_table
 
@@ -158,7 +158,7 @@ def test_new_offers_the_country_and_then_its_crss(tmp_path):
 def test_an_area_across_the_180th_meridian_is_drawn_as_two_small_pieces():
     projected = geopandas.GeoSeries([shapely.Point(180, -17)], crs=4326).to_crs(3460).buffer(20_000)
     for area in (projected, projected.to_crs(4326)):
-        drawn = shapely.geometry.shape(drawn_shapes(area)[0])
+        drawn = Areas.of(area).polygons()[0]
         assert len(drawn.geoms) == 2 and drawn.area == pytest.approx(
             np.pi * 20**2 / 111.2**2 / np.cos(np.radians(17)), rel=0.02
         )

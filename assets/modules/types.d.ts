@@ -54,24 +54,31 @@ interface Box {
 type Pen = CanvasRenderingContext2D;
 type Style = [colour: string, shape: string, label: string];
 
+/** Its lists are by marker: a row, or over time a station. */
 interface Geometry {
   noun: string;
   ids: string[];
   names: string[];
   lon: number[];
   lat: number[];
-  /** Over time, each row's station. */
-  stations: string[] | null;
+  /** Its `ids` are those of the rows that a station and a time do not name. */
+  times: { keys: string[]; stepOfRow: string; markerOfRow: string; ids: Record<number, string> } | null;
   /** How many rows share each one's place, if any do. */
   rowsHere: number[] | null;
-  /** A number is the earlier row that has the same shape. */
-  shapes: (GeoJSON.Geometry | number)[] | null;
+  shapes: GeoJSON.Geometry[] | null;
+  shapeOf: number[] | null;
   outline: GeoJSON.Geometry[] | null;
   cells: { count: number; metres: number; turn: number } | null;
 }
 
-interface Sites extends Geometry {
+interface Sites extends Omit<Geometry, "lon" | "lat"> {
   key: string;
+  /** Of rows, by which the arrays here go. */
+  count: number;
+  markerOfRow: Uint32Array;
+  stepOfRow: Uint32Array | null;
+  lon: Float64Array;
+  lat: Float64Array;
   /** Pixels at zoom 0, as is cellSize. */
   x: Float64Array;
   y: Float64Array;
@@ -79,6 +86,8 @@ interface Sites extends Geometry {
   /** Rows from here on are cells of the prediction grid. */
   firstCell: number;
   areas?: L.Polygon[];
+  /** Each of those once. */
+  drawn?: L.Polygon[];
   bounds: L.LatLngBounds;
   /** The zoom at which every site is in view. */
   wholeZoom: number;
@@ -102,6 +111,8 @@ interface PackedPaint {
   title: string;
   credit: string;
   styles: Style[];
+  /** Those that the styles and values are for, if not all. */
+  rows: string | null;
   styleOfSite: string;
   marked: number[];
   mark: string;
@@ -139,9 +150,9 @@ interface Overlay {
 interface Towns {
   /** Largest first. */
   towns: [name: string, lon: number, lat: number, thousands: number][];
-  /** Such as "near Athens", and each site's index among them. */
+  /** Such as "near Athens", and each marker's index among them. */
   phrases: string[];
-  phraseOfSite: number[];
+  phraseOfMarker: number[];
 }
 
 /** A trace whose meta is "sites" has each point's row as its customdata. */

@@ -1,6 +1,6 @@
 // The search box's matches, in the order of service/search.py and from the texts that it searches.
 import { make } from "../modules/dom.js";
-import { scene } from "../modules/map/scene.js";
+import { markerIdOf, nameOf, scene } from "../modules/map/scene.js";
 import { whereabouts } from "../modules/map/towns.js";
 
 const SHOWN = 40;
@@ -26,13 +26,12 @@ export function suggest(searched, typed, submits) {
   /** @param {string} label */
   const rank = (label) => [label.startsWith(`${text} `), label.startsWith(text), holds(label), true].indexOf(true);
   const rows = searched.filter(([, , withTown]) => holds(withTown)).sort((a, b) => rank(a[1]) - rank(b[1])).map(([row]) => row);
-  const ids = sites.stations ?? sites.ids;
-  if (rows.length && submits) return { matches: { markup: "" }, "first-match": { data: { site: ids[rows[0]], submits } } };
+  if (rows.length && submits) return { matches: { markup: "" }, "first-match": { data: { site: markerIdOf(rows[0]), submits } } };
 
   const matches = rows.slice(0, SHOWN).map((row) => {
     const button = make("button");
-    Object.assign(button.dataset, { set: JSON.stringify({ site: ids[row] }), row });
-    button.append(make("span", { className: "link", textContent: ids[row] }), ` ${[sites.names[row], whereabouts(row)].filter(Boolean).join(", ")}`);
+    Object.assign(button.dataset, { set: JSON.stringify({ site: markerIdOf(row) }), row });
+    button.append(make("span", { className: "link", textContent: markerIdOf(row) }), ` ${[nameOf(row), whereabouts(row)].filter(Boolean).join(", ")}`);
     return button.outerHTML;
   });
   if (!rows.length) matches.push(caption(`No ${sites.noun} has that id or name.`));

@@ -16,10 +16,10 @@ from geoxai_app.service.results import StudyResults
 from geoxai_app.settings import bundled
 from geoxai_app.sphere import KM_PER_DEGREE, unwrapped
 from geoxai_app.steps.sites import SITES
+from geoxai_app.study.areas import Areas
 from geoxai_app.study.sites import sample_of
 
 WIDE, SQUARE = np.array([480, 270]), np.array([330, 300])
-Shapes = list[dict[str, Any]] | None
 Tip = Callable[[int], str]
 MOST_SITES = 4000
 TOWN_DEGREES = 1  # on a smaller map, the base map's coast would be kilometres out
@@ -58,10 +58,10 @@ def _rings(shape: dict[str, Any]) -> list[Any]:
     return [ring for polygon in polygons for ring in polygon]
 
 
-def _with_outermost(centres: np.ndarray, shapes: list[dict[str, Any]]) -> np.ndarray:
+def _with_outermost(centres: np.ndarray, shapes: Areas) -> np.ndarray:
     """With the corners of the outermost areas, but not of their far islands."""
-    outermost = {*centres.argmin(axis=0), *centres.argmax(axis=0)}
-    corners = np.vstack([centres, *(ring for row in outermost for ring in _rings(shapes[row]))])
+    outermost = shapes.of_row[[*centres.argmin(axis=0), *centres.argmax(axis=0)]]
+    corners = np.vstack([centres, *(ring for number in outermost for ring in _rings(shapes.shape(number)))])
     return corners[(np.abs(corners - (centres.min(0) + centres.max(0)) / 2) <= 0.7 * np.ptp(centres, 0) + 1e-9).all(1)]
 
 
@@ -74,11 +74,11 @@ class Sheet:
     def __init__(
         self,
         points: np.ndarray,
-        shapes: Shapes,
+        shapes: Areas | None,
         size: np.ndarray = WIDE,
         extent: np.ndarray | None = None,
         bounds: Sequence[float] | None = None,
-        outline: Shapes = None,
+        outline: Areas | None = None,
         credit: str = "",
         cells: np.ndarray | None = None,
         detailed: bool = False,
@@ -96,7 +96,7 @@ class Sheet:
         self._is_town = (high - low).max() <= TOWN_DEGREES
         land = [] if self._is_town else countries("50m" if detailed else "110m")
         self._land = "".join(self._outline(country["geometry"]) for country in land)
-        self._boundary = "".join(map(self._outline, outline or []))
+        self._boundary = "".join(self._outlines(outline)) if outline else ""
 
     @classmethod
     def of(cls, results: StudyResults, size: np.ndarray = WIDE, **options: Any) -> "Sheet":
@@ -123,11 +123,15 @@ class Sheet:
                 paths.append(f"M{' '.join(map(str, pixels[steps.any(axis=1)].ravel().tolist()))}Z")
         return "".join(paths)
 
+    def _outlines(self, areas: Areas) -> list[str]:
+        return [self._outline(areas.shape(number)) for number in range(len(areas.geojson))]
+
     @cached_property
     def _areas(self) -> dict[int, str]:
         """The outline of each site that is an area or a grid cell. A small map draws many areas as dots."""
-        if self._shapes and (self._detailed or len(self._shapes) <= MOST_SITES):
-            return dict(enumerate(map(self._outline, self._shapes)))
+        if self._shapes and (self._detailed or len(self._shapes.geojson) <= MOST_SITES):
+            outlines = self._outlines(self._shapes)
+            return {row: outlines[number] for row, number in enumerate(self._shapes.of_row.tolist())}
         if self._cells is None or not (self._detailed or len(self._cells) <= MOST_SITES):
             return {}
         offsets = (self._cells - self._cells.mean(axis=1, keepdims=True)) * self._zoom
@@ -222,6 +226,3 @@ class Sheet:
             + text(width - 4, height - 4, self._credit, more=f'text-anchor="end" fill="{theme.MUTED}" {HALO}')
             + "</svg>"
         )
-
-    def coloured(self, colouring: Colouring, tip: Tip | None = None) -> str:
-        return self.svg(colouring.title, self.sites(colouring, 2 if len(self.pixels) > 500 else 4, tip=tip))

@@ -34,7 +34,7 @@ def _sheet(results: StudyResults, square: bool) -> Sheet:
 def thumbnail(results: StudyResults | None) -> str:
     """The sites by observed value; the bare world for a study whose data are not here yet."""
     if not results:
-        return Sheet(WORLD, []).svg("The world", "")
+        return Sheet(WORLD, None).svg("The world", "")
     return _small_map(Sheet.of(results), *over_all_times(results.sites.timeline, observed(results)))
 
 
@@ -65,7 +65,8 @@ def leaf_maps(results: StudyResults, explanations: list[Explanation]) -> list[st
     sheet = _sheet(results, False)
     if np.ptp(unwrapped(results.sites.coordinates[:, 0])) > 90:
         sheet = Sheet.of(results, extent=np.array([*rows, *(row for drawn in circles for row in drawn["rows"])]))
-    background, maps = sheet.sites(_one_colour(len(sheet.pixels), "#cbd2da", "dot"), 2.2), []
+    once = np.isin(np.arange(len(results.sites)), results.sites.markers.rows)
+    background, maps = sheet.sites(_one_colour(len(once), "#cbd2da", "dot"), 2.2, once), []
     for row, drawn in zip(rows, circles, strict=True):
         tips = [f"{formats.site(other)}\n{tip}" for other, tip in zip(drawn["rows"], drawn["tips"], strict=True)]
         marks = sheet.circles(drawn, 0.8, tips) + sheet.star(row)

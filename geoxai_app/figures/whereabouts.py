@@ -17,7 +17,7 @@ def town_of(results: StudyResults, row: int) -> str:
     """Such as "near Athens". Finding them is too slow for a click, so they are kept for as long as their study is."""
     if results not in _PHRASES:
         _PHRASES[results] = whereabouts(results.sites)
-    return str(_PHRASES[results][row])
+    return str(_PHRASES[results][results.sites.markers.of_row[row]])
 
 
 def _half_within(km: np.ndarray, weights: np.ndarray) -> str:

@@ -12,10 +12,11 @@ ACCENTS = "[\u0300-\u036f]"
 
 
 def whereabouts(sites: Sites) -> np.ndarray:
-    """Such as "near Athens", for each site with no name of its own. One that several places share is not its own."""
-    names = sites.table["name"]
-    shared = sites.table["place"].groupby(names).transform("nunique") > 1
-    return np.where((names == "") | shared, _near(sites.coordinates.astype(float).tobytes()), "")
+    """Such as "near Athens", for each marker with no name of its own. One that several places share is not its own."""
+    rows = sites.markers.rows
+    names = sites.names[rows]
+    shared = pd.Series(sites.places[rows]).groupby(names).transform("nunique") > 1
+    return np.where((names == "") | shared, _near(sites.coordinates[rows].astype(float).tobytes()), "")
 
 
 @lru_cache(maxsize=4)
@@ -27,9 +28,13 @@ def _near(coordinates: bytes) -> np.ndarray:
 def searched_texts(sites: Sites) -> tuple[pd.Series, pd.Series]:
     """Each site's id and name, and those with its town."""
     # Over time, a station's first row stands for it.
-    table = sites.table.drop_duplicates("station") if sites.timeline else sites.table
+    table = sites.table.iloc[sites.markers.rows].drop_duplicates("station") if sites.timeline else sites.table
     labels = _plain(table["station" if sites.timeline else "id"] + " " + table["name"])
-    with_towns = labels + " " + _plain(pd.Series(whereabouts(sites)[table.index], labels.index, dtype="str"))
+    with_towns = (
+        labels
+        + " "
+        + _plain(pd.Series(whereabouts(sites)[sites.markers.of_row[table.index]], labels.index, dtype="str"))
+    )
     return labels, with_towns
 
 

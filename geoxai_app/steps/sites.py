@@ -13,6 +13,7 @@ from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.rasters.grid import RasterGrid
 from geoxai_app.inputs.sources import SourceFiles
 from geoxai_app.steps import Context, Result, Results, Step
+from geoxai_app.study.areas import Areas, distinct
 from geoxai_app.study.notices import merged_notices
 from geoxai_app.study.schema import Data, Study
 from geoxai_app.study.sites import Sites
@@ -24,32 +25,31 @@ if TYPE_CHECKING:
     from geoxai_app.study.assembling import Prepared
     from geoxai_app.study.cells import Cells
 
-Shapes = list[Any] | None  # GeoJSON geometries, if all are areas
-
 
 @dataclass(frozen=True)
 class SiteTable(Result):
     table: pd.DataFrame
     predictors: pd.DataFrame
-    geometry: pd.DataFrame  # one column, of well-known binary
+    geometry: pd.DataFrame  # one column, of well-known binary; rows may share one
+    geometry_of_row: np.ndarray
     crs: str
-    shapes: Shapes
-    outline: Shapes
+    shapes: Areas | None  # if all sites are areas
+    outline: Areas | None
     derivation: dict[str, pd.DataFrame]  # how the rows came from raw files
     notices: dict[str, Any]
     facts: dict[str, Any]
 
     @classmethod
     def of(cls, prepared: "Prepared") -> "SiteTable":
-        from geoxai_app.study.locations import drawn_shapes
-
+        geometry, of_row = distinct(prepared.geometry)
         return cls(
             prepared.sites.table,
             prepared.sites.predictors,
-            prepared.geometry.to_wkb().to_frame("wkb"),
+            geometry.to_wkb().reset_index(drop=True).to_frame("wkb"),
+            of_row,
             prepared.geometry.crs.to_wkt(),
-            drawn_shapes(prepared.geometry),
-            None if prepared.outline is None else drawn_shapes(prepared.outline),
+            Areas.of(prepared.geometry),
+            None if prepared.outline is None else Areas.of(prepared.outline),
             prepared.tables,
             prepared.notices,
             prepared.facts,
@@ -73,7 +73,8 @@ class SiteTable(Result):
     def geoseries(self) -> "geopandas.GeoSeries":
         import geopandas
 
-        return geopandas.GeoSeries.from_wkb(self.geometry["wkb"], crs=self.crs)
+        shapes = geopandas.GeoSeries.from_wkb(self.geometry["wkb"], crs=self.crs)
+        return shapes.iloc[self.geometry_of_row].reset_index(drop=True)
 
     def summary(self) -> dict[str, Any]:
         return {"sites": len(self.table)} | self.notices | self.facts
@@ -175,6 +176,7 @@ def _join(context: Context, _: OnProgress) -> SiteTable:
         table=pd.concat([main.table, places.table], ignore_index=True),
         predictors=pd.concat([main.predictors, places.predictors], ignore_index=True),
         geometry=pd.concat([main.geometry, places.geometry], ignore_index=True),
+        geometry_of_row=np.append(main.geometry_of_row, len(main.geometry) + places.geometry_of_row),
         shapes=main.shapes + places.shapes if main.shapes and places.shapes else None,
         notices=merged_notices(main.notices, places.notices),
         facts=main.facts | places.facts,
@@ -192,7 +194,7 @@ OBSERVATIONS = Step(
         results.study.raster_settings() if _samples_rasters(results) else None,
         [predictor.ordered for predictor in results.study.predictors],
     ],
-    version=2,
+    version=3,
 )
 PLACES = Step(
     "places",
@@ -205,7 +207,7 @@ PLACES = Step(
         results.study.place_settings(),
         results.study.raster_settings(),
     ],
-    version=2,
+    version=3,
     applies=lambda results: results.study.has_places,
 )
 CELLS = Step(

@@ -1,13 +1,13 @@
 """Where a study's model is going to be used, which decides how it must be tested."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import orjson
 
 from geoxai_app.settings import bundled
 from geoxai_app.sphere import unwrapped
+from geoxai_app.study.areas import Areas
 from geoxai_app.study.sites import Sites
 
 LATTICE = 4000  # points laid over an area
@@ -23,7 +23,7 @@ class Domain:
     coordinates: np.ndarray | None  # None for "sites"
 
 
-def domain_of(sites: Sites, n_observed_rows: int, shapes: list[Any] | None, outline: list[Any] | None) -> Domain:
+def domain_of(sites: Sites, n_observed_rows: int, shapes: Areas | None, outline: Areas | None) -> Domain:
     """The rows from `n_observed_rows` on are those of a second file or a grid."""
     import shapely
 
@@ -36,21 +36,15 @@ def domain_of(sites: Sites, n_observed_rows: int, shapes: list[Any] | None, outl
     if len(elsewhere) > GAPS_UP_TO * len(sites):
         return Domain("places", sites.coordinates[elsewhere])
 
-    training = sites.coordinates[sites.training]
+    training = sites.coordinates[sites.training[np.sort(np.unique(sites.places[sites.training], return_index=True)[1])]]
     if outline:
-        kind, points = "outline", _lattice(_polygons(outline))
+        kind, points = "outline", _lattice(outline.polygons())
     else:
-        hull = shapely.MultiPoint(np.column_stack([unwrapped(training[:, 0]), training[:, 1]])).convex_hull
+        hull = shapely.linestrings(unwrapped(training[:, 0]), training[:, 1]).convex_hull
         kind, points = "hull", _over_land(_lattice(np.array([hull])), training)
-    if len(points) < FEWEST_POINTS or (shapes and _within(_polygons(shapes), points).mean() >= TILED):
+    if len(points) < FEWEST_POINTS or (shapes and _within(shapes.polygons(), points).mean() >= TILED):
         return Domain("sites", None)
     return Domain(kind, points)
-
-
-def _polygons(geometries: list[Any]) -> np.ndarray:
-    import shapely
-
-    return shapely.from_geojson([orjson.dumps(geometry) for geometry in geometries])
 
 
 def _within(polygons: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -73,8 +67,10 @@ def _lattice(polygons: np.ndarray) -> np.ndarray:
 
 
 def _over_land(points: np.ndarray, training: np.ndarray) -> np.ndarray:
+    import shapely
+
     countries = orjson.loads((bundled("assets") / "basemap" / "countries_50m.geojson").read_bytes())["features"]
-    land = _polygons([country["geometry"] for country in countries])
+    land = shapely.from_geojson([orjson.dumps(country["geometry"]) for country in countries])
     return (
         points[_within(land, points)]
         if _within(land, training[:: len(training) // 1000 + 1]).mean() >= ON_LAND

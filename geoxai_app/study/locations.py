@@ -1,13 +1,12 @@
 """From coordinates or geometry in any CRS to what the map draws."""
 
 from pathlib import Path
-from typing import Any
 
 import geopandas
 import numpy as np
 import pandas as pd
 import shapely
-from pyproj import CRS
+from pyproj import CRS, Transformer
 from pyproj.exceptions import CRSError
 
 from geoxai_app.errors import GeoXAIError, listed
@@ -15,13 +14,13 @@ from geoxai_app.inputs.angles import read_axis
 from geoxai_app.inputs.numbers import missing_codes
 from geoxai_app.inputs.place_cells import read_place_cells
 from geoxai_app.inputs.tables import read_table
-from geoxai_app.sphere import coordinates_of, cut_at_180, great_circle_km, unit_vectors, unwrapped
+from geoxai_app.sphere import coordinates_of, great_circle_km, unit_vectors
+from geoxai_app.study.areas import distinct
 from geoxai_app.study.schema import Data
 
 WGS84 = "EPSG:4326"
 Columns = tuple[str | None, str | None]  # where x and y came from, for naming a mistyped one
 FAR = 10  # times the distance from the middle within which nine rows in ten lie
-MAP_DETAIL = 1 / 4000  # of the layer's width: finer outlines only slow the map
 
 
 class CrsNeeded(GeoXAIError):
@@ -46,11 +45,11 @@ def locate(table: pd.DataFrame, data: Data, usual: CRS | None = None) -> tuple[g
         geometry, notes = _points(x, y), x_notes + y_notes
     elif data.location:
         geometry, notes = read_place_cells(table[data.location], data.x_first)
-        geometry, own = geometry.make_valid(method="structure"), geometry.attrs["crs"]
+        geometry, own = _valid(geometry), geometry.attrs["crs"]
         if (points := geometry.geom_type == "Point").any():
             geometry[points] = _points(geometry[points].x, geometry[points].y)
     elif isinstance(table, geopandas.GeoDataFrame):
-        geometry, notes = table.geometry.make_valid(method="structure"), []
+        geometry, notes = _valid(table.geometry), []
         if table.crs or not usual:
             return checked_crs(geometry, data.crs), notes
     else:
@@ -70,7 +69,16 @@ def _points(x: pd.Series, y: pd.Series) -> geopandas.GeoSeries:
     others = known & ((x != 0) | (y != 0))
     if not (x[others].min() <= 0 <= x[others].max() and y[others].min() <= 0 <= y[others].max()):
         known = others
-    return geopandas.GeoSeries.from_xy(x, y, index=x.index).where(known)
+    of_row, xy = pd.factorize((x + 1j * y).where(known).to_numpy())
+    return geopandas.GeoSeries(np.append(shapely.points(xy.real, xy.imag), None)[of_row], x.index)
+
+
+def _valid(geometry: geopandas.GeoSeries) -> geopandas.GeoSeries:
+    """Copies only those that need mending."""
+    shapes = geometry.to_numpy(copy=True)
+    faulty = ~shapely.is_valid(shapes)
+    shapes[faulty] = shapely.make_valid(shapes[faulty], method="structure")
+    return geopandas.GeoSeries(shapes, geometry.index, geometry.crs)
 
 
 def _look_like_degrees(geometry: geopandas.GeoSeries) -> pd.Series:
@@ -138,26 +146,14 @@ def far_rows(geometry: geopandas.GeoSeries) -> list[str]:
 
 def centres(geometry: geopandas.GeoSeries) -> pd.DataFrame:
     """Each geometry's centroid in degrees, and a number that rows at one location share."""
-    x, y = coordinates_of(geometry.to_numpy(), geometry.crs.is_geographic).T
-    points = geopandas.GeoSeries.from_xy(x, y, crs=geometry.crs).to_crs(WGS84)
-    degrees = np.column_stack([points.x, points.y])
+    shapes, of_row = distinct(geometry)
+    x, y = coordinates_of(shapes.to_numpy(), geometry.crs.is_geographic).T
+    degrees = np.column_stack(Transformer.from_crs(geometry.crs, WGS84, always_xy=True).transform(x, y))[of_row]
     if len(outside := geometry.index[~np.isfinite(degrees).all(axis=1)]):
         raise GeoXAIError(f"These rows lie outside {geometry.crs.name}: {listed(outside)}. Check them, and the crs.")
     lon = np.where(degrees[:, 0] >= 180, degrees[:, 0] - 360, degrees[:, 0])
     place, _ = pd.factorize(lon + 1j * degrees[:, 1])
     return pd.DataFrame({"lon": lon, "lat": degrees[:, 1], "place": place}, index=geometry.index)
-
-
-def drawn_shapes(geometry: geopandas.GeoSeries) -> list[dict[str, Any]] | None:
-    """GeoJSON geometries for the map, or None if the sites are not all areas."""
-    if not geometry.geom_type.str.endswith("Polygon").all():
-        return None
-    shapes = geometry.to_crs(WGS84).to_numpy(copy=True)
-    west, _, east, _ = shapely.bounds(shapes).T
-    for row in np.flatnonzero(east - west > 180):
-        shapes[row] = cut_at_180(shapes[row])
-    simple = shapely.simplify(shapes, np.ptp(unwrapped(np.concatenate([west, east]))) * MAP_DETAIL)
-    return [shape.__geo_interface__ for shape in shapely.transform(simple, lambda xy: xy.round(6))]
 
 
 def read_outline(path: Path) -> geopandas.GeoSeries:

@@ -9,13 +9,14 @@ import numpy as np
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.numbers import codes_in, decimal_question
 from geoxai_app.sphere import degrees
+from geoxai_app.study.areas import Areas
 from geoxai_app.study.assembling import Part
 from geoxai_app.study.cells import check_size, surface_obstacle
 from geoxai_app.study.censoring import Censoring, mostly_censored
 from geoxai_app.study.classes import read_target
 from geoxai_app.study.drafting import Draft
 from geoxai_app.study.loading import validated
-from geoxai_app.study.locations import centres, drawn_shapes
+from geoxai_app.study.locations import centres
 from geoxai_app.study.notices import merged_notices
 from geoxai_app.study.places import second_part
 from geoxai_app.study.sampling import OUTSIDE, stack_of, with_rasters
@@ -33,7 +34,7 @@ SHOWN_CELLS = 2500
 @dataclass
 class Preview:
     points: np.ndarray
-    shapes: list[dict[str, Any]] | None
+    shapes: Areas | None
     sentence: str
     notices: dict[str, list[Any]]
     second_points: np.ndarray | None = None
@@ -47,7 +48,7 @@ def preview(draft: Draft, problems: list[str]) -> Preview:
     shown = _sample(part)
     points = centres(shown)[["lon", "lat"]].to_numpy()
     sentence = f"{len(part.geometry):,} rows have a place, {_where(points)} ({shown.crs.name})."
-    drawn = Preview(points, drawn_shapes(shown), sentence, part.notices())
+    drawn = Preview(points, Areas.of(shown), sentence, part.notices())
     for step in (_add_times, _add_columns, _add_second_file, _add_rasters):
         try:
             step(drawn, draft, part)

@@ -12,11 +12,26 @@ from geoxai_app.study.timeline import Timeline
 MOST_EXPLAINED = 10_000  # beyond, a sample is explained in advance and any other site when it is asked about
 EXPLAINED_SAMPLE = 3000
 CORE_SITES = 25_000
+FEWEST_CORE_PLACES = 100
 
 
 def sample_of(rows: np.ndarray, most: int) -> np.ndarray:
     """A fixed random sample."""
     return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+
+def _shared_texts(column: pd.Series) -> np.ndarray:
+    """A text that many rows have is then held once."""
+    of_row, texts = pd.factorize(column, use_na_sentinel=False)
+    return texts.to_numpy(dtype=object)[of_row]
+
+
+@dataclass(frozen=True)
+class Markers:
+    """What a map draws: each row, or over time each station once for every place that it stood at."""
+
+    rows: np.ndarray  # the first of each
+    of_row: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -41,11 +56,11 @@ class Sites:
 
     @cached_property
     def names(self) -> np.ndarray:
-        return self.table["name"].to_numpy(dtype=object)
+        return _shared_texts(self.table["name"])
 
     @cached_property
     def splits(self) -> np.ndarray:
-        return self.table["split"].to_numpy(dtype=str)
+        return _shared_texts(self.table["split"]).astype(str)
 
     @cached_property
     def observed(self) -> np.ndarray:
@@ -67,12 +82,22 @@ class Sites:
     def timeline(self) -> Timeline | None:
         if "time" not in self.table:
             return None
-        return Timeline(self.table["station"].to_numpy(dtype=object), self.table["time"].to_numpy("datetime64[s]"))
+        return Timeline(_shared_texts(self.table["station"]), self.table["time"].to_numpy("datetime64[s]"))
+
+    @cached_property
+    def markers(self) -> Markers:
+        if not self.timeline:
+            return Markers(np.arange(len(self)), np.arange(len(self)))
+        of_row = pd.factorize(self.timeline.station_of_row * len(self) + self.places)[0]
+        return Markers(np.unique(of_row, return_index=True)[1], of_row)
 
     @cached_property
     def values(self) -> list[np.ndarray]:
         """Each predictor's column, for look-ups that are too frequent for pandas."""
-        return [column.to_numpy() for _, column in self.predictors.items()]
+        return [
+            column.to_numpy() if column.dtype == float else _shared_texts(column)
+            for _, column in self.predictors.items()
+        ]
 
     @cached_property
     def gaps(self) -> np.ndarray:
@@ -96,11 +121,13 @@ class Sites:
 
     @cached_property
     def core(self) -> np.ndarray:
-        """The training sites, or a sample of their places: what the network and the diagnostics are fitted to."""
-        places = pd.factorize(self.places[self.training])[0]
-        distinct = np.unique(places)
-        most = max(len(distinct) * CORE_SITES // len(places), min(len(distinct), 100))
-        return self.training[np.isin(places, sample_of(distinct, most))]
+        """The training sites, or a sample of them: what the network and the diagnostics are fitted to."""
+        core = sample_of(self.training, CORE_SITES)
+        if len(np.unique(self.places[core])) >= FEWEST_CORE_PLACES:
+            return core
+        # A few places with nearly all the rows must not leave a fold with nothing to fit to.
+        first_rows = self.training[np.unique(self.places[self.training], return_index=True)[1]]
+        return np.union1d(core, sample_of(first_rows, FEWEST_CORE_PLACES))
 
     @cached_property
     def in_core(self) -> np.ndarray:

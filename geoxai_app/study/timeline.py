@@ -42,7 +42,7 @@ class Timeline:
     @cached_property
     def steps(self) -> np.ndarray:
         """The distinct times, in order."""
-        return np.unique(self.times)
+        return np.sort(pd.unique(self.times))
 
     @cached_property
     def step_of_row(self) -> np.ndarray:
@@ -59,9 +59,9 @@ class Timeline:
     @cached_property
     def rows_of(self) -> dict[str, np.ndarray]:
         """Each station's rows, in the order of time."""
-        order = np.argsort(self.times, kind="stable")
-        groups = pd.Series(order).groupby(self.stations[order], sort=False).indices
-        return {str(station): order[positions] for station, positions in groups.items()}
+        order = np.lexsort((self.step_of_row, self.station_of_row))
+        groups = np.split(order, np.cumsum(np.bincount(self.station_of_row))[:-1])
+        return {str(self.stations[rows[0]]): rows for rows in groups}
 
     @cached_property
     def _unit(self) -> str:
@@ -98,9 +98,11 @@ class Timeline:
 
     def nearest_of_each(self, rows: np.ndarray, step: int) -> np.ndarray:
         """For each station, the one of `rows` that is nearest to the step; -1 if none is its."""
-        furthest_first = rows[np.argsort(np.abs(self.times[rows] - self.steps[step]), kind="stable")[::-1]]
-        nearest = np.full(len(self.rows_of), -1)
-        nearest[self.station_of_row[furthest_first]] = furthest_first
+        stations, away = self.station_of_row[rows], np.abs(self.times[rows] - self.steps[step]).astype(np.int64)
+        least, nearest = np.full(len(self.rows_of), away.max(initial=0)), np.full(len(self.rows_of), -1)
+        np.minimum.at(least, stations, away)
+        last_first = rows[away == least[stations]][::-1]
+        nearest[self.station_of_row[last_first]] = last_first
         return nearest
 
     @cached_property

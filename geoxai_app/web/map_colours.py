@@ -1,6 +1,5 @@
 """The colour of each site on the map, with its legend and the lists that choose it."""
 
-from base64 import b64encode
 from hashlib import sha256
 from typing import Any
 from urllib.parse import urlencode
@@ -19,6 +18,7 @@ from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.results import StudyResults
 from geoxai_app.steps.sites import CELLS
 from geoxai_app.web.components import as_options
+from geoxai_app.web.map_geometry import packed
 from geoxai_app.web.opening import opened
 from geoxai_app.web.view import View, Watcher
 
@@ -91,17 +91,17 @@ def _surface(results: StudyResults, view: View, layer: ShownLayer) -> dict[str, 
 
 
 def _paint(results: StudyResults, colouring: Colouring, visible: np.ndarray) -> dict[str, Any]:
-    def packed(array: np.ndarray, dtype: str) -> str:
-        return b64encode(array.astype(dtype).tobytes()).decode()
-
+    """Over time, only the few rows that stand for their stations are sent."""
+    rows = np.flatnonzero(visible) if results.sites.timeline else slice(None)
     return {
         "geometry": results.keys["sites"],
         "title": colouring.title,
         "credit": escape(results.study.map_credit),
         "styles": [[style.colour, style.shape, style.label] for style in colouring.styles],
-        "styleOfSite": packed(np.where(visible, colouring.style_of_site, HIDDEN), "u1"),
+        "rows": None if isinstance(rows, slice) else packed(rows, "<u4"),
+        "styleOfSite": packed(np.where(visible[rows], colouring.style_of_site[rows], HIDDEN), "u1"),
         "marked": [] if colouring.marked is None else np.flatnonzero(colouring.marked & visible).tolist(),
         "mark": colouring.mark,
         "points": [] if colouring.points is None else colouring.points.tolist(),
-        "values": None if colouring.values is None else packed(colouring.values, "<f4"),
+        "values": None if colouring.values is None else packed(colouring.values[rows], "<f4"),
     }

@@ -20,12 +20,16 @@ def add_towns(server: Flask, catalogue: Catalogue) -> None:
     def place_names(name: str) -> Response:
         sites = catalogue.open(name, request.args.get("target") or None).sites
         codes, phrases = pd.factorize(whereabouts(sites))
-        names = {"towns": _around(sites).to_numpy().tolist(), "phrases": list(phrases), "phraseOfSite": codes.tolist()}
+        names = {
+            "towns": _around(sites).to_numpy().tolist(),
+            "phrases": list(phrases),
+            "phraseOfMarker": codes.tolist(),
+        }
         return Response(orjson.dumps(names), mimetype="application/json")
 
 
 def _around(sites: Sites) -> pd.DataFrame:
-    table, places = towns(), unit_vectors(*sites.coordinates.T)
+    table, places = towns(), unit_vectors(*sites.coordinates[sites.markers.rows].T)
     middle = places.mean(axis=0)
     reach = np.linalg.norm(places - middle, axis=1).max() + MARGIN
     distances = np.linalg.norm(unit_vectors(table["lon"].to_numpy(), table["lat"].to_numpy()) - middle, axis=1)

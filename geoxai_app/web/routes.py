@@ -4,9 +4,6 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
-import numpy as np
-import orjson
-import pandas as pd
 from flask import Flask, Response, redirect, render_template, request, url_for
 from flask_caching import Cache
 from werkzeug.exceptions import HTTPException
@@ -17,8 +14,8 @@ from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.jobs import Job
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.runner import Runner
-from geoxai_app.service.surfaces import has_surface
-from geoxai_app.steps.sites import CELLS, SITES
+from geoxai_app.steps.sites import SITES
+from geoxai_app.web.map_geometry import geometry_json
 
 STUDY_PREFIX = "/study/"
 
@@ -54,7 +51,7 @@ def add_routes(server: Flask, catalogue: Catalogue) -> None:
     @server.get("/data/<name>/geometry")
     def geometry(name: str) -> Response:
         results = catalogue.open(name, request.args.get("target") or None)
-        return cached("geometry", results, _geometry, "application/json")
+        return cached("geometry", results, geometry_json, "application/json")
 
     @server.get("/data/<name>/thumbnail.svg")
     def small_map(name: str) -> Response:
@@ -90,36 +87,6 @@ def add_routes(server: Flask, catalogue: Catalogue) -> None:
     @server.errorhandler(404)
     def not_found(_: HTTPException) -> tuple[str, int]:
         return render_template("error.html", title="Page not found", message="Nothing is at this address."), 404
-
-
-def _geometry(results: StudyResults) -> bytes:
-    sites, table = results.sites, results[SITES]
-    repeats = np.bincount(sites.places)[sites.places]
-    # A shape that comes again is sent as the row that first had it.
-    same_shape = pd.factorize(table.geometry["wkb"])[0]
-    first = np.unique(same_shape, return_index=True)[1][same_shape].tolist()
-    return orjson.dumps(
-        {
-            "noun": results.study.site_noun,
-            "ids": sites.ids.tolist(),
-            "stations": sites.timeline.stations.tolist() if sites.timeline else None,
-            "names": sites.names.tolist(),
-            "lon": sites.table["lon"].round(6).tolist(),
-            "lat": sites.table["lat"].round(6).tolist(),
-            "rowsHere": None if sites.timeline or repeats.max() == 1 else repeats.tolist(),
-            "shapes": table.shapes
-            and [shape if row == first[row] else first[row] for row, shape in enumerate(table.shapes)],
-            "outline": table.outline,
-            "cells": table.cells,
-            "isSynthetic": any(source.recipe for source in results.study.sources),
-            "sides": None if (corners := table.cell_corners()) is None else _sides(corners),
-            "surface": results[CELLS].bounds if has_surface(results) else None,
-        }
-    )
-
-
-def _sides(corners: np.ndarray) -> list[list[float]]:
-    return (corners[:, [1, 3]] - corners[:, :1]).reshape(-1, 4).round(8).tolist()
 
 
 def _card(catalogue: Catalogue, name: str) -> dict[str, Any]:

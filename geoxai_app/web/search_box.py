@@ -5,8 +5,9 @@ from typing import Any
 
 from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
 
+from geoxai_app.figures.whereabouts import town_of
 from geoxai_app.service.catalogue import Catalogue
-from geoxai_app.service.search import search, whereabouts
+from geoxai_app.service.search import search
 from geoxai_app.web import progress
 from geoxai_app.web.components import Fragment, macro
 from geoxai_app.web.opening import opened
@@ -37,8 +38,9 @@ def connect(app: Dash, catalogue: Catalogue) -> None:
         rows = search(sites, re.sub(rf"(?i)^\s*{re.escape(results.study.site_noun)}\s+(?=\S)", "", str(text)))
         if len(rows) and "search.n_submit" in ctx.triggered_prop_ids:
             return "", {"site": ids[rows[0]], "submits": submits}
-        towns = whereabouts(sites)
-        matches = [(row, ids[row], ", ".join(filter(None, [sites.names[row], towns[row]]))) for row in rows[:SHOWN]]
+        matches = [
+            (row, ids[row], ", ".join(filter(None, [sites.names[row], town_of(results, row)]))) for row in rows[:SHOWN]
+        ]
         return macro("matches", matches, len(rows), results.study.site_noun), no_update
 
     app.clientside_callback("match => { geoxai.view.set({site: match.site}); }", Input("first-match", "data"))

@@ -104,7 +104,8 @@ export function bounds() {
  */
 export function locate(id) {
   if (!scene.sites) return undefined;
-  const { x, y } = map.layerPointToContainerPoint(L.point(projector(scene.sites)(scene.sites.ids.indexOf(id))));
+  const row = scene.sites.markerOfRow.indexOf(scene.sites.ids.indexOf(id));
+  const { x, y } = map.layerPointToContainerPoint(L.point(projector(scene.sites)(row)));
   const { left, top } = map.getContainer().getBoundingClientRect();
   return { x: left + x, y: top + y };
 }

@@ -7,18 +7,19 @@ import { followSite, showMoment } from "../time.js";
 import * as view from "../view.js";
 import { drawWorld, startBasemap } from "./basemap.js";
 import { follow, place, startCamera } from "./camera.js";
-import { fetchGeometry, placeSites, unpack } from "./geometry.js";
+import { fetchGeometry, placeSites } from "./geometry.js";
 import { startGeotiff } from "./geotiff.js";
 import { countPicked, startPicked } from "./picked.js";
 import { hoverAgain, startPointer } from "./pointer.js";
 import { startRange } from "./range.js";
-import { circles, isQuiet, map, mapReady, placeCell, scene, setOverlay } from "./scene.js";
+import { circles, isQuiet, map, mapReady, markerIdOf, placeCell, scene, setOverlay } from "./scene.js";
 import { drawSelection } from "./selection.js";
 import { drawSites, fading, styleAreas } from "./sites.js";
 import { addSketch } from "./sketch.js";
 import { startStreets } from "./streets.js";
 import { showSurface } from "./surface.js";
 import { loadTowns } from "./towns.js";
+import { unpack } from "./unpacking.js";
 
 const areaLayer = L.featureGroup();
 const areaRenderer = L.canvas({ pane: "areas", padding: 0.3 });
@@ -69,12 +70,12 @@ export async function paint(packed) {
     if (!packed || !geometry || latest !== packed) return;
     scene.sites = placeSites(geometry, packed.geometry, areaLayer, areaRenderer);
     placeCell();
-    view.knowStations(geometry.stations ?? []);
+    view.knowStations(geometry.times ? geometry.ids : []);
     for (const turn of scene.sites.crosses ? [0, 360] : [0]) drawWorld(turn).catch(tellOfLayer);
     loadTowns(scene.sites).then(redrawSelection, tellOfLayer);
   }
   if (credit !== packed.credit) map.attributionControl.removeAttribution(credit).addAttribution((credit = packed.credit));
-  scene.paint = unpack(packed);
+  scene.paint = unpack(packed, scene.sites.count);
   showMoment(packed.moment);
   place();
   showSites();
@@ -83,7 +84,7 @@ export async function paint(packed) {
 }
 
 /** @param {Overlay} overlay A step in time leaves the place as it is. */
-const placeOf = ({ row, site }) => scene.sites?.stations?.[row ?? -1] ?? `${row} ${site}`;
+const placeOf = ({ row, site }) => (scene.sites?.times && markerIdOf(row ?? -1)) || `${row} ${site}`;
 
 /** @param {Overlay | null} given */
 export function select(given) {

@@ -11,7 +11,7 @@ const counted = (number) => number.toLocaleString("en");
 function unseen() {
   const { sites, paint } = scene;
   if (!sites || !paint) return { rows: [], filtered: 0, outside: 0 };
-  const [rows, seen] = [[...picked].filter((row) => row < sites.ids.length), map.getBounds()];
+  const [rows, seen] = [[...picked].filter((row) => row < sites.count), map.getBounds()];
   const passing = rows.filter((row) => paint.styleOfSite[row] !== HIDDEN);
   return { rows, filtered: rows.length - passing.length, outside: passing.filter((row) => !seen.contains(position(sites, row))).length };
 }

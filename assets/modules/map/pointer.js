@@ -4,7 +4,7 @@ import { point } from "../pointing.js";
 import { hideTip, tip } from "../tooltip.js";
 import * as view from "../view.js";
 import { light } from "./halo.js";
-import { circles, idOf, latLngOf, map, projector, ringsOf, scene } from "./scene.js";
+import { circles, latLngOf, map, markerIdOf, nameOf, projector, ringsOf, scene } from "./scene.js";
 import { cellId, describeCell, isOnSurface } from "./surface.js";
 import { whereabouts } from "./towns.js";
 
@@ -66,7 +66,7 @@ function idAt(event) {
   if (!sites || !paint || event.originalEvent.shiftKey) return "";
   const marked = paint.points.map((place) => latLngOf(sites, place)).find((place) => map.latLngToLayerPoint(place).distanceTo(event.layerPoint) <= REACH_ON_CELL);
   if (marked) return cellId(marked);
-  if (row !== undefined) return sites.stations?.[row] ?? idOf(row); // a station is explained at the time shown
+  if (row !== undefined) return markerIdOf(row); // a station is explained at the time shown
   return isOnSurface(event) ? cellId(event.latlng) : "";
 }
 
@@ -83,12 +83,12 @@ function tipOfCell(event) {
 function describe(row) {
   const { sites, paint } = scene;
   if (!sites || !paint) return "";
-  const [id, several] = [(sites.stations ?? sites.ids)[row], sites.rowsHere?.[row] ?? 1];
+  const [id, several] = [markerIdOf(row), sites.rowsHere?.[row] ?? 1];
   const name = row >= sites.firstCell && id.startsWith("cell-") ? `Grid ${id.replace("-", " ")}` : `${sites.noun[0].toUpperCase()}${sites.noun.slice(1)} ${id}`;
   const value = paint.styles[paint.styleOfSite[row]]?.[2] || paint.values?.[row].toLocaleString("en", { maximumSignificantDigits: 4 });
   const shown = circles();
   return [
-    [name, sites.names[row], whereabouts(row)].filter(Boolean).join(", "),
+    [name, nameOf(row), whereabouts(row)].filter(Boolean).join(", "),
     shown?.tips[shown.rows.indexOf(row)] ?? `${paint.title}: ${value}`,
     several > 1 && `One of ${several} rows at this place`,
     paint.marked.includes(row) && paint.mark,
@@ -100,7 +100,7 @@ let hovered;
 
 /** A new selection changes what the site under the pointer is to it. */
 export function hoverAgain() {
-  if (hovered?.row === undefined || hovered.row >= (scene.sites?.ids.length ?? 0)) return;
+  if (hovered?.row === undefined || hovered.row >= (scene.sites?.count ?? 0)) return;
   light(hovered.row);
   tip(describe(hovered.row), hovered.event);
 }

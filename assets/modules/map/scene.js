@@ -37,11 +37,20 @@ export function setOverlay(overlay) {
   for (const listener of listeners) listener();
 }
 
+/** @param {number} row Over time, this gives its station. */
+export const markerIdOf = (row) => scene.sites?.ids[scene.sites.markerOfRow[row]] ?? "";
+
 /** @param {number} row */
-export const idOf = (row) => scene.sites?.ids[row] ?? "";
+export const nameOf = (row) => scene.sites?.names[scene.sites.markerOfRow[row]] ?? "";
+
+/** @param {number} row */
+export function idOf(row) {
+  const { times, stepOfRow } = scene.sites ?? {};
+  return times && stepOfRow ? (times.ids[row] ?? `${markerIdOf(row)}@${times.keys[stepOfRow[row]]}`) : markerIdOf(row);
+}
 
 /**
- * @param {Geometry} sites
+ * @param {{lon: ArrayLike<number>, lat: ArrayLike<number>}} sites
  * @param {number} row
  */
 export const position = ({ lon, lat }, row) => L.latLng(Math.max(-85, Math.min(85, lat[row])), lon[row]);
@@ -74,7 +83,7 @@ export const kernel = () => (circles() && scene.overlay.kernel) || undefined;
  * @param {Sites} sites
  * @param {number} row
  */
-export const isPlaced = (sites, row) => row < sites.ids.length || (row === scene.overlay.row && Boolean(scene.overlay.cell));
+export const isPlaced = (sites, row) => row < sites.count || (row === scene.overlay.row && Boolean(scene.overlay.cell));
 
 /**
  * @param {Sites} sites
@@ -85,7 +94,7 @@ export const latLngOf = ({ crosses }, [lon, lat]) => L.latLng(lat, crosses && lo
 /** Puts the selected raster cell in the spare row after the sites. */
 export function placeCell() {
   const { sites, overlay: { row, cell } } = scene;
-  if (!sites || !cell || row !== sites.ids.length) return;
+  if (!sites || !cell || row !== sites.count) return;
   const centre = latLngOf(sites, cell.centre);
   const { x, y } = map.project(centre, 0);
   [sites.lon[row], sites.lat[row], sites.x[row], sites.y[row]] = [centre.lng, centre.lat, x, y];

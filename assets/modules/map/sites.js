@@ -106,7 +106,7 @@ export function styleAreas() {
   const styles = faded(paint?.styles ?? [], WHITE);
   const color = mix("#98a3af", WHITE, fading() / 2);
   /** @type {Map<L.Polygon, number>} Rows may share an area, which shows the uppermost. */
-  const rows = new Map(sites?.areas?.map((area, row) => [area, row]));
+  const rows = new Map(sites?.drawn?.map((area) => [area, -1]));
   if (sites?.areas) for (const row of paint?.order ?? []) rows.set(sites.areas[row], row);
   rows.forEach((row, area) => {
     const style = paint && styles[paint.styleOfSite[row]];

@@ -26,7 +26,7 @@ export async function loadTowns(sites) {
  * Such as "near Athens", for a site with no name of its own.
  * @param {number} row
  */
-export const whereabouts = (row) => (loaded && loaded.of === scene.sites ? loaded.phrases[loaded.phraseOfSite[row]] : "");
+export const whereabouts = (row) => (loaded && loaded.of === scene.sites ? loaded.phrases[loaded.phraseOfMarker[loaded.of.markerOfRow[row]]] : "");
 
 /**
  * @param {Pen} pen
