@@ -70,7 +70,7 @@ def test_folds_keep_groups_whole_and_balanced(rng):
 def test_dissimilarity_follows_its_definition(rng):
     points, folds = rng.normal(size=(50, 3)), np.arange(50) % 5
     between = np.where(folds[:, None] == folds, np.inf, cdist(points, points))
-    np.testing.assert_allclose(distance_across_folds(points, folds, np.ones(50, bool)), between.min(axis=1))
+    np.testing.assert_allclose(distance_across_folds(points, folds), between.min(axis=1))
     np.testing.assert_allclose(nearest_elsewhere(points, points, folds, folds), between.min(axis=1))
     assert mean_distance(points, 0) == pytest.approx(pdist(points).mean())
     assert threshold(np.array([1, 2, 3, 4, 5, 6, 7, 13, 14.0])) == 13  # quartiles 3 and 7

@@ -27,7 +27,7 @@ class Applicability(Result):
     index: np.ndarray
     limit: float
     outside: np.ndarray
-    index_in_folds: dict[str, np.ndarray]  # of the training sites, by kind of fold
+    index_in_folds: dict[str, np.ndarray]  # of the core's sites, by kind of fold
     errors: dict[str, Any]  # by split or kind of fold, then verdict
 
     def summary(self) -> dict[str, Any]:
@@ -61,14 +61,13 @@ def _by_verdict(task: Task, errors: np.ndarray, outside: np.ndarray) -> dict[str
 def _compute(model: Model, context: Context, _: OnProgress) -> Applicability:
     sites, observations, importance = context.sites, context.observations, _importance(model, context)
     scaling = _index_scaling(context, importance)
-    index, space = dissimilarity(scaling, observations.core, Places.of(sites)), scaling.apply(observations.X)
+    core, in_core = observations.core, observations.in_core
+    index, space = dissimilarity(scaling, core, Places.of(sites)), scaling.apply(core.X)
     in_folds: dict[str, np.ndarray] = {}
     for kind, folds in FOLDS.items():
         is_repeat = folds is MATCHED_FOLDS and context[MATCHED_FOLDS].is_random
-        of_row = context[folds].of_row
-        in_folds[kind] = (
-            in_folds["held_out"] if is_repeat else distance_across_folds(space, of_row, observations.in_core)
-        )
+        of_row = context[folds].of_row[in_core]
+        in_folds[kind] = in_folds["held_out"] if is_repeat else distance_across_folds(space, of_row)
     limit = threshold(in_folds["matched"])
     outside = (index > limit) | (sites.gaps == len(sites.predictors.columns))
     task, held_out = context.task, context[HELD_OUT(model)].misfits
@@ -79,7 +78,7 @@ def _compute(model: Model, context: Context, _: OnProgress) -> Applicability:
     }
     for kind, step in IN_FOLDS.items():
         if not (refits := context[step(model)]).refusal:
-            errors[kind] = _by_verdict(task, task.misfits(observations.y, refits.predicted), in_folds[kind] > limit)
+            errors[kind] = _by_verdict(task, task.misfits(core.y, refits.predicted[in_core]), in_folds[kind] > limit)
     return Applicability(importance, scaling, index, limit, outside, in_folds, errors)
 
 
@@ -89,5 +88,6 @@ APPLICABILITY = ModelStep(
     Applicability,
     _compute,
     needs=lambda model, _: [CROSS_VALIDATION(model), HELD_OUT(model), SHAP(model)],
+    version=2,
     stage=Stage.TRUST,
 )

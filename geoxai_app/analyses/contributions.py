@@ -14,6 +14,8 @@ from geoxai_app.steps import Context, Result, Stage
 from geoxai_app.study.sites import sample_of
 from geoxai_app.threads import OnProgress
 
+MOST_STORED = 200_000  # sites; the rest of a longer table is explained only as an export is written
+
 
 @dataclass(frozen=True)
 class Shap(Contributions, Result):
@@ -62,7 +64,9 @@ def _explain(model: Model, context: Context, on_progress: OnProgress) -> GlobalS
 
 def _explain_remaining(model: Model, context: Context, on_progress: OnProgress) -> Shap:
     rows = np.flatnonzero(~context[SHAP(model)].explained)
-    return _explain_rows(model, context, rows, on_progress) if len(rows) else Shap(np.empty(0), np.empty(0))
+    if not len(rows) or len(context.sites) > MOST_STORED:
+        return Shap(np.empty(0), np.empty(0))
+    return _explain_rows(model, context, rows, on_progress)
 
 
 SHAP = ModelStep(

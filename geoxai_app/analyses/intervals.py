@@ -10,7 +10,7 @@ from geoxai_app.analyses.applicability import APPLICABILITY
 from geoxai_app.analyses.cross_validation import HELD_OUT, IN_FOLDS
 from geoxai_app.analyses.forward import FORWARD, has_forward, is_forecast
 from geoxai_app.analyses.model_step import ModelStep
-from geoxai_app.analyses.predictions import PREDICTIONS
+from geoxai_app.analyses.predictions import PLACES_AT_ONCE, PREDICTIONS
 from geoxai_app.methods.neighbours import nearest_elsewhere
 from geoxai_app.methods.validation.folds import group_folds, splits
 from geoxai_app.methods.validation.intervals import ErrorModel, claimable_level, conformal_quantile, fit_error_model
@@ -21,7 +21,7 @@ from geoxai_app.sphere import great_circle_km, quadrants, unit_vectors
 from geoxai_app.steps import Context, Result, Results, Stage
 from geoxai_app.steps.folds import FOLDS, MATCHED_FOLDS
 from geoxai_app.study.sites import sample_of
-from geoxai_app.threads import OnProgress
+from geoxai_app.threads import OnProgress, chunks
 
 MOST_CALIBRATING = 5000  # sites
 FEWEST_CALIBRATING = 10  # places
@@ -51,7 +51,8 @@ class Calibration:
 @dataclass(frozen=True)
 class Intervals(Result):
     half_width: np.ndarray  # before the target's bounds; NaN without a calibration
-    region: np.ndarray
+    region: np.ndarray  # each site's, as a position among the names
+    region_names: list[str]
     calibration: Calibration | None
     refusal: str = ""
 
@@ -80,9 +81,14 @@ def error_features(
 
 
 def km_to_training(results: Results, places: Places) -> np.ndarray:
+    """Each location is looked up once, as a station has many rows."""
     training = results.observations
-    points, own = unit_vectors(*training.coordinates.T), training.own_place(places)
-    return great_circle_km(nearest_elsewhere(points, unit_vectors(*places.coordinates.T), training.places, own))
+    own, (lon, lat) = training.own_place(places), places.coordinates.T
+    locations = pd.factorize(lon + 1j * lat)[0] * (own.max(initial=0) + 2) + own
+    _, distinct, of_place = np.unique(locations, return_index=True, return_inverse=True)
+    numbers, first = np.unique(training.places, return_index=True)
+    points, wanted = unit_vectors(*training.coordinates[first].T), unit_vectors(lon[distinct], lat[distinct])
+    return great_circle_km(nearest_elsewhere(points, wanted, numbers, own[distinct]))[of_place]
 
 
 def widening(index: np.ndarray, limit: float) -> np.ndarray:
@@ -108,29 +114,32 @@ def _trials(model: Model, context: Context, km: np.ndarray) -> tuple[list[_Trial
         rows = sample_of(np.flatnonzero(~np.isnan(held_out.errors)), MOST_CALIBRATING)
         return [_Trial(rows, held_out.predicted[rows], applicability.index[rows], km[rows])], sites.places[rows]
     training, matched = context.observations, context[MATCHED_FOLDS]
-    some, points = sample_of(np.arange(len(training)), MOST_CALIBRATING), unit_vectors(*training.coordinates.T)
+    of_core = sample_of(np.arange(training.in_core.sum()), MOST_CALIBRATING)
+    some = np.flatnonzero(training.in_core)[of_core]
+    _, first, place_of_row = np.unique(training.places, return_index=True, return_inverse=True)
+    points = unit_vectors(*training.coordinates[first].T)
     trials = [
         _Trial(
             training.rows[some],
             context[IN_FOLDS[kind](model)].predicted[some],
-            applicability.index_in_folds[kind][some],
-            km_across_folds(points, context[FOLDS[kind]].of_row, some),
+            applicability.index_in_folds[kind][of_core],
+            km_across_folds(points, context[FOLDS[kind]].of_row[first], place_of_row[some]),
         )
         for kind in (["matched"] if matched.is_random else ["matched", "held_out"])
     ]
     return trials, matched.clusters[some]
 
 
-def _regions(context: Context) -> np.ndarray:
+def _regions(context: Context) -> tuple[np.ndarray, list[str]]:
     """Each site's region by the study's column, or else its quarter of the study."""
-    table = context.sites.table
-    if context.study.data.region or context.study.data.group:
-        return table["region"].to_numpy(dtype=str)
-    return quadrants(table["lon"].to_numpy(), table["lat"].to_numpy())
+    table, data = context.sites.table, context.study.data
+    regions = table["region"] if data.region or data.group else quadrants(*context.sites.coordinates.T)
+    numbers, names = pd.factorize(regions, sort=True)
+    return numbers.astype(np.int32), list(map(str, names))
 
 
 def _coverage(
-    context: Context, rows: np.ndarray, predicted: np.ndarray, half_width: np.ndarray
+    context: Context, rows: np.ndarray, regions: np.ndarray, predicted: np.ndarray, half_width: np.ndarray
 ) -> tuple[Coverage, dict[str, Coverage], list[Coverage]]:
     """Overall, by region, and by fifth of the prediction."""
     observed, (low, high) = context.sites.observed[rows], context.task.interval(predicted, half_width)
@@ -139,9 +148,9 @@ def _coverage(
     def of(part: pd.DataFrame) -> Coverage:
         return Coverage(len(part), part["covered"].mean(), part["half_width"].mean())
 
-    regions = sorted(checks.groupby(_regions(context)[rows]), key=lambda group: -len(group[1]))
+    by_region = sorted(checks.groupby(regions), key=lambda group: -len(group[1]))
     fifths = np.array_split(np.argsort(predicted, kind="stable"), min(5, len(rows)))
-    return of(checks), {str(name): of(part) for name, part in regions}, [of(checks.iloc[fifth]) for fifth in fifths]
+    return of(checks), {str(name): of(part) for name, part in by_region}, [of(checks.iloc[fifth]) for fifth in fifths]
 
 
 def _test_split_calibrates(context: Context) -> bool:
@@ -162,11 +171,11 @@ def _compute(model: Model, context: Context, _: OnProgress) -> Intervals:
     sites, study, applicability = context.sites, context.study, context[APPLICABILITY(model)]
     everywhere, predicted = Places.of(sites), context[PREDICTIONS(model)].predicted
     km, refusal = km_to_training(context, everywhere), context[HELD_OUT(model)].refusal
-    trials, groups = _trials(model, context, km)
+    (trials, groups), (region, names) = _trials(model, context, km), _regions(context)
     first, n_places = trials[0], len(np.unique(sites.places[trials[0].rows]))
     if n_places < FEWEST_CALIBRATING:
         reason = f"{refusal} With {FEWEST_CALIBRATING} or more test places, those would calibrate its intervals."
-        return Intervals(np.full(len(sites), np.nan), _regions(context), None, reason)
+        return Intervals(np.full(len(sites), np.nan), region, names, None, reason)
 
     level, calibrating = claimable_level(study.validation.level, n_places), slice(len(first.rows))
     columns = np.sort(np.argsort(-applicability.importance[sites.owners], kind="stable")[:MOST_PREDICTORS])
@@ -182,7 +191,14 @@ def _compute(model: Model, context: Context, _: OnProgress) -> Intervals:
     )
     scores = errors[calibrating] / own_scales[calibrating]
 
-    scales = error_model.scale(error_features(everywhere, columns, predicted, applicability.index, km))
+    scales = np.concatenate(
+        [
+            error_model.scale(
+                error_features(everywhere.subset(rows), columns, predicted[rows], applicability.index[rows], km[rows])
+            )
+            for rows in chunks(len(sites), PLACES_AT_ONCE)
+        ]
+    )
     scales[first.rows] = own_scales[-len(first.rows) :]  # so that no site's own error sets its width
     scales *= widening(applicability.index, applicability.limit)
     assessed = sites.assessed
@@ -197,13 +213,16 @@ def _compute(model: Model, context: Context, _: OnProgress) -> Intervals:
         half_width = np.where(is_forecast(context), np.fmax(half_width, context[FORWARD(model)].half_width), half_width)
 
     if sites.has_split and not refusal:
-        checked = _coverage(context, assessed, predicted[assessed], half_width[assessed])
+        checked = _coverage(
+            context, assessed, np.take(names, region[assessed]), predicted[assessed], half_width[assessed]
+        )
     else:
         widths = (own_scales * stretch)[calibrating] * _quantile_of_others(scores, groups, level, study.seed)
-        checked = _coverage(context, first.rows, first.predicted, widths)
+        checked = _coverage(context, first.rows, np.take(names, region[first.rows]), first.predicted, widths)
     return Intervals(
         half_width,
-        _regions(context),
+        region,
+        names,
         Calibration(level, error_model, columns, conformal_quantile(scores, level), *checked),
     )
 
@@ -216,5 +235,6 @@ INTERVALS = ModelStep(
     needs=lambda model, results: [APPLICABILITY(model), *([FORWARD(model)] if has_forward(model, results) else [])],
     settings=lambda _, results: [results.study.validation.level, results.target.bounding],
     applies=lambda model, results: not results.target.is_classes and not model.baseline,
+    version=2,
     stage=Stage.TRUST,
 )

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from geoxai_app.analyses.model_step import ModelStep
+from geoxai_app.methods.trees.indexed import grown_rows
 from geoxai_app.methods.validation.scores import Scores
 from geoxai_app.models.base import Fitted, Model
 from geoxai_app.models.data import Places
@@ -43,7 +44,8 @@ def _predict_sites(model: Model, context: Context, _: OnProgress) -> Predictions
     if model.holds_out:
         by_split["out_of_bag"] = training, predicted[training]
     if model.scored_in_sample:
-        by_split["train"] = training, _predict(fitted, replace(places.subset(training), in_sample=True))
+        rows = training[grown_rows(len(training))]
+        by_split["train"] = rows, _predict(fitted, replace(places.subset(rows), in_sample=True))
     scores = {split: context.task.scores(sites.observed[rows], values) for split, (rows, values) in by_split.items()}
     return Predictions(predicted, model.held_out(fitted, places), scores)
 

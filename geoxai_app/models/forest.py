@@ -8,6 +8,7 @@ import numpy as np
 from geoxai_app.methods.shap.forest_shap import forest_shap, measure_paths
 from geoxai_app.methods.shap.geo_shapley import GeoShapley, forest_geo_shapley, location_last
 from geoxai_app.methods.trees.forest import Forest
+from geoxai_app.methods.trees.indexed import MOST_GROWN_ROWS, grow_indexed, grown_rows
 from geoxai_app.methods.trees.leaf_weights import LeafIndex, LeafMates
 from geoxai_app.methods.trees.training import Training, most_draws
 from geoxai_app.models.base import Fitted, Model, Predictor, register
@@ -29,7 +30,7 @@ def columns_per_split(observations: Observations, settings: ForestSettings) -> i
 def training_table(observations: Observations, settings: ForestSettings) -> Training:
     """By default trees stop at a few thousand leaves, so that a site is explained within a click."""
     share = min((columns_per_split(observations, settings) or np.inf) / len(observations.owners), 1.0)
-    node_size = settings.min_node_size or max(1, len(observations) // ROWS_PER_NODE_SIZE)
+    node_size = settings.min_node_size or max(1, min(len(observations), MOST_GROWN_ROWS) // ROWS_PER_NODE_SIZE)
     table = observations.X, observations.y, observations.owners, observations.places
     return Training(*table, settings.trees, share, node_size, n_classes=observations.n_classes)
 
@@ -57,11 +58,6 @@ class ForestFit(Fitted):
     forest: Forest
     index: LeafIndex
     paths: np.ndarray
-
-    @classmethod
-    def of(cls, observations: Observations, forest: Forest) -> Self:
-        index = LeafIndex.build(forest, forest.leaves(observations.X))
-        return cls(observations.without_inputs(), forest, index, measure_paths(forest, observations.owners))
 
     def of_class(self, outcome: int) -> Self:
         return replace(self, forest=self.forest.of_class(outcome).cut_back())
@@ -125,8 +121,10 @@ class ForestModel(Model):
         return cls(study.forest, study.seed)
 
     def fit(self, observations: Observations, on_progress: OnProgress = ignore) -> ForestFit:
-        forest = training_table(observations, self.growing).grow(self.seed, None, on_progress)
-        return ForestFit.of(observations, forest)
+        rows = grown_rows(len(observations))
+        table = training_table(observations, self.growing).rows(rows)
+        forest, index = grow_indexed(table, rows, observations.places, self.seed, on_progress)
+        return ForestFit(observations.without_inputs(), forest, index, measure_paths(forest, observations.owners))
 
     def refit(self, observations: Observations) -> Predictor:
         return BareForest(training_table(observations.core, self.growing).grow(self.seed))
@@ -142,7 +140,7 @@ class ForestModel(Model):
         text += (
             f", and splitting no node of {table.min_node_size} draws or fewer. " if table.min_node_size > 1 else ". "
         )
-        if most_draws(inputs) < len(fitted.training):
+        if most_draws(inputs) < min(len(fitted.training), MOST_GROWN_ROWS):
             text += f"Each draws {most_draws(inputs):,} rows, as the table is large. "
         return text + (
             f"A training {results.study.site_noun} is predicted and explained only by the trees that did not see it. "

@@ -16,6 +16,9 @@ from geoxai_app.models.classes import outcome_contributions
 from geoxai_app.models.data import Contributions, Influence
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject, subject_at
+from geoxai_app.study.sites import sample_of
+
+MOST_CANDIDATES = 10_000  # for the site that a study opens on
 
 
 @dataclass(frozen=True)
@@ -159,7 +162,7 @@ def telling_row(results: StudyResults) -> int:
     """The study's choice, or else the sound prediction that lies furthest from its base value."""
     if results.study.first_site in results.sites.row_of_id:
         return results.row_of(str(results.study.first_site))
-    rows, model = results.sites.assessed, reference_model(results)
+    rows, model = sample_of(results.sites.assessed, MOST_CANDIDATES), reference_model(results)
     distances = results[SIMILAR(model)].distances[rows].mean(axis=1)
     sound = (results[CASES(model)].labels[rows] == "III-A") & (distances <= np.quantile(distances, 0.75))
     moved = np.abs(results.predicted(model)[rows] - np.nanmean(results[SHAP(model)].base))

@@ -92,7 +92,7 @@ def trust_in(results: StudyResults, explanation: Explanation) -> Trust | None:
         index = np.array([applies.dissimilarity])
         half_width *= half_width_at(results, model, subject.place, np.array([explanation.predicted]), index) / before
     [low], [high] = results.task.interval(np.array([explanation.predicted]), half_width)
-    region = str(intervals.region[row])
+    region = intervals.region_names[intervals.region[row]]
     nearby = calibration.regions.get(region)
     return Trust(
         level=calibration.level,

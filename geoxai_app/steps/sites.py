@@ -70,11 +70,12 @@ class SiteTable(Result):
         unordered = frozenset(predictor.column for predictor in study.predictors if not predictor.ordered)
         return Sites(self.table, self.predictors, study.ordered_levels, unordered, tuple(self.facts.get("classes", ())))
 
-    def geoseries(self) -> "geopandas.GeoSeries":
+    def geoseries(self, rows: slice = slice(None)) -> "geopandas.GeoSeries":
         import geopandas
 
-        shapes = geopandas.GeoSeries.from_wkb(self.geometry["wkb"], crs=self.crs)
-        return shapes.iloc[self.geometry_of_row].reset_index(drop=True)
+        used, of_row = np.unique(self.geometry_of_row[rows], return_inverse=True)
+        shapes = geopandas.GeoSeries.from_wkb(self.geometry["wkb"].iloc[used], crs=self.crs)
+        return shapes.iloc[of_row].reset_index(drop=True)
 
     def summary(self) -> dict[str, Any]:
         return {"sites": len(self.table)} | self.notices | self.facts

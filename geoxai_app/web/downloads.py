@@ -1,10 +1,11 @@
 """Files to take away: a figure or its numbers, every site's results, and the report."""
 
+import shutil
 import tempfile
 import threading
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import quote
 
 from flask import Flask, Response, request, send_file
@@ -27,8 +28,13 @@ TYPES |= {"svg": "image/svg+xml", "png": "image/png"}
 UNFINISHED = "The results are still being computed. Export them once the progress bar has gone."
 
 
-def _attachment(content: bytes, name: str, kind: str) -> Response:
-    response = send_file(BytesIO(content), TYPES[kind], as_attachment=True, download_name=f"{name}.{kind}")
+def _attachment(content: bytes | IO[bytes], name: str, kind: str) -> Response:
+    response = send_file(
+        BytesIO(content) if isinstance(content, bytes) else content,
+        TYPES[kind],
+        as_attachment=True,
+        download_name=f"{name}.{kind}",
+    )
     response.headers["GeoXAI-File"] = quote(f"{name}.{kind}")  # for the page, which saves it by script
     return response
 
@@ -72,13 +78,18 @@ def add_downloads(server: Flask, catalogue: Catalogue) -> None:
         models = exporting.models_for(results, [view.model] if view.model else [], beside_usual=True)
         if not results.has(*exporting.needs_for(results, models, kind)):
             raise GeoXAIError(UNFINISHED)
+        stem = file_name([results.name, view.target])
         if kind == "html":
-            content = dashboard(results, view)
-        else:
-            with writing(f"{results.name}.{kind}"), tempfile.TemporaryDirectory() as folder:
-                exporting.write_table(results, models, path := Path(folder) / f"sites.{kind}")
-                content = path.read_bytes()
-        return _attachment(content, file_name([results.name, view.target]), kind)
+            return _attachment(dashboard(results, view), stem, kind)
+        with writing(f"{results.name}.{kind}"), tempfile.TemporaryDirectory() as folder:
+            # Explaining every row of a very long table takes more minutes than a browser would wait.
+            path = Path(folder) / f"sites.{kind}"
+            exporting.write_table(results, models, path, explained=exporting.stores_every_shap(results))
+            copy = tempfile.TemporaryFile()  # noqa: SIM115 (sending closes it)
+            with path.open("rb") as written:
+                shutil.copyfileobj(written, copy)
+        copy.seek(0)
+        return _attachment(copy, stem, kind)
 
     def mapped_model(name: str) -> tuple[StudyResults, Model]:
         results, view = requested(name)

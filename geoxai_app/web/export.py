@@ -147,13 +147,15 @@ def export(
             geotiffs.write_geotiff(results, geotiffs.model_for(results, *models), unfinished, on_progress)
         return ""
     results.run(exporting.needs_for(results, chosen, kind), on_progress)
+    explaining = partial(
+        on_progress, replace(SITES, name="export", activity=f"Explaining each {results.study.site_noun}")
+    )
     with replacing(path) as unfinished:
         if kind in TABLES:
-            exporting.write_table(results, chosen, unfinished)
+            exporting.write_table(results, chosen, unfinished, on_progress=explaining)
             return ""
         from geoxai_app.web.offline.document import dashboard_html
 
-        recording = replace(SITES, name="export", activity=f"Explaining each {results.study.site_noun}")
-        html, held = dashboard_html(results, view, sites, models, on_progress=partial(on_progress, recording))
+        html, held = dashboard_html(results, view, sites, models, on_progress=explaining)
         unfinished.write_text(html, encoding="utf-8")
         return held

@@ -7,7 +7,9 @@ from dash import ALL, Dash, Input, Output, dcc, html
 from flask import Flask, render_template
 
 from geoxai_app.service.catalogue import Catalogue
+from geoxai_app.service.exporting import stores_every_shap
 from geoxai_app.settings import bundled
+from geoxai_app.steps.sites import SITES
 from geoxai_app.web import inspector, map_colours, map_panel, progress, time_controls, what_if
 from geoxai_app.web.components import Fragment, macro
 from geoxai_app.web.opening import opened
@@ -68,6 +70,7 @@ def _add_page(app: Dash, catalogue: Catalogue) -> None:
             results=results,
             studies=catalogue.titles(),
             tabs=tabs,
+            exports_shap=not results.has(SITES) or stores_every_shap(results),
             saved=catalogue.is_saved(results.name),
         )
         return [top, macro("stand_in", results.study), macro("featured", results.study)]

@@ -13,7 +13,7 @@ from geoxai_app.methods.kriging.hybrid import DIRECTIONS, Hybrid, located, with_
 from geoxai_app.methods.kriging.kriging import Kriging
 from geoxai_app.methods.kriging.same_time import Rows, SameTime, fit_same_time
 from geoxai_app.methods.shap.forest_shap import measure_paths
-from geoxai_app.methods.trees.leaf_weights import LeafIndex
+from geoxai_app.methods.trees.indexed import grow_indexed, grown_rows
 from geoxai_app.methods.trees.training import Training
 
 STEP, REGIONAL, LOCAL = -3, -2, -1  # the columns that borrowing adds to X
@@ -69,17 +69,18 @@ class TimedHybrid(Hybrid):
 
 
 def _fit(
-    training: Training, coordinates: np.ndarray, times: np.ndarray, kriging: Kriging, seed: int
+    training: Training, rows: np.ndarray, coordinates: np.ndarray, times: np.ndarray, kriging: Kriging, seed: int
 ) -> tuple[SameTime, Training, np.ndarray]:
-    """The kriging within times, the forest's table, and the directions in it."""
+    """The kriging within times, the forest's table of `rows`, and the directions in it."""
     own, nobody = kriging.place_of_row, np.array([NOBODY])
     table = np.column_stack([kriging.terms.of(training.X), (training.y - kriging.centre) / kriging.scale])
     trend = kriging.coefficients(nobody)[0]
     same_time = fit_same_time(times, own, positions_of(coordinates), table, trend, seed)
-    X = _borrowing(kriging, same_time, training.X, coordinates, same_time.steps, own)
+    training, coordinates, steps = training.rows(rows), coordinates[rows], same_time.steps[rows]
+    X = _borrowing(kriging, same_time, training.X, coordinates, steps, own[rows])
     # One value for each time. Among the rows of one time, a mean without the row's own value would give that away.
     residuals, sizes = kriging.scale * (table @ np.append(-trend, 1)), np.bincount(same_time.steps)
-    X[:, REGIONAL] = (np.bincount(same_time.steps, residuals) / (sizes + same_time.prior_rows))[same_time.steps]
+    X[:, REGIONAL] = (np.bincount(same_time.steps, residuals) / (sizes + same_time.prior_rows))[steps]
     owners = np.append(training.owners, [training.n_predictors] * 2)
     forest_table, directions = located(replace(training, X=np.delete(X, STEP, axis=1), owners=owners), coordinates)
     forest_table.owners[-DIRECTIONS - 1] += 1
@@ -87,10 +88,16 @@ def _fit(
 
 
 def fit_timed_hybrid(
-    training: Training, coordinates: np.ndarray, times: np.ndarray, kriging: Kriging, seed: int = 0
+    training: Training,
+    coordinates: np.ndarray,
+    times: np.ndarray,
+    kriging: Kriging,
+    seed: int = 0,
+    grown: np.ndarray | None = None,
 ) -> TimedHybrid:
-    """`kriging` is fitted to the same rows, and gives the trend."""
-    same_time, table, directions = _fit(training, coordinates, times, kriging, seed)
-    forest = table.grow(seed)
-    paths, leaf_index = measure_paths(forest, table.owners), LeafIndex.build(forest, forest.leaves(table.X))
+    """`kriging` is fitted to the same rows, and gives the trend. All are borrowed from; the trees see the `grown`."""
+    rows = grown_rows(len(times)) if grown is None else grown
+    same_time, table, directions = _fit(training, rows, coordinates, times, kriging, seed)
+    forest, leaf_index = grow_indexed(table, rows, training.places, seed)
+    paths = measure_paths(forest, table.owners)
     return TimedHybrid(forest, directions, table.owners, paths, leaf_index, kriging, same_time=same_time)

@@ -15,13 +15,12 @@ def mean_distance(training: np.ndarray, seed: int) -> float:
     return float(pdist(training[sample]).mean()) or 1.0
 
 
-def distance_across_folds(points: np.ndarray, folds: np.ndarray, fitted: np.ndarray) -> np.ndarray:
-    """Each row's distance to the nearest `fitted` row of another fold."""
+def distance_across_folds(points: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Each row's distance to the nearest row of another fold."""
     from sklearn.neighbors import NearestNeighbors
 
     closest = np.empty(len(points), int)
-    for others, held in splits(folds):
-        fit = others[fitted[others]]
+    for fit, held in splits(folds):
         closest[held] = fit[NearestNeighbors(n_neighbors=1).fit(points[fit]).kneighbors(points[held])[1][:, 0]]
     # Measured again, as the search's own arithmetic puts identical rows slightly apart.
     return np.linalg.norm(points - points[closest], axis=1)

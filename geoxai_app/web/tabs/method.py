@@ -14,6 +14,7 @@ from geoxai_app.figures.mobile_log import before_and_after
 from geoxai_app.figures.notices import data_notices
 from geoxai_app.figures.truth import recovered_chart, recovered_rows
 from geoxai_app.inputs.recipes import synthetic_recipe
+from geoxai_app.methods.trees.indexed import MOST_GROWN_ROWS
 from geoxai_app.models.base import Model
 from geoxai_app.service.summary import computed_figures
 from geoxai_app.service.truth import recovery
@@ -130,6 +131,7 @@ def methods(scene: Scene) -> Blocks:
         similarity=results[SIMILARITY] if results.has(SIMILARITY) else None,
         explained=len(sites.explained),
         core=len(sites.core),
+        grown=MOST_GROWN_ROWS,
         total=len(sites),
         tolerance=results[TOLERANCE].value,
         cases={case: (title, meanings[case]) for case, title in wording.CASE_TITLES.items()},
