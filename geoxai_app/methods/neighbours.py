@@ -5,7 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from geoxai_app.methods.scaling import Scaling
+from geoxai_app.threads import chunks
 
+ROWS_AT_ONCE = 50_000
 SMALL_SEARCH = 200_000_000  # pairs × columns
 
 
@@ -41,14 +43,30 @@ def nearest(
     if places is None or own is None:
         return search(rows, count)[::-1]
     positions, distances = np.empty((len(rows), count), int), np.empty((len(rows), count))
-    pending, wanted = np.arange(len(rows)), count + 1
-    while len(pending):
-        far, near = search(rows[pending], min(wanted, len(training)))
-        barred = places[near] == own[pending, None]
-        kept = np.argsort(barred, axis=1, kind="stable")[:, :count]
-        positions[pending], distances[pending] = np.take_along_axis(near, kept, 1), np.take_along_axis(far, kept, 1)
-        pending = pending[((~barred).sum(axis=1) < count) & (wanted < len(training))]
-        wanted *= 4
+    # A station's rows are each other's nearest. Where that makes much to skip, a search without them is quicker.
+    sizes = [np.bincount(numbers + 1, minlength=max(places.max(), own.max(initial=0)) + 2) for numbers in (places, own)]
+    crowded = np.flatnonzero((sizes[0] * sizes[1] > len(training)) & (sizes[0] + count <= len(training))) - 1
+
+    def search_without(place: int) -> None:
+        others, here = np.flatnonzero(places != place), np.flatnonzero(own == place)
+        near, distances[here] = nearest(training[others], rows[here], count)
+        positions[here] = others[near]
+
+    def search_past(pending: np.ndarray) -> None:
+        wanted = count + 1
+        while len(pending):
+            far, near = search(rows[pending], min(wanted, len(training)))
+            barred = places[near] == own[pending, None]
+            kept = np.argsort(barred, axis=1, kind="stable")[:, :count]
+            positions[pending], distances[pending] = np.take_along_axis(near, kept, 1), np.take_along_axis(far, kept, 1)
+            pending = pending[((~barred).sum(axis=1) < count) & (wanted < len(training))]
+            wanted *= 4
+
+    for place in crowded:
+        search_without(place)
+    rest = np.flatnonzero(~np.isin(own, crowded))
+    for part in chunks(len(rest), ROWS_AT_ONCE):
+        search_past(rest[part])
     return positions, distances
 
 

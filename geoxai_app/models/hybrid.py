@@ -1,7 +1,7 @@
 """Forest + kriging: the mean of a forest that knows the place, and of kriging with a linear trend."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -114,8 +114,8 @@ class HybridFit(Fitted):
 class _FittedOnDemand:
     """A fold is asked once, and so needs nothing that only explanations use."""
 
-    table: Training
     observations: Observations
+    growing: ForestSettings
     seed: int
 
     @property
@@ -123,16 +123,20 @@ class _FittedOnDemand:
         return {}
 
     def predict(self, places: Places) -> np.ndarray:
-        table, coordinates, times = self.table, self.observations.coordinates, self.observations.times
+        observations, core = self.observations, self.observations.core
+        table, coordinates, times = training_table(core, self.growing), observations.coordinates, observations.times
+        whole = replace(table, X=observations.X, y=observations.y, places=observations.places)
         predicted, alone = np.empty(len(places)), np.ones(len(places), bool)
-        if times is not None and places.times is not None and _borrows(table, times, places.times):
-            kriging = fit_kriging(table.X, table.y, coordinates, table.places, self.seed)
-            timed = fit_timed_hybrid(table, coordinates, times, kriging, self.seed)
+        if times is not None and places.times is not None and _borrows(whole, times, places.times):
+            kriging = fit_kriging(whole.X, whole.y, coordinates, whole.places, self.seed)
+            timed = fit_timed_hybrid(
+                whole, coordinates, times, kriging, self.seed, np.flatnonzero(observations.in_core)
+            )
             has_others, X = timed.borrowed(places.X, places.coordinates, places.times, np.full(len(places), -1))
             predicted[has_others], alone = timed.predict(X, places.coordinates[has_others]), ~has_others
         if alone.any():
             predicted[alone] = fit_and_predict(
-                table, coordinates, places.X[alone], places.coordinates[alone], self.seed
+                table, core.coordinates, places.X[alone], places.coordinates[alone], self.seed
             )
         return predicted
 
@@ -165,8 +169,7 @@ class HybridModel(Model):
         return HybridFit(observations.without_inputs(), hybrid, timed)
 
     def refit(self, observations: Observations) -> Predictor:
-        core = observations.core
-        return _FittedOnDemand(training_table(core, self.growing), core, self.seed)
+        return _FittedOnDemand(observations, self.growing, self.seed)
 
     def describe(self, results: Results, fitted: HybridFit) -> str:
         borrowing = (

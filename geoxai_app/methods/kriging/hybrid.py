@@ -11,6 +11,7 @@ from geoxai_app.methods.kriging.variogram import Variogram, residual_variogram
 from geoxai_app.methods.shap.forest_shap import forest_shap, measure_paths
 from geoxai_app.methods.shap.geo_shapley import GeoShapley, forest_geo_shapley
 from geoxai_app.methods.trees.forest import Forest
+from geoxai_app.methods.trees.indexed import grow_indexed, grown_rows
 from geoxai_app.methods.trees.leaf_weights import LeafIndex, LeafMates
 from geoxai_app.methods.trees.training import Training
 from geoxai_app.threads import OnProgress, chunks, ignore, portion
@@ -161,9 +162,9 @@ class Hybrid:
 
 def fit_hybrid(training: Training, coordinates: np.ndarray, seed: int = 0, on_progress: OnProgress = ignore) -> Hybrid:
     """`training` gives the number of trees and the node size. `coordinates` are longitude and latitude in degrees."""
-    table, directions = located(training, coordinates)
-    forest = table.grow(seed, on_progress=portion(on_progress, 0, 2))
-    leaf_index = LeafIndex.build(forest, forest.leaves(table.X))
+    rows = grown_rows(len(coordinates))
+    table, directions = located(training.rows(rows), coordinates[rows])
+    forest, leaf_index = grow_indexed(table, rows, training.places, seed, portion(on_progress, 0, 2))
     kriging = fit_kriging(training.X, training.y, coordinates, training.places, seed)
     on_progress(1.0)
     paths, is_positive = measure_paths(forest, table.owners), training.y == 1 if training.n_classes else None

@@ -133,14 +133,19 @@ class Kriging:
         return self.covariance.weights(self.positions, self.sizes, points, neighbours, is_new=True)[0]
 
     def _residuals(self, coordinates: np.ndarray, own: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
-        residuals = np.empty(len(own))
+        """Each location is kriged once, as a station has many rows."""
+        _, first, of_row = np.unique(
+            np.column_stack([coordinates, own]), axis=0, return_index=True, return_inverse=True
+        )
+        residuals = np.empty(len(first))
 
         def krige(part: slice) -> None:
-            kriged = self._near(coordinates[part], own[part]) @ self.means
-            residuals[part] = kriged[:, -1] - np.einsum("rt,rt->r", kriged[:, :-1], coefficients[part])
+            rows = first[part]
+            kriged = self._near(coordinates[rows], own[rows]) @ self.means
+            residuals[part] = kriged[:, -1] - np.einsum("rt,rt->r", kriged[:, :-1], coefficients[rows])
 
-        map_threads(krige, chunks(len(own), POINTS_PER_TASK // 4))
-        return residuals
+        map_threads(krige, chunks(len(first), POINTS_PER_TASK // 4))
+        return residuals[of_row]
 
 
 def fit_kriging(
