@@ -103,7 +103,11 @@ def _score(model: Model, context: Context, _: OnProgress) -> CrossValidation:
     by_kind = {kind: context[step(model)] for kind, step in IN_FOLDS.items()}
     observed = context.observations.y
     return CrossValidation(
-        {kind: context.task.scores(observed, folds.predicted) for kind, folds in by_kind.items() if not folds.refusal}
+        {
+            kind: context.task.pooled_scores(observed, folds.predicted, context[FOLDS[kind]].of_row)
+            for kind, folds in by_kind.items()
+            if not folds.refusal
+        }
     )
 
 

@@ -232,7 +232,7 @@ INTERVALS = ModelStep(
     "Calibrating intervals",
     Intervals,
     _compute,
-    needs=lambda model, results: [APPLICABILITY(model), *([FORWARD(model)] if has_forward(model, results) else [])],
+    needs=lambda model, results: [APPLICABILITY(model), *([FORWARD(model)] if has_forward(results) else [])],
     settings=lambda _, results: [results.study.validation.level, results.target.bounding],
     applies=lambda model, results: not results.target.is_classes and not model.baseline,
     version=2,

@@ -7,6 +7,7 @@ import numpy as np
 
 from geoxai_app.analyses.applicability import APPLICABILITY
 from geoxai_app.analyses.cross_validation import HELD_OUT, IN_FOLDS
+from geoxai_app.analyses.forward import FORWARD, has_forward, is_forecast
 from geoxai_app.analyses.intervals import CHECKING_FOLDS, FEWEST_CALIBRATING
 from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.methods.validation.folds import group_folds, splits
@@ -33,9 +34,18 @@ class SetCalibration:
 
 
 @dataclass(frozen=True)
+class Forecasts:
+    """Folds of places had their times' other stations to lean on, so other times take the forward folds' floors too."""
+
+    is_forecast: np.ndarray
+    floors: np.ndarray
+
+
+@dataclass(frozen=True)
 class PredictionSets(Result):
     calibration: SetCalibration | None
     refusal: str = ""
+    forecasts: Forecasts | None = None
 
     def summary(self) -> dict[str, Any]:
         if not (calibration := self.calibration):
@@ -44,10 +54,18 @@ class PredictionSets(Result):
         return {"prediction_sets": {"level": calibration.level} | vars(calibration.overall) | {"classes": classes}}
 
 
-def sets_at(results: Results, model: Model, predicted: np.ndarray) -> np.ndarray | None:
-    """Places × classes, for any places' predictions. None for a model that has no sets."""
-    calibration = results[PREDICTION_SETS(model)].calibration
-    return prediction_sets(predicted, calibration.floors) if calibration else None
+def sets_at(results: Results, model: Model, predicted: np.ndarray, rows: Any = None) -> np.ndarray | None:
+    """Places × classes, for any places' predictions; `rows` if they are sites. None for a model that has no sets."""
+    sets = results[PREDICTION_SETS(model)]
+    if not sets.calibration:
+        return None
+    return _sets(predicted, sets.calibration.floors, sets.forecasts if rows is not None else None, rows)
+
+
+def _sets(predicted: np.ndarray, floors: np.ndarray, forecasts: Forecasts | None, rows: Any) -> np.ndarray:
+    if forecasts:
+        floors = np.where(forecasts.is_forecast[rows, None], np.minimum(floors, forecasts.floors), floors)
+    return prediction_sets(predicted, floors)
 
 
 def _trial(model: Model, context: Context) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -70,8 +88,11 @@ def _compute(model: Model, context: Context, _: OnProgress) -> PredictionSets:
         return PredictionSets(None, f"{held_out.refusal} {reason}")
     observed = sites.observed[rows]
     floors = class_floors(observed, predicted, level)
+    forward_floors = context[FORWARD(model)].floors if has_forward(context) else None
+    forecasts = None if forward_floors is None else Forecasts(is_forecast(context), forward_floors)
     if sites.has_split and not held_out.refusal:
-        observed, sets = sites.observed[sites.assessed], prediction_sets(held_out.predicted[sites.assessed], floors)
+        tested = sites.assessed
+        observed, sets = sites.observed[tested], _sets(held_out.predicted[tested], floors, forecasts, tested)
     else:  # no observation shapes the set that it is checked against
         sets = np.empty((len(rows), len(floors)), bool)
         for others, part in splits(group_folds(groups, CHECKING_FOLDS, context.study.seed)):
@@ -81,7 +102,7 @@ def _compute(model: Model, context: Context, _: OnProgress) -> PredictionSets:
         for k, name in enumerate(context.task.classes)
         if (members := observed == k).any()
     }
-    return PredictionSets(SetCalibration(level, floors, _coverage(observed, sets), by_class))
+    return PredictionSets(SetCalibration(level, floors, _coverage(observed, sets), by_class), forecasts=forecasts)
 
 
 PREDICTION_SETS = ModelStep(
@@ -89,8 +110,9 @@ PREDICTION_SETS = ModelStep(
     "Calibrating prediction sets",
     PredictionSets,
     _compute,
-    needs=lambda model, _: [APPLICABILITY(model)],
+    needs=lambda model, results: [APPLICABILITY(model), *([FORWARD(model)] if has_forward(results) else [])],
     settings=lambda _, results: results.study.validation.level,
     applies=lambda model, results: results.target.is_classes and not model.baseline,
+    version=2,
     stage=Stage.TRUST,
 )

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 @click.option("--name", metavar="COLUMN", help="The sites' names.  [default: guessed]")
 @click.option("--id", metavar="COLUMN", help="A unique id.  [default: guessed]")
 @click.option("--time", metavar="COLUMN", help="For stations over time; '' for none.  [default: guessed]")
+@click.option("--month", metavar="COLUMN", help="Where --time holds only the year.  [default: guessed]")
+@click.option("--day", metavar="COLUMN", help="Likewise, the day of the month.  [default: guessed]")
 @click.option("--time-of-day", metavar="COLUMN", help="If it has its own column.  [default: guessed]")
 @click.option("--day-first/--month-first", default=None, help="The order in a date such as 03/04/2005.")
 @click.option("--station", metavar="COLUMN", help="The stations' codes.  [default: guessed]")

@@ -51,7 +51,7 @@ def _misclassified(results: StudyResults, model: Model) -> Colouring:
 
 
 def _set_size(results: StudyResults, model: Model) -> Colouring:
-    sets = sets_at(results, model, results[PREDICTIONS(model)].predicted)
+    sets = sets_at(results, model, results[PREDICTIONS(model)].predicted, slice(None))
     sizes = np.zeros(len(results.sites), int) if sets is None else np.minimum(sets.sum(axis=1), len(SET_STYLES))
     note = results[PREDICTION_SETS(model)].refusal or "How many classes cannot be ruled out."
     title = f"{model.label}: {results.study.validation.level:.0%} prediction set"

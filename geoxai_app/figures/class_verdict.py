@@ -6,11 +6,10 @@ from typing import Literal
 import numpy as np
 
 from geoxai_app.analyses.cross_validation import HELD_OUT
-from geoxai_app.analyses.prediction_sets import PREDICTION_SETS
+from geoxai_app.analyses.prediction_sets import PREDICTION_SETS, sets_at
 from geoxai_app.errors import listed
 from geoxai_app.figures import theme, wording
 from geoxai_app.figures.formats import Formats, capital
-from geoxai_app.methods.validation.prediction_sets import prediction_sets
 from geoxai_app.service.explanation import Case, Explanation
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.trust import SetTrust
@@ -74,11 +73,11 @@ def _is_doubtful(results: StudyResults, explanation: Explanation, case: Case, se
     votes, observed = _votes(results, case), int(explanation.observed)
     if not sets or case.label != "II-A":
         return False
-    calibration = results[PREDICTION_SETS(explanation.model)].calibration
-    assert calibration
-    held_out = results[HELD_OUT(explanation.model)].predicted[[explanation.row]]
+    model, rows = explanation.model, [explanation.row]
+    own_set = sets_at(results, model, results[HELD_OUT(model)].predicted[rows], rows)
+    assert own_set is not None
     is_outvoted = votes.argmax() != observed and votes.max() >= OVERWHELMING * votes.sum()
-    return bool(is_outvoted and not prediction_sets(held_out, calibration.floors)[0, observed])
+    return bool(is_outvoted and not own_set[0, observed])
 
 
 def _rivals(results: StudyResults, explanation: Explanation, sets: SetTrust) -> str:

@@ -41,10 +41,18 @@ def at_moment(
 
 
 def over_all_times(timeline: Timeline | None, colouring: Colouring) -> tuple[Colouring, np.ndarray]:
+    """On a scale of their own, as means vary much less than single times do."""
     every_row = np.ones(len(colouring.style_of_site), bool)
     if not timeline:
         return colouring, every_row
-    return at_moment(timeline, timeline.moment(len(timeline.steps) // 2, WHOLE), colouring, every_row)
+    means, shown = at_moment(timeline, timeline.moment(len(timeline.steps) // 2, WHOLE), colouring, every_row)
+    if means.values is None or not means.scale or not len(known := means.values[shown & ~np.isnan(means.values)]):
+        return means, shown
+    low, high = (-np.abs(known).max(), np.abs(known).max()) if means.scale.neutral == 0 else (known.min(), known.max())
+    if high - low <= 1e-9 * abs(high):
+        return means, shown
+    ends = replace(means.scale, low=low, high=high)
+    return replace(means, values=np.where(shown, means.values, np.nan)).on(ends), shown
 
 
 def by_station(timeline: Timeline, influence: Influence, row: int) -> Influence:

@@ -1,9 +1,11 @@
 """Small maps: a study's thumbnail, small multiples, and sites' leaf activation."""
 
+from dataclasses import replace
 from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from markupsafe import Markup
 
 from geoxai_app.figures.colouring import Colouring, Style, observed
 from geoxai_app.figures.formats import Formats, number
@@ -43,7 +45,10 @@ def _small_map(sheet: Sheet, colouring: Colouring, visible: np.ndarray, tip: Tip
     return sheet.svg(colouring.title, sites + (text(6, 14, note) if note else ""))
 
 
-def small_multiples(results: StudyResults, colourings: list[Colouring], linked: bool = False) -> list[str]:
+def small_multiples(
+    results: StudyResults, colourings: dict[str, Colouring], linked: bool = False
+) -> list[tuple[str, Colouring, Markup]]:
+    """Each layer's key, the colouring that its legend must show, and its map."""
     formats = Formats(results)
 
     def tip(colouring: Colouring, row: int) -> str:
@@ -51,11 +56,14 @@ def small_multiples(results: StudyResults, colourings: list[Colouring], linked: 
         value = label or ("" if colouring.values is None else number(colouring.values[row]))
         return f"{formats.site(row)}\n{colouring.title}: {value}"
 
-    timeline, sheet = results.sites.timeline, _sheet(results, True)
-    return [
-        _small_map(sheet, one, visible, partial(tip, one) if linked else None, "Over all times" if timeline else "")
-        for one, visible in (over_all_times(timeline, colouring) for colouring in colourings)
-    ]
+    timeline, sheet, maps = results.sites.timeline, _sheet(results, True), []
+    for key, given in colourings.items():
+        shown, visible = over_all_times(timeline, given)
+        svg = _small_map(
+            sheet, shown, visible, partial(tip, shown) if linked else None, "Over all times" if timeline else ""
+        )
+        maps.append((key, replace(shown, title=given.title), Markup(svg)))
+    return maps
 
 
 def leaf_maps(results: StudyResults, explanations: list[Explanation]) -> list[str]:

@@ -112,6 +112,16 @@ def read_dates(cells: pd.Series, day_first: bool | None = None) -> pd.Series:
     return pd.Series(times.to_numpy("datetime64[s]")[positions], cells.index)
 
 
+def joined_dates(years: pd.Series, months: pd.Series, days: pd.Series | None = None) -> pd.Series:
+    """One column for `read_dates`, from a date's parts. It is empty where any of them is."""
+    columns = [cells for cells in (years, months, days) if cells is not None]
+    year, month, *day = (texts.iloc[positions].set_axis(years.index) for texts, positions in map(_distinct, columns))
+    numbered = month.str.lower().str[:3].map({name: str(k) for k, name in enumerate(MONTHS, 1)}).fillna(month)
+    dates = year.str.cat([numbered.astype(str).str.zfill(2), *day], sep="-")
+    is_whole = np.all([part != "" for part in (year, month, *day)], axis=0)
+    return dates.where(is_whole, "").rename("”, “".join(str(cells.name) for cells in columns))
+
+
 def read_clock(cells: pd.Series) -> pd.Series:
     """The time since midnight, from 14:30, 2:30 pm or a whole hour."""
     texts, positions = _distinct(cells)

@@ -59,6 +59,20 @@ class ForestFit(Fitted):
     index: LeafIndex
     paths: np.ndarray
 
+    @classmethod
+    def grown(
+        cls,
+        observations: Observations,
+        growing: ForestSettings,
+        seed: int,
+        on_progress: OnProgress,
+        kept: np.ndarray | None = None,
+    ) -> Self:
+        rows = grown_rows(len(observations))
+        table = training_table(observations, growing).rows(rows)
+        forest, index = grow_indexed(table, rows, observations.places, seed, on_progress, kept)
+        return cls(observations.without_inputs(), forest, index, measure_paths(forest, observations.owners))
+
     def of_class(self, outcome: int) -> Self:
         return replace(self, forest=self.forest.of_class(outcome).cut_back())
 
@@ -121,10 +135,7 @@ class ForestModel(Model):
         return cls(study.forest, study.seed)
 
     def fit(self, observations: Observations, on_progress: OnProgress = ignore) -> ForestFit:
-        rows = grown_rows(len(observations))
-        table = training_table(observations, self.growing).rows(rows)
-        forest, index = grow_indexed(table, rows, observations.places, self.seed, on_progress)
-        return ForestFit(observations.without_inputs(), forest, index, measure_paths(forest, observations.owners))
+        return ForestFit.grown(observations, self.growing, self.seed, on_progress)
 
     def refit(self, observations: Observations) -> Predictor:
         return BareForest(training_table(observations.core, self.growing).grow(self.seed))

@@ -64,8 +64,7 @@ class SelectedForest(Model):
         return replace(self, kept=self.kept_by_run(context[selection_in(folds)].by_fold[fold], 1, context.study)[0])
 
     def fit(self, observations: Observations, on_progress: OnProgress = ignore) -> SelectedFit:
-        forest = training_table(observations, self.growing).grow(self.seed, self.kept, on_progress)
-        return SelectedFit.of(observations, forest)
+        return SelectedFit.grown(observations, self.growing, self.seed, on_progress, self.kept)
 
     def refit(self, observations: Observations) -> Predictor:
         return BareForest(training_table(observations.core, self.growing).grow(self.seed, self.kept))

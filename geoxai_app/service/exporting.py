@@ -84,7 +84,7 @@ def _class_columns(results: StudyResults, model: Model, rows: slice) -> dict[str
     columns: dict[str, Any] = {"class": _class_names(results, likeliest(predicted))}
     columns |= {f"p_{name}": shares for name, shares in zip(classes, as_probabilities(predicted).T, strict=True)}
     columns["uncertainty"] = uncertainty(predicted)
-    if results.offers(PREDICTION_SETS(model)) and (sets := sets_at(results, model, predicted)) is not None:
+    if results.offers(PREDICTION_SETS(model)) and (sets := sets_at(results, model, predicted, rows)) is not None:
         columns["set"] = [" | ".join(classes[members]) for members in sets]
     return columns
 

@@ -11,9 +11,8 @@ from geoxai_app.analyses.intervals import (
     INTERVALS,
     half_width_at,
 )
-from geoxai_app.analyses.prediction_sets import PREDICTION_SETS
+from geoxai_app.analyses.prediction_sets import PREDICTION_SETS, sets_at
 from geoxai_app.analyses.pruning import PRUNING
-from geoxai_app.methods.validation.prediction_sets import prediction_sets
 from geoxai_app.models.base import Model, core_models
 from geoxai_app.models.data import Places
 from geoxai_app.service.explanation import Explanation
@@ -65,11 +64,12 @@ def set_trust_in(results: StudyResults, explanation: Explanation) -> SetTrust | 
     step = PREDICTION_SETS(explanation.model)
     if not results.has(step) or not (calibration := results[step].calibration):
         return None
-    [members] = prediction_sets(explanation.prediction, calibration.floors)
+    sets = sets_at(results, explanation.model, explanation.prediction, [explanation.row])
+    assert sets is not None
     return SetTrust(
         **vars(_applies(results, explanation)),
         level=calibration.level,
-        classes=[results.task.classes[k] for k in np.argsort(-explanation.probabilities, kind="stable") if members[k]],
+        classes=[results.task.classes[k] for k in np.argsort(-explanation.probabilities, kind="stable") if sets[0, k]],
         coverage=calibration.overall.coverage,
         checked=calibration.overall.sites,
     )

@@ -33,7 +33,7 @@ from geoxai_app.study.schema import FORMAT, Data, Study
 from geoxai_app.study.stations import times_of
 from geoxai_app.study.task import may_be_codes
 
-TIME_ROLES = ("time", "time_of_day", "station")
+TIME_ROLES = ("time", "month", "day", "time_of_day", "station")
 COLUMN_ROLES = ("id", "name", "x", "y", "location", "key", "split", "group", *TIME_ROLES)
 SECOND_ROLES = ("predict_id", "predict_name", "predict_x", "predict_y", "predict_location")
 GUESSED_KEYS: tuple[str, ...] = (
@@ -298,6 +298,10 @@ class Draft:
             data |= self.profile.timing(data) | {key: data[key] for key in TIME_ROLES if key in data}
         if not data.get("time"):
             return
+        for role, column in self.profile.date_parts(data["time"]).items():
+            self._guess(role, column)
+        if not data.get("month") and data.get("day"):
+            data["day"] = ""
         self._guess("station", self.profile.station(data))
         if "calendar" not in data and not {"predictors", "rasters"} & set(self.study):
             data["calendar"] = None  # all that suit, once the times can be read
@@ -307,7 +311,9 @@ class Draft:
 
     def calendar(self) -> list[str]:
         """The predictors that the times allow, and that the table does not have itself."""
-        data = self._stated("time", "time_of_day").model_copy(update={"day_first": self.data.get("day_first")})
+        data = self._stated("time", "month", "day", "time_of_day").model_copy(
+            update={"day_first": self.data.get("day_first")}
+        )
         table = self.profile.table.loc[self.profile.columns[str(data.time)].cells.index]
         own = {folded(name) for name in self.profile.columns if name not in data.time_columns}
         return [name for name in offered(times_of(table, data)) if name not in own]

@@ -12,6 +12,7 @@ import pandas as pd
 from geoxai_app.inputs.angles import further_parts, parse_angle
 from geoxai_app.inputs.annotations import annotation_rows
 from geoxai_app.inputs.axes import AXES, rest_of_name
+from geoxai_app.inputs.dates import MONTHS
 from geoxai_app.inputs.joining import comparable
 from geoxai_app.inputs.names import alphabetical, folded, says, words
 from geoxai_app.settings import MAX_CLASSES, MAX_LEVELS
@@ -29,6 +30,11 @@ KeyMatch = tuple[tuple[Any, ...], tuple[str, str]]  # how well the columns match
 NEAR_COPY = 0.98  # rank correlation
 RANKED_ROWS = 5000
 CLOCK = r"(time|hour|hr|hh)( of day)?|(local|start|sample) (time|hour)|time local|uhrzeit|zeit|stunde|heure|hora|ora"
+YEAR = r"year|yr|yyyy|jahr|annee|an+o|jaar|rok|年"
+DATE_PARTS = {
+    "month": (r"month|mon|mo|mm|monat|mois|mese?|maand|月", 12),
+    "day": (r"day|dy|dd|tag|jour|dia|giorno|dag|日", 31),
+}
 END = r"end|ende|fin|to|until|stop"
 REPEATS = 1.5  # rows a station, from which a table is one of stations over time
 MOVES = 1.2  # locations a station
@@ -139,7 +145,9 @@ class Profile:
     def station(self, data: dict[str, Any]) -> str | None:
         """The column of codes that repeat, each of which goes with one location or says that it is a station's."""
         places = self._places(data)
-        taken = {data.get(role) for role in ("x", "y", "location", "time", "time_of_day", "split", "group")}
+        taken = {
+            data.get(role) for role in ("x", "y", "location", "time", "month", "day", "time_of_day", "split", "group")
+        }
 
         def fits(column: Column) -> bool:
             if not (column.numbers is None or (column.whole and column.identifies)) or column.dates or column.places:
@@ -156,7 +164,10 @@ class Profile:
 
     def timing(self, data: dict[str, Any]) -> dict[str, str]:
         """The study's keys that say when the rows are, if the same stations recur at other times."""
-        if not (dates := [column for column in self._sorted if column.dates and column.distinct > 1]):
+        dates = [[column] for column in self._sorted if column.dates and column.distinct > 1]
+        years = [c for c in self._sorted if re.fullmatch(YEAR, folded(c.name)) and self.date_parts(c.name)]
+        dates += [[year, *(self.columns[name] for name in self.date_parts(year.name).values())] for year in years]
+        if not dates:
             return {}
         station = data.get("station") or self.station(data)
         stations = self.columns[station].text if station else self._places(data)
@@ -165,12 +176,28 @@ class Profile:
             """How many rows these columns tell apart, given the station."""
             return len(pd.concat([stations, *(column.text for column in columns)], axis=1).drop_duplicates())
 
-        date = min(dates, key=lambda column: (-spread(column), says(column.name, END)))
-        clocks = [c for c in self._sorted if c is not date and not c.dates and re.fullmatch(CLOCK, folded(c.name))]
-        clock = next((column for column in clocks if spread(date, column) > REPEATS * spread(date)), None)
-        if spread(date, *filter(None, [clock])) < REPEATS * stations.nunique():
+        date = min(dates, key=lambda parts: (-spread(*parts), len(parts), says(parts[0].name, END)))
+        clocks = [c for c in self._sorted if not c.dates and re.fullmatch(CLOCK, folded(c.name))]
+        clock = next((column for column in clocks if spread(*date, column) > REPEATS * spread(*date)), None)
+        if spread(*date, *filter(None, [clock])) < REPEATS * stations.nunique():
             return {}
-        return {"time": date.name} | ({"time_of_day": clock.name} if clock else {})
+        return {"time": date[0].name} | ({"time_of_day": clock.name} if clock else {})
+
+    def date_parts(self, time: str) -> dict[str, str]:
+        """The columns of months and days, if `time` is one of years."""
+        parts: dict[str, str] = {}
+        for role, (names, most) in DATE_PARTS.items() if self.holds_years(time) else ():
+            named = (c for c in self._sorted if re.fullmatch(names, folded(c.name)) and 0 < c.distinct <= most)
+            if not (column := next((c for c in named if _counts_to(c, most)), None)):
+                break
+            parts[role] = column.name
+        return parts
+
+    def holds_years(self, name: str) -> bool:
+        column = self.columns.get(name)
+        return bool(
+            column and column.numbers is not None and column.whole and column.numbers.dropna().between(1800, 2199).all()
+        )
 
     def split(self) -> str | None:
         for column in self._sorted:
@@ -219,6 +246,8 @@ class Profile:
         roles |= {
             "location": "the place",
             "time": "the time",
+            "month": "the month",
+            "day": "the day",
             "time_of_day": "the time of day",
             "station": "the station",
         }
@@ -273,6 +302,12 @@ def _holds_coordinates(column: Column) -> bool:
         return bool(column.distinct)
     angles = [parse_angle(cell)[0] for cell in column.text[column.text != ""][:20]]
     return 2 * np.isfinite(angles).sum() > len(angles)
+
+
+def _counts_to(column: Column, most: int) -> bool:
+    if column.numbers is None:
+        return most == len(MONTHS) and set(column.text.str.lower().str[:3]) <= {*MONTHS, ""}
+    return column.whole and bool(column.numbers.dropna().between(1, most).all())
 
 
 def _alike(kind: str, x_rest: str, y_rest: str) -> bool:

@@ -70,6 +70,8 @@ class Data(Section):
     site_type: str | None = None
     year: str | None = None
     time: str | None = None
+    month: str | None = None
+    day: str | None = None
     time_of_day: str | None = None
     day_first: bool | None = None
     station: str | None = None
@@ -92,8 +94,10 @@ class Data(Section):
             raise ValueError("give x and y, or location, but not both")
         if (self.boundaries is None) != (self.key is None):
             raise ValueError("give both boundaries and key, or neither")
-        if not self.time and (self.time_of_day or self.station or self.calendar):
-            raise ValueError("time_of_day, station and calendar need time")
+        if not self.time and (self.month or self.time_of_day or self.station or self.calendar):
+            raise ValueError("month, time_of_day, station and calendar need time")
+        if self.day and not self.month:
+            raise ValueError("day needs month, and time must then be the column of years")
         if self.time and self.year:
             raise ValueError("give time or year, but not both")
         if self.recipe and self.predict_sheet and not self.predict_at:
@@ -107,7 +111,7 @@ class Data(Section):
 
     @property
     def time_columns(self) -> list[str]:
-        return [column for column in (self.time, self.time_of_day) if column]
+        return [column for column in (self.time, self.month, self.day, self.time_of_day) if column]
 
     @property
     def second_file(self) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.inputs.dates import read_clock, read_dates
+from geoxai_app.inputs.dates import joined_dates, read_clock, read_dates
 from geoxai_app.inputs.numbers import to_text
 from geoxai_app.study.assembling import Part
 from geoxai_app.study.schema import Data
@@ -13,7 +13,8 @@ from geoxai_app.study.timeline import time_keys
 
 
 def times_of(table: pd.DataFrame, data: Data) -> pd.Series:
-    times = read_dates(table[str(data.time)], data.day_first)
+    parts = [table[column] for column in (data.time, data.month, data.day) if column]
+    times = read_dates(joined_dates(*parts) if data.month else parts[0], data.day_first)
     return times.dt.normalize() + read_clock(table[data.time_of_day]) if data.time_of_day else times
 
 

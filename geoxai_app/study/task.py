@@ -52,6 +52,10 @@ class Task:
     def scores(self, observed: np.ndarray, predicted: np.ndarray) -> Scores:
         return score(observed, predicted)
 
+    def pooled_scores(self, observed: np.ndarray, predicted: np.ndarray, folds: np.ndarray) -> Scores:
+        """Of the predictions of several folds together."""
+        return self.scores(observed, predicted)
+
     def errors(self, observed: Any, predicted: Any) -> Any:
         """Signed; NaN where nothing was observed."""
         return observed - predicted
@@ -124,6 +128,12 @@ class ClassTask(Task):
 
     def scores(self, observed: np.ndarray, predicted: np.ndarray) -> Scores:
         return class_scores(observed, predicted)
+
+    def pooled_scores(self, observed: np.ndarray, predicted: np.ndarray, folds: np.ndarray) -> Scores:
+        """A constant in each fold ranks nothing, though holding a class out lowers its fold's constant."""
+        scores = self.scores(observed, predicted)
+        is_constant = not any(np.ptp(predicted[folds == fold], axis=0).any() for fold in np.unique(folds))
+        return scores | {"auc": 0.5} if is_constant and scores["auc"] is not None else scores
 
     def errors(self, observed: Any, predicted: Any) -> Any:
         """Of two classes, 1 or 0 less the probability. Of more, what the observed class's probability lacks of 1."""

@@ -44,7 +44,7 @@ DEPENDING = {
     "predict_at": ("predict_sheet", "predict_encoding", "predict_crs", *SECOND_ROLES),
     "predict_sheet": ("predict_crs", *SECOND_ROLES),
     "predict_encoding": SECOND_ROLES,
-    "time": ("time_of_day", "station"),
+    "time": ("month", "day", "time_of_day", "station"),
 }
 NUMBER_KEYS = ("log", "minimum", "maximum", "tolerance")
 Form = MultiDict[str, str]
@@ -83,7 +83,7 @@ def apply_form(choices: Choices, form: Form, files: dict[str, str], layers: Sequ
         _set_times(draft.data, form)
         _set_roles(draft.data, form, files)
         if not draft.data.get("time"):
-            draft.data.update(time_of_day="", station="", calendar=[], day_first=None)
+            draft.data.update(month="", day="", time_of_day="", station="", calendar=[], day_first=None)
         _set_layers(draft, form, layers, problems)
         if "run" not in form:  # which takes the ticks exactly as they are
             with noting(problems):
@@ -134,7 +134,7 @@ def drop_absent_columns(draft: Draft) -> list[str]:
             for key in ("x", "y", "location", "crs") if role in ("x", "y", "location") else (role,):
                 draft.data.pop(key, None)
     if not draft.data.get("time"):
-        for key in ("time_of_day", "station", "calendar", "day_first"):
+        for key in ("month", "day", "time_of_day", "station", "calendar", "day_first"):
             draft.data.pop(key, None)
     for role in {"targets", "predictors"} & set(draft.study):
         draft.study[role] = [e for e in draft.study[role] if exists(e if isinstance(e, str) else e["column"])]
@@ -189,7 +189,7 @@ def _set_layout(choices: Choices, form: Form) -> None:
 def _set_times(data: dict[str, Any], form: Form) -> None:
     """With other times, all calendar predictors that suit them are ticked."""
     day_first = {"yes": True, "no": False}.get(form.get("day_first", ""))
-    is_same = all(form.get(key, "") == (data.get(key) or "") for key in ("time", "time_of_day"))
+    is_same = all(form.get(key, "") == (data.get(key) or "") for key in ("time", "month", "day", "time_of_day"))
     if "time" in form:
         is_same &= day_first == data.get("day_first") and "calendar_shown" in form
         data |= {"day_first": day_first, "calendar": form.getlist("calendar") if is_same else None}

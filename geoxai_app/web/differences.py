@@ -17,6 +17,8 @@ FIELDS = {
     "x": "Longitude or x",
     "y": "Latitude or y",
     "time": "Date or time",
+    "month": "Month",
+    "day": "Day",
     "calendar": "Predictors from the time",
     "crs": "CRS",
     "missing": "Codes for no value",

@@ -20,13 +20,18 @@ def grown_rows(count: int) -> np.ndarray:
 
 
 def grow_indexed(
-    sample: Training, rows: np.ndarray, places: np.ndarray, seed: int, on_progress: OnProgress = ignore
+    sample: Training,
+    rows: np.ndarray,
+    places: np.ndarray,
+    seed: int,
+    on_progress: OnProgress = ignore,
+    kept: np.ndarray | None = None,
 ) -> tuple[Forest, LeafIndex]:
     """`sample` holds these `rows` of a table whose rows are at `places`. The results number the table's rows.
 
     A row outside the sample is in no leaf, but counts as drawn wherever its place was, so that it is still held out.
     """
-    forest = sample.grow(seed, None, on_progress)
+    forest = sample.grow(seed, kept, on_progress)
     index = LeafIndex.build(forest, forest.leaves(sample.X))
     if len(rows) == len(places):
         return forest, index

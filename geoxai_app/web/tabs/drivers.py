@@ -1,7 +1,5 @@
 """The Drivers tab: which predictors the models rely on, and how."""
 
-from markupsafe import Markup
-
 from geoxai_app.analyses.class_contributions import CLASS_SHAP, MOST_SITES
 from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.years import YEARS, yearly_model
@@ -74,13 +72,13 @@ def side_by_side(scene: Scene) -> Blocks:
     colourings = {"observed": observed(results)} | {
         key: shown_layer(results, key, scene.model.name).colouring for key in (f"value:{column}", f"shap:{column}")
     }
-    drawn = map(Markup, small_multiples(results, list(colourings.values()), linked=True))
+    maps = small_multiples(results, colourings, linked=True)
     hint = "Point at a place to find it on every map, and click to select it. Click a title to see that map large."
     options = {predictors[j].column: predictors[j].label for j in drivers.ranked(results)}
     return [
         Heading("The target beside a predictor", "", hint),
         Control(choice("Predictor", "predictor", column, options)),
-        Text(rendered("linked_maps.html", maps=zip(colourings.items(), drawn, strict=True))),
+        Text(rendered("linked_maps.html", maps=maps)),
     ]
 
 

@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from geoxai_app.analyses.forward import FORWARD
+from geoxai_app.analyses.forward import FORWARD, FORWARD_FOLDS
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import titled
 from geoxai_app.figures.headline import headline_sentence
@@ -20,7 +20,7 @@ def two_questions(scene: Scene) -> Blocks:
     caption = Markup(
         "<strong>{}</strong> The first holds whole places out, and may use the others at the same time. For the "
         "second, each of {} stretches of time is predicted from the earlier ones alone."
-    ).format(headline_sentence(results, scene.model), forward.stretch.max())
+    ).format(headline_sentence(results, scene.model), results[FORWARD_FOLDS].get_n_splits())
     if forward.coverage is not None:
         level = results.study.validation.level
         caption += f" There, {level:.0%} intervals sized by earlier errors held {forward.coverage:.0%}."

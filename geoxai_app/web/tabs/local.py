@@ -135,11 +135,11 @@ def maps(scene: Scene) -> Blocks:
     keys = [key for key in local_layers(results) if key.partition(":")[2] in columns] + ["leading", "local_r2"]
     layers = {key: shown_layer(results, key, scene.model.name) for key in keys}
     colourings = {key: layer.colouring for key, layer in layers.items() if layer.model}
-    drawn = map(Markup, small_multiples(results, list(colourings.values())))
+    drawn = small_multiples(results, colourings)
     caption = "Importance is a predictor's share in each local forest; a slope is the local regression's coefficient."
     return [
         Heading("What matters where", caption, "Click a map to see it large.", scene.switch),
-        Text(rendered("local_maps.html", maps=zip(colourings.items(), drawn, strict=True), model=scene.model)),
+        Text(rendered("local_maps.html", maps=drawn, model=scene.model)),
     ]
 
 

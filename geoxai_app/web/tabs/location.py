@@ -57,7 +57,7 @@ def maps(scene: Scene) -> Blocks:
     }
     if column not in results.sites.levels:
         colourings[f"slope:{column}"] = location_layers.slope(position, results, model)
-    drawn = map(Markup, small_multiples(results, list(colourings.values()), linked=True))
+    maps = small_multiples(results, colourings, linked=True)
     caption = (
         "First what the place adds by itself. Then, for one predictor, what the place adds to its effect, and how "
         "steeply that effect rises with its value nearby."
@@ -65,7 +65,7 @@ def maps(scene: Scene) -> Blocks:
     return [
         Heading("Where does the place matter?", caption, "Click a title to see that map large."),
         Control(choice("Predictor", "predictor", column, options)),
-        Text(rendered("linked_maps.html", maps=zip(colourings.items(), drawn, strict=True))),
+        Text(rendered("linked_maps.html", maps=maps)),
     ]
 
 
