@@ -28,6 +28,7 @@ class ForwardFolds(Folds):
     """Its numbers are stretches of time."""
 
     tested: list[int]  # those with enough before them to fit to
+    is_forecast: np.ndarray  # for each site
 
     def split(self, X: Any = None, y: Any = None, groups: Any = None) -> list[Split]:
         return [(np.flatnonzero(self.of_row < k), np.flatnonzero(self.of_row == k)) for k in self.tested]
@@ -58,7 +59,7 @@ def _divide(context: Context, _: OnProgress) -> ForwardFolds:
     def can_fit(earlier: np.ndarray) -> bool:
         return len(np.unique(observations.places[earlier])) >= FEWEST_PLACES and np.ptp(observations.y[earlier]) > 0
 
-    return ForwardFolds(stretch, [k for k in range(1, stretch.max() + 1) if can_fit(stretch < k)])
+    return ForwardFolds(stretch, [k for k in range(1, stretch.max() + 1) if can_fit(stretch < k)], _forecasts(context))
 
 
 def _compute(model: Model, context: Context, on_progress: OnProgress) -> Forward:
@@ -83,7 +84,12 @@ def has_forward(results: Results) -> bool:
     return bool(results.study.data.time) and "cross_validation" not in results.study.skip
 
 
-def is_forecast(results: Results) -> np.ndarray:
+def is_forecast(results: Results, row: int) -> bool:
+    """A raster cell, whose row follows the sites', has no time."""
+    return results.has(FORWARD_FOLDS) and bool(results[FORWARD_FOLDS].is_forecast[row : row + 1].any())
+
+
+def _forecasts(results: Results) -> np.ndarray:
     """The sites that lie outside the training times, or at one when the whole network was silent."""
     timeline, training = results.sites.timeline, results.observations
     assert timeline and training.times is not None

@@ -8,7 +8,7 @@ import pandas as pd
 
 from geoxai_app.analyses.applicability import APPLICABILITY
 from geoxai_app.analyses.cross_validation import HELD_OUT, IN_FOLDS
-from geoxai_app.analyses.forward import FORWARD, has_forward, is_forecast
+from geoxai_app.analyses.forward import FORWARD, FORWARD_FOLDS, has_forward
 from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.analyses.predictions import PLACES_AT_ONCE, PREDICTIONS
 from geoxai_app.methods.neighbours import nearest_elsewhere
@@ -210,7 +210,9 @@ def _compute(model: Model, context: Context, _: OnProgress) -> Intervals:
         half_width = scales * conformal_quantile(scores, level)
 
     if context.offers(FORWARD(model)):  # folds of places had their times' other stations to lean on
-        half_width = np.where(is_forecast(context), np.fmax(half_width, context[FORWARD(model)].half_width), half_width)
+        half_width = np.where(
+            context[FORWARD_FOLDS].is_forecast, np.fmax(half_width, context[FORWARD(model)].half_width), half_width
+        )
 
     if sites.has_split and not refusal:
         checked = _coverage(

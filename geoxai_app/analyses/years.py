@@ -24,7 +24,7 @@ class Years(Result):
 
 
 def _targets(results: Results) -> list[Target]:
-    return [target for target in results.study.targets if target.name == results.target.name]
+    return [target for target in results.study.targets if target.year and target.name == results.target.name]
 
 
 def yearly_model(results: Results) -> Model:

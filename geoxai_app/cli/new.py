@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 )
 @click.option("--predictors", metavar="A,B", help="[default: all that suit]")
 @click.option("--categories", metavar="A,B", default="", help="Predictors whose numbers are class codes.")
+@click.option("--unit", help="The target's unit, for the charts.")
 @click.option("--log", is_flag=True, help="Model the target's logarithm.")
 @click.option("--sheet", help="A workbook's sheet, a layer, or a file in a zip.  [default: guessed]")
 @click.option("--header-row", type=int, metavar="N", help="The row that names the columns.  [default: guessed]")
@@ -76,7 +77,7 @@ def new(
     names = [[name.strip() for name in next(csv.reader([text or ""]))] for text in (predictors, categories)]
     data |= {"file": file, "missing": list(data["missing"]) or None}
     country, rasters = data.pop("country"), data.pop("rasters")
-    described = {"column": target, "log": log} | {key: data.pop(key) for key in ("task", "positive", "above")}
+    described = {"column": target, "log": log} | {key: data.pop(key) for key in ("task", "positive", "above", "unit")}
     try:
         draft, notices = write_study(output, data, described, names[0] or None, names[1], country, rasters)
     except CrsNeeded as question:
@@ -100,11 +101,13 @@ def print_draft(draft: "Draft", notices: dict[str, Any]) -> None:
     from rich.table import Table
 
     from geoxai_app.figures.notices import data_notices
+    from geoxai_app.study.guessing import roles_of
 
     used = {predictor["column"]: predictor.get("kind", "") for predictor in draft.study["predictors"]}
     roles = {name: "Category" if kind == "category" else "Predictor" for name, kind in used.items()}
     reasons = (
         {name: f"Left out. {reason}" for name, reason in draft.left_out().items()}
+        | {name: what[0].upper() + what[1:] for name, what in roles_of(draft.data).items()}
         | roles
         | {draft.target: _target_role(draft)}
     )

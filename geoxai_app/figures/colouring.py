@@ -60,10 +60,13 @@ class Scale:
 
     def ticks(self, values: np.ndarray, is_open: bool = False) -> list[str]:
         """`is_open` says that values beyond the ends may be drawn that are not among these."""
+        low, middle, high = (
+            number(end, 0 if self.log else self.high - self.low) for end in (self.low, self.middle, self.high)
+        )
         return [
-            f"≤ {number(self.low)}" if is_open or (values < self.low).any() else number(self.low),
-            number(self.middle),
-            f"≥ {number(self.high)}" if is_open or (values > self.high).any() else number(self.high),
+            f"≤ {low}" if is_open or (values < self.low).any() else low,
+            middle,
+            f"≥ {high}" if is_open or (values > self.high).any() else high,
         ]
 
 

@@ -32,10 +32,12 @@ def fixed(value: float, decimals: int, signed: bool = False) -> str:
     return f"{value:{'+' if signed else ''}z{digits}}".replace("-", "−")
 
 
-def number(value: float) -> str:
-    """Three significant digits, but never fewer than the whole part has."""
+def number(value: float, beside: float = 0) -> str:
+    """Three significant digits, but never fewer than the whole part has. A speck `beside` its like reads as 0."""
     if math.isnan(value):
         return MISSING
+    if abs(value) < 1e-4 * min(beside, 1):
+        return "0"
     if value and not 1e-4 <= abs(value) < 1e9:
         return f"{value:.3g}".replace("-", "−")
     text = fixed(value, max(0, 2 - math.floor(math.log10(abs(value) or 1))))
@@ -192,4 +194,5 @@ class Formats:
     def predictor_value(self, position: int, value: float | str) -> str:
         if isinstance(value, str):
             return level_name(value)
-        return MISSING if math.isnan(value) else with_unit(number(value), self._study.predictors[position].unit)
+        text = number(value, beside=self._sites.predictor_spreads[position])
+        return MISSING if math.isnan(value) else with_unit(text, self._study.predictors[position].unit)

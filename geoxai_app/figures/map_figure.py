@@ -15,7 +15,7 @@ from geoxai_app.figures.moments import at_moment
 from geoxai_app.figures.paper.lettering import Label, width_of
 from geoxai_app.figures.paper.plates import Drawing
 from geoxai_app.figures.paper.world import WorldSheet
-from geoxai_app.figures.sheet import HALO, HATCH, Sheet, marker, text
+from geoxai_app.figures.sheet import HALO, HATCH, TOWN_DEGREES, Sheet, marker, text
 from geoxai_app.service.results import StudyResults
 from geoxai_app.sphere import unwrapped
 from geoxai_app.steps.sites import CELLS, SITES
@@ -104,7 +104,8 @@ class MapFigure:
 
     def credit(self, bounds: Sequence[float] = ()) -> list[str]:
         projection = "Equal Earth projection" if self.is_of_the_world(bounds) else ""
-        return [projection, self.results.study.map_credit, "Base map: Natural Earth"]
+        has_base_map = np.ptp(self._extent(bounds)[0], axis=0).max() > TOWN_DEGREES
+        return [projection, self.results.study.map_credit, "Base map: Natural Earth" if has_base_map else ""]
 
     def _sheet(self, width: int, bounds: Sequence[float]) -> Sheet:
         extent, is_given = self._extent(bounds)
@@ -178,15 +179,16 @@ class MapFigure:
                 parts.append(f'<circle {ring} fill="none" stroke="{theme.INK}"/>')
                 parts.append(text(x + 2 * radius + 4, y + 20, label))
                 x += 2 * radius + 12 + width_of(label)
-            if leaves.scale.ticks and leaves.scale.title != self.colouring.title:
+            has_own_scale = leaves.scale.scale != self.colouring.scale or not leaves.scale.scale
+            if leaves.scale.ticks and has_own_scale:
                 parts.append(_ramp(leaves.scale, x, y + 6, width - x))
-            y += 38 if leaves.key or leaves.scale.title != self.colouring.title else 0
+            y += 38 if leaves.key or (leaves.scale.ticks and has_own_scale) else 0
             noun, area = self.results.study.sites_noun, "shared leaves" if leaves.by_count else "weight"
             if leaves.mates:
                 notes.append(f"Circles: the training {noun} behind its prediction. Area is {area}.")
             else:
                 notes.append(f"Circles: the model's closest training {noun}.")
-            notes.append("Colour is the observed value.")
+            notes.append("Colour is the observed value" + ("; the rest of the map is faded." if self.fades else "."))
             if "near" in (leaves.circles.get("kinds") or ()):
                 notes.append("Diamonds count for being near, not for being alike.")
         if overlay.links:

@@ -36,11 +36,17 @@ def _listed(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
+def _continued(sentence: str) -> str:
+    return sentence if sentence[:2].isupper() else sentence[:1].lower() + sentence[1:]
+
+
 def _data(results: StudyResults) -> str:
     study, counts = results.study, {name: len(results.sites.rows(key)) for key, name in wording.SPLIT_NAMES.items()}
     sites = _listed([f"{count:,} {name.lower()}" for name, count in counts.items() if count])
     labels = [predictor.label for predictor in study.predictors]
-    names = f" ({'; '.join(labels)})" if len(labels) <= MOST_LISTED else ""
+    names = (
+        f" ({'; '.join(labels) if ',' in ''.join(labels) else _listed(labels)})" if len(labels) <= MOST_LISTED else ""
+    )
     scale = ", as its natural logarithm," if results.target.log else ""
     if results.task.classes:
         scale = f", in the classes {'; '.join(results.task.classes)},"
@@ -94,8 +100,7 @@ def methods_of(results: StudyResults, model: Model) -> Methods:
     sentences = [
         _data(results),
         results.study.stand_in,
-        f"The model was “{model.label}”.",
-        description,
+        f"The model was “{model.label}”{': ' + _continued(description) if description else '.'}",
         *_skill(results, model),
         "Predictions were attributed to the predictors by SHAP values (Lundberg and Lee 2017).",
         *_trust(results, model),

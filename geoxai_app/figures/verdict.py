@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from geoxai_app.analyses.forward import is_forecast
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.figures import class_verdict, wording
 from geoxai_app.figures.class_verdict import Tone
@@ -13,7 +14,7 @@ from geoxai_app.service.headline import headline_of
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import out_of_range, subject_at
 from geoxai_app.service.trust import Applies, SetTrust, Trust, set_trust_in, trust_in
-from geoxai_app.service.warnings import lacks_skill
+from geoxai_app.service.warnings import lacks_forward_skill, lacks_skill
 
 FEWEST_CHECKED = 20  # sites, for a coverage worth quoting
 WEAK = {"r2": 0.25, "auc": 0.7}  # below it, a model's errors are nearly as large as a baseline's
@@ -93,6 +94,8 @@ def _objection(results: StudyResults, explanation: Explanation, trust: Applies |
     """A reason not to rely on the prediction, however close it came."""
     if lacks_skill(results, explanation.model):
         return f"the model does {results.task.chance}"
+    if is_forecast(results, explanation.row) and lacks_forward_skill(results, explanation.model):
+        return f"at times when nothing was measured the model does {results.task.chance}"
     if beyond := out_of_range(results, explanation.subject):
         labels = " and ".join(results.study.predictors[j].label for j in beyond)
         return f"the training data hold no such {labels}"
@@ -111,6 +114,12 @@ def _is_weak(results: StudyResults, explanation: Explanation) -> bool:
 
 def _is_miss(case: Case) -> bool:
     return abs(case.error) >= case.tolerance
+
+
+def _misses_as_others_do(case: Case) -> bool:
+    """Whether half of its neighbours miss too, and some by half as much or more."""
+    sizes = np.abs(case.neighbour_errors)
+    return bool(2 * np.sum(sizes >= case.tolerance) >= len(sizes) and 2 * sizes.max() >= abs(case.error))
 
 
 def _escapes(explanation: Explanation, trust: Trust | None) -> bool:
@@ -181,7 +190,7 @@ def _against_own_observation(
     """The prediction shown has seen the answer, so the held-out one is judged."""
     fitted = f"it was fitted to this {results.study.site_noun}, and without it"
     if _is_miss(case):
-        return "caution", f"{fitted} is {_missed_by(results, case)}"
+        return "bad" if _escapes(explanation, trust) else "caution", f"{fitted} is {_missed_by(results, case)}"
     if case.far:
         return "caution", f"{fitted} is {_nearness(case)}, perhaps by luck"
     misses_as_shown = abs(results.task.errors(explanation.observed, explanation.predicted)) >= case.tolerance
@@ -205,7 +214,7 @@ def _reading(
     title, meaning = wording.CASE_TITLES[case.label], wording.CASE_MEANINGS[case.label].format(sites=sites)
     if has_objection:
         title, meaning = "A miss" if _is_miss(case) else wording.CASE_TITLES["III-B"], ""
-    elif case.label == "II-A" and 2 * np.sum(np.abs(errors) >= case.tolerance) >= len(errors):
+    elif case.label == "II-A" and _misses_as_others_do(case):
         title, meaning = "A miss", f"Many similar {sites} miss too, though their mean residual is small."
     elif case.label == "II-A" and trust and not _escapes(explanation, trust):
         title, meaning = "A miss", f"Most similar {sites} are predicted well."

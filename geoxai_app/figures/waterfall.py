@@ -168,10 +168,13 @@ def _axis(results: StudyResults, explanation: Explanation, low: float, high: flo
     room = (high - low or 1) * 0.07
     ends = results.task.decode(np.array([low - room, high + room]))
     formats, outcome = Formats(results), explanation.outcome
+    if outcome is None:
+        title = shortened(formats.measured_title, 36)
+    else:  # the caption names the class in full
+        title = capital(formats.probability_name(outcome))
+        title = title if shortened(title, 30) == title else "Probability"
     axis = theme.axis(
-        shortened(formats.measured_title, 36)
-        if outcome is None
-        else shortened(capital(formats.probability_name(outcome)), 30),
+        title,
         range=ends.tolist(),
         zeroline=False,
         fixedrange=True,

@@ -77,7 +77,9 @@ class CellResults(StudyResults):
             predictors=pd.concat([sites.predictors, predictors], ignore_index=True),
         )
         # What the cells cannot change is not worked out again for each click.
-        vars(extended).update({name: getattr(sites, name) for name in ("encoder", "levels", "training", "assessed")})
+        vars(extended).update(
+            {name: getattr(sites, name) for name in ("encoder", "levels", "training", "assessed", "predictor_spreads")}
+        )
         vars(extended)["X"] = np.vstack([sites.X, self.places.X])
         return extended
 

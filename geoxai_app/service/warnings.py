@@ -1,6 +1,7 @@
 """The short list of what a user should know before trusting a model."""
 
 from geoxai_app.analyses.data_warnings import DATA_WARNINGS
+from geoxai_app.analyses.forward import FORWARD, FORWARD_FOLDS
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.prediction_sets import PREDICTION_SETS
 from geoxai_app.models.base import Model
@@ -22,6 +23,21 @@ def lacks_skill(results: StudyResults, model: Model) -> bool:
     headline = headline_of(results, model)
     skill = headline.scores[results.task.skill] if headline else None
     return skill is not None and skill <= results.task.no_skill
+
+
+def lacks_forward_skill(results: StudyResults, model: Model) -> bool:
+    scores = results[FORWARD(model)].scores if results.has(FORWARD(model)) else None
+    skill = scores[results.task.skill] if scores else None
+    return skill is not None and skill <= results.task.no_skill
+
+
+def _about_forecasts(results: StudyResults, model: Model) -> list[str]:
+    if not lacks_forward_skill(results, model) or not (count := results[FORWARD_FOLDS].is_forecast.sum()):
+        return []
+    return [
+        f"In the future, {model.in_sentence} does {results.task.chance}. Do not rely on it for the {count:,} "
+        f"{'row' if count == 1 else 'rows'} at times when nothing was measured."
+    ]
 
 
 def _about_skill(results: StudyResults, model: Model) -> list[str]:
@@ -89,8 +105,8 @@ def _about_intervals(results: StudyResults, model: Model) -> list[str]:
 
 def model_warnings(results: StudyResults, model: Model) -> list[str]:
     if results.target.is_classes:
-        return _about_class_skill(results, model) + _about_sets(results, model)
-    return _about_skill(results, model) + _about_intervals(results, model)
+        return _about_class_skill(results, model) + _about_sets(results, model) + _about_forecasts(results, model)
+    return _about_skill(results, model) + _about_intervals(results, model) + _about_forecasts(results, model)
 
 
 def warnings_for(results: StudyResults, model: Model) -> list[str]:

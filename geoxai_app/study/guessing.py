@@ -40,6 +40,18 @@ REPEATS = 1.5  # rows a station, from which a table is one of stations over time
 MOVES = 1.2  # locations a station
 FEW_DATES = 12  # campaigns, which may be a category
 
+ROLES = {
+    **{role: f"the {role}" for role in ("id", "key", "name")},
+    **{"x": "a coordinate", "y": "a coordinate", "location": "the place"},
+    **{role: f"the {role.replace('_', ' ')}" for role in ("time", "month", "day", "time_of_day", "station")},
+    **{role: f"the {role} column" for role in ("split", "group", "folds")},
+}
+
+
+def roles_of(data: dict[str, Any]) -> dict[str, str]:
+    """What each column that the study's keys name is used as."""
+    return {data[role]: what for role, what in ROLES.items() if data.get(role)}
+
 
 class Profile:
     """A table's columns, each read once. No guess but the target depends on their order."""
@@ -242,17 +254,7 @@ class Profile:
 
     def left_out(self, data: dict[str, Any], target: str | None, elsewhere: "Profile | None" = None) -> dict[str, str]:
         """The columns that are no predictors by default, each with its reason."""
-        roles = {"id": "the id", "key": "the key", "name": "the name", "x": "a coordinate", "y": "a coordinate"}
-        roles |= {
-            "location": "the place",
-            "time": "the time",
-            "month": "the month",
-            "day": "the day",
-            "time_of_day": "the time of day",
-            "station": "the station",
-        }
-        roles |= {role: f"the {role} column" for role in ("split", "group", "folds")}
-        reasons = {data[role]: f"It is {what}" for role, what in roles.items() if data.get(role)}
+        reasons = {name: f"It is {what}" for name, what in roles_of(data).items()}
         for axis, name in enumerate((data.get("x"), data.get("y"))):
             if name and name in self.columns:
                 reasons |= dict.fromkeys(further_parts(self.table, name, axis).values(), "It is part of a coordinate")

@@ -100,6 +100,12 @@ class Sites:
         ]
 
     @cached_property
+    def predictor_spreads(self) -> np.ndarray:
+        """Each one's interquartile range; 0 for a category."""
+        quartiles = self.predictors.loc[:, ~self.is_category].iloc[self.core].quantile([0.25, 0.75])
+        return quartiles.diff().iloc[1].reindex(self.predictors.columns).fillna(0).to_numpy()
+
+    @cached_property
     def gaps(self) -> np.ndarray:
         """How many predictors each site lacks."""
         return self.predictors.isna().sum(axis=1).to_numpy()

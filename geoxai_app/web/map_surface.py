@@ -1,9 +1,11 @@
 """What the map asks about its surface: tiles, the value under the pointer, and the range of what is in view."""
 
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
 from flask import Flask, Response, abort, request
+from flask_caching import Cache
 
 from geoxai_app.figures.colouring import Colouring
 from geoxai_app.figures.map_layers import range_in_view, shown_layer, shown_sites
@@ -25,6 +27,10 @@ def tile_coordinates(zoom: int, x: int, y: int) -> np.ndarray:
 
 
 def add_surface_routes(server: Flask, catalogue: Catalogue) -> None:
+    sharp_tiles = Cache(
+        server, config={"CACHE_TYPE": "SimpleCache", "CACHE_THRESHOLD": 300, "CACHE_DEFAULT_TIMEOUT": 3600}
+    )
+
     def requested(name: str) -> tuple[StudyResults, View, Colouring]:
         view = View.of(request.args.to_dict())
         results = catalogue.open(name, view.target or None)
@@ -40,10 +46,18 @@ def add_surface_routes(server: Flask, catalogue: Catalogue) -> None:
             abort(404)
         # Its address names the results that it shows.
         headers = {"Cache-Control": "private, max-age=3600"}
-        seconds = PATIENT_SECONDS if "sharp" in request.args else SECONDS
-        return Response(
-            surface_png(with_surface(name), tile_coordinates(zoom, x, y), seconds), 200, headers, "image/png"
-        )
+        results, view, colouring = requested(name)
+        if not (surface := colouring.surface):
+            abort(404)
+        # A tile that took seconds is kept, so that the next visit starts sharp.
+        key = repr((results.keys, view, colouring.styles, colouring.scale, surface.mark, surface.is_stored, zoom, x, y))
+        key = sha256(key.encode()).hexdigest()
+        if (png := sharp_tiles.get(key)) is None:
+            is_patient = "sharp" in request.args
+            png = surface_png(colouring, tile_coordinates(zoom, x, y), PATIENT_SECONDS if is_patient else SECONDS)
+            if is_patient:
+                sharp_tiles.set(key, png)
+        return Response(png, 200, headers, "image/png")
 
     @server.get("/data/<name>/cell")
     def cell(name: str) -> dict[str, str]:

@@ -16,9 +16,11 @@ from geoxai_app.figures.map_figure import MapFigure
 from geoxai_app.figures.map_layers import shown_layer
 from geoxai_app.figures.network_diagram import diagram_table, drawn_network, network_diagram
 from geoxai_app.figures.paper.charts import chart_drawing
+from geoxai_app.figures.paper.lettering import Label
 from geoxai_app.figures.paper.plates import WIDTHS, Drawing, Panel, Plate, file_name, plate
 from geoxai_app.figures.paper.tables import table_drawing
-from geoxai_app.figures.theme import Figure
+from geoxai_app.figures.theme import MUTED, Figure
+from geoxai_app.figures.verdict import Verdict, verdict_on
 from geoxai_app.models.base import Model
 from geoxai_app.service.cell_results import with_cells
 from geoxai_app.service.results import StudyResults
@@ -32,6 +34,7 @@ from geoxai_app.web.view import View
 
 SECTIONS = {section.id: section for tab in TABS for section in tab.sections} | {SERIES.id: SERIES}
 NAMED_KEYS = ("round", "threshold")  # which a caption gives as they are
+VERDICT_FIGURES = ("interval", "set", "Applies", "Case")  # the ends of their names
 MOST_MODELS = 4  # that a caption names
 MOST_NAMED = 12  # picked sites whose ids a caption gives
 
@@ -120,20 +123,37 @@ def _of_inspector(name: str, results: StudyResults, view: View, _: Framing) -> C
     title, notes = name.capitalize(), []
     if name == "waterfall":
         title, notes = "Why this prediction", ["Red bars raise the prediction, and blue bars lower it (SHAP)"]
+        if explanation_shown(with_cells(results, view.site), view).location is not None:
+            notes.append("The amber bar is the part of the place itself")
     panel, table = Panel(title, partial(chart_drawing, figure)), partial(chart_table, figure, results.sites.ids)
     return Contents(title, [panel], [_site_and_model(results, view)], notes, table)
 
 
+def _with_verdict(panel: Panel, verdict: Verdict, width: int) -> Drawing:
+    """The card's sentence and its main figures, under the waterfall."""
+    drawing = panel.draw(width)
+    shown = [f"{name}: {figure}" for name, figure in verdict.figures.items() if name.endswith(VERDICT_FIGURES)]
+    markup, top = drawing.markup, drawing.height + 8
+    for label in (Label.of(verdict.sentence, width - 8), *(Label.of(line, width - 8, colour=MUTED) for line in shown)):
+        markup, top = markup + label.below(0, top), top + label.height + 4
+    return Drawing(markup, top)
+
+
 def _four_views(results: StudyResults, view: View, framing: Framing) -> Contents:
     views, formats = site_views(results, view), Formats(results)
-    shown = explanation_shown(with_cells(results, view.site), view)
+    with_cell = with_cells(results, view.site)
+    shown = explanation_shown(with_cell, view)
     why = _of_inspector("waterfall", results, view, framing)
     on_map = replace(view, colour=View.colour, split=View.split, case=View.case)
     overlay = map_overlay(results, replace(on_map, size=view.size if view.size == "count" else View.size))
     leaves = replace(
         MapFigure.of(results, View.colour, view.model, overlay=overlay, moment=view.moment(results)), fades=True
     )
-    panels = [*why.panels, Panel(f"The training {results.study.sites_noun} behind it", leaves.drawing)]
+    verdict = verdict_on(with_cell, shown)
+    panels = [
+        replace(why.panels[0], draw=partial(_with_verdict, why.panels[0], verdict)),
+        Panel(f"The training {results.study.sites_noun} behind it", leaves.drawing),
+    ]
     notes = [f"Observed: {formats.observed(shown.observed)}", f"Predicted: {formats.measured(shown.predicted)}"]
     notes += why.notes
     if views["diagram"]:

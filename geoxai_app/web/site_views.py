@@ -8,6 +8,7 @@ import numpy as np
 from markupsafe import Markup
 
 from geoxai_app.analyses.cases import SIMILAR
+from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.cross_validation import HELD_OUT
 from geoxai_app.analyses.local import adjustable_models
 from geoxai_app.analyses.predictions import FIT, PREDICTIONS
@@ -49,7 +50,7 @@ BATCH: ContextVar[Batch | None] = ContextVar("batch", default=None)
 
 def site_views(results: StudyResults, view: View) -> dict[str, Any]:
     if not results.has(SITES) or not (view.site or results.is_clickable):
-        return {"verdicts": render("not_yet", study=results.study)}
+        return {"verdicts": render("not_yet", study=results.study, is_first=_is_first_study(results))}
     results = with_cells(results, view.site)
     row = view.row(results)
     if results.is_clickable:
@@ -58,6 +59,11 @@ def site_views(results: StudyResults, view: View) -> dict[str, Any]:
     values = [[p.label, formats.predictor(j, row)] for j, p in enumerate(results.study.predictors)]
     overlay = {"row": row, "cell": cell_at(results, row)}
     return {"verdicts": site_heading(results, row) + render("predictors_only", values=values), "overlay": overlay}
+
+
+def _is_first_study(results: StudyResults) -> bool:
+    explained = SHAP(reference_model(results)).name
+    return not any(results.store.folder.parent.glob(f"*/{explained}-*.zip"))
 
 
 def _model(results: StudyResults, view: View) -> Model:
@@ -118,6 +124,7 @@ def _explained(results: StudyResults, view: View) -> dict[str, Any]:
         "model": shown.model,
         "models": results.models_with(),
         "more": len(shown.contributions) >= BARS,
+        "located": shown.location is not None,
         "spread": shown.spread is not None,
         "buffers": any(predictor.radius for predictor in results.study.predictors),
         "factors": results.task.is_transformed,

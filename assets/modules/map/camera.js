@@ -114,6 +114,9 @@ export function startCamera() {
   for (const type of ["pointerdown", "wheel", "keydown"]) {
     map.getContainer().addEventListener(type, () => (placed ||= Boolean(scene.sites)), { passive: true });
   }
+  // Leaflet gives the map the focus by script, which browsers would ring as if a key had done so.
+  map.on("mousedown", () => map.getContainer().classList.add("clicked"));
+  addEventListener("keydown", ({ key }) => key === "Tab" && map.getContainer().classList.remove("clicked"));
   new ResizeObserver(() => map.invalidateSize()).observe(map.getContainer());
   map.on("moveend", remember);
   view.onChange((_, restored) => {

@@ -88,7 +88,8 @@ def flagged(scene: Scene) -> Blocks:
     ]
     caption = (
         f"Under-represented: a miss with unlike neighbours (I-B, II-B). Untrustworthy: an unexpected miss (II-A). "
-        f"Both are among the {wording.assessed(results)}. "
+        f"Both are among the {wording.assessed(results)}. Noise alone makes many miss, so a flag is only a lead: "
+        f"click a {results.study.site_noun} to see whether the miss is more than expected. "
         f"Non-influential: the least used {SHARE:.0%} of training {noun}."
     )
     headings = ["Flag", *(f"{model.label} only" for model in core_models(results)), "Both"]

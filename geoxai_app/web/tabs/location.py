@@ -6,7 +6,7 @@ from markupsafe import Markup
 from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.location import LOCATION_EFFECTS, VARIOGRAM, located_models
 from geoxai_app.figures import location, location_layers, wording
-from geoxai_app.figures.formats import number
+from geoxai_app.figures.formats import distance
 from geoxai_app.figures.static_maps import small_multiples
 from geoxai_app.models.base import reference_model
 from geoxai_app.service.headline import headline_of
@@ -20,7 +20,7 @@ NOTICEABLE = 0.02  # change in RMSE, or in the Brier score
 
 def shares(scene: Scene) -> Blocks:
     results, effects = scene.results, scene.results[LOCATION_EFFECTS(scene.model)]
-    own, primary, interaction = effects.shares
+    own, _, interaction = effects.shares
     sample = (
         f", at a random {len(effects.rows):,} {results.study.sites_noun}"
         if len(effects.rows) < len(results.sites)
@@ -33,7 +33,7 @@ def shares(scene: Scene) -> Blocks:
     ).format(
         own,
         interaction.sum(),
-        primary.sum(),
+        100 - round(own) - round(interaction.sum()),
         effects.method,
         sample,
         wording.top_rows_note(results, location.MOST_ROWS),
@@ -89,11 +89,11 @@ def variogram(scene: Scene) -> Blocks:
     """A section of the Diagnostics tab."""
     results, fitted = scene.results, scene.results[VARIOGRAM(scene.model)].variogram
     typical = float(np.median(results[MATCHED_FOLDS].to_predict_km)) if results.has(MATCHED_FOLDS) else None
-    reach = f"Places within about {number(fitted.range_km)} km share what the predictors leave unexplained."
+    reach = f"Places within about {distance(fitted.range_km)} share what the predictors leave unexplained."
     if fitted.sill - fitted.nugget < 0.1 * fitted.sill:
         reach = "Nearby places share little of what the predictors leave unexplained."
     if typical is not None:
-        reach += f" The model predicts {number(typical)} km from a training place, at the median."
+        reach += f" The model predicts {distance(typical)} from a training place, at the median."
     caption = Markup("<strong>{}</strong> {}").format(_does_location_help(scene), reach)
     return [
         Heading("Does location help?", caption),

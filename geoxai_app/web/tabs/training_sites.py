@@ -51,7 +51,7 @@ def pruning(scene: Scene) -> Blocks:
     )
     headings = ["Model", "Nothing dropped", f"Least influential {SHARE:.0%} dropped", f"Random {SHARE:.0%} dropped"]
     rows = [[model.label, *_beside_chance(scene, results[PRUNING(model)].scores)] for model in models]
-    return [Heading("Is every training site needed?", caption), Table(headings, rows)]
+    return [Heading(f"Is every training {results.study.site_noun} needed?", caption), Table(headings, rows)]
 
 
 def siting(scene: Scene) -> Blocks:

@@ -9,6 +9,7 @@ from geoxai_app.figures import errors, wording
 from geoxai_app.figures.formats import Formats, capital, fixed, number
 from geoxai_app.figures.headline import headline_sentence, why_this_score
 from geoxai_app.figures.scores import coverage_bars, distance_curves, score_bars
+from geoxai_app.figures.verdict import FEWEST_CHECKED
 from geoxai_app.methods.validation.autocorrelation import FALSE_DISCOVERY_RATE, NEIGHBOURS
 from geoxai_app.steps.folds import SPATIAL_FOLDS
 from geoxai_app.web.blocks import Chart, Heading, SideBySide, Table
@@ -69,7 +70,8 @@ def _typical_misfit(formats: Formats, verdict: dict[str, float]) -> str:
 
 def applicability(scene: Scene) -> Blocks:
     results, formats, rows = scene.results, scene.formats, []
-    for split, verdicts in results[APPLICABILITY(scene.model)].errors.items():
+    by_split = results[APPLICABILITY(scene.model)].errors
+    for split, verdicts in by_split.items():
         rows.append([wording.scored_on(results, split)])
         for verdict in verdicts.values():
             rows[-1] += [f"{verdict['sites']:,}", _typical_misfit(formats, verdict) if verdict["sites"] else "–"]
@@ -77,6 +79,8 @@ def applicability(scene: Scene) -> Blocks:
         "A place is outside the area of applicability when its predictors are further from the training data than was "
         "usual in the matched folds (Meyer and Pebesma 2021). The verdict means something if errors outside are larger."
     )
+    if all(verdicts["outside"]["sites"] < FEWEST_CHECKED for verdicts in by_split.values()):
+        caption += f" Here too few {results.study.sites_noun} lie outside to tell."
     error = "Misclassified" if results.task.classes else formats.titled("RMSE")
     headings = ["Held out by", "Inside", error, "Outside", error]
     controls = scene.switch + scene.on_map("applicability")
