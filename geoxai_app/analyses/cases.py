@@ -13,8 +13,10 @@ from geoxai_app.methods.neighbours import fill_with_nearest, nearest, weighting
 from geoxai_app.methods.validation.cases import CASE_NAMES, classify, neighbour_distances
 from geoxai_app.models.base import Model, reference_model
 from geoxai_app.models.data import Neighbours, Places
-from geoxai_app.steps import Context, Result, Stage, Step
+from geoxai_app.steps import Context, Result, Results, Stage, Step
 from geoxai_app.threads import OnProgress
+
+MOST_IN_FULL = 2_000_000  # values
 
 
 @dataclass(frozen=True)
@@ -48,21 +50,25 @@ class Cases(Result):
         return {"cases": self.counts, "accurate": self.counts["III-A"] + self.counts["III-B"]}
 
 
-def _similar(model: Model, context: Context, _: OnProgress) -> Similar:
-    sites, fitted, settings = context.sites, context[FIT(model)], context.study.cases
-    places, training = Places.of(sites), fitted.training
-    space = weighting(context.observations.X, sites.owners, context[SHAP(model)].importance).apply(sites.X)
+def similar_to(results: Results, model: Model, places: Places) -> Similar:
+    sites, fitted, settings = results.sites, results[FIT(model)], results.study.cases
+    scaling = weighting(results.observations.X, sites.owners, results[SHAP(model)].importance)
+    training, points = fitted.training, scaling.apply(places.X)
     count = min(settings.neighbours, len(training.core) - np.bincount(training.core.places).max())
-    if (neighbours := fitted.neighbours(places, count)) is None:
-        training = training.core
-        neighbours = Neighbours(
-            *nearest(space[training.rows], space, count, training.places, training.own_place(places))
-        )
-    own = training.own_place(places)
-    rows = training.rows[fill_with_nearest(neighbours.positions, space[training.rows], space, training.places, own)]
-    distances, spread = neighbour_distances(space, rows)
+    neighbours = fitted.neighbours(places, count)
+    training = training.core if neighbours is None else training
+    space, own = scaling.apply(sites.X[training.rows]), training.own_place(places)
+    neighbours = neighbours or Neighbours(*nearest(space, points, count, training.places, own))
+    positions = fill_with_nearest(neighbours.positions, space, points, training.places, own)
+    distances, spread = neighbour_distances(space, positions, points)
     far = distances.mean(axis=1) > settings.distance_factor * spread
-    return Similar(rows, neighbours.closeness, distances, spread, far)
+    rows = training.rows.astype(np.int32)[positions]
+    return Similar(rows, _narrowed(neighbours.closeness), _narrowed(distances), spread, far)
+
+
+def _narrowed(values: np.ndarray) -> np.ndarray:
+    """In half the memory, where there are so many that it matters."""
+    return values.astype(f"{values.dtype.kind}4") if values.size > MOST_IN_FULL else values
 
 
 def _tolerance(context: Context, _: OnProgress) -> Tolerance:
@@ -88,7 +94,7 @@ SIMILAR = ModelStep(
     "neighbours",
     "Finding similar sites",
     Similar,
-    _similar,
+    lambda model, context, _: similar_to(context, model, Places.of(context.sites)),
     needs=lambda model, _: [SHAP(model)],
     settings=lambda _, results: results.study.cases,
 )

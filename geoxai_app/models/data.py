@@ -13,7 +13,7 @@ from geoxai_app.threads import chunks
 
 
 def _seconds(sites: Sites, rows: Any) -> np.ndarray | None:
-    return sites.timeline.times[rows].astype(np.int64) if sites.timeline else None
+    return sites.timeline.times.view(np.int64)[rows] if sites.timeline else None
 
 
 def _some(of: Any, names: tuple[str, ...], positions: Any) -> dict[str, Any]:
@@ -65,7 +65,7 @@ class Observations:
         # Numbered afresh, so that other rows of the table have no say in any random draw.
         places = pd.factorize(sites.places[rows])[0]
         in_core = sites.in_core[rows] | (sites.splits[rows] != "train")
-        X, y = sites.X[rows], sites.observed[rows]
+        X, y = sites.X if len(rows) == len(sites) else sites.X[rows], sites.observed[rows]
         coordinates = sites.coordinates[rows[np.unique(places, return_index=True)[1]]][places]  # one for each place
         times = _seconds(sites, rows)
         return cls(rows, X, y, coordinates, places, in_core, sites.owners, sites.is_category, len(sites.classes), times)

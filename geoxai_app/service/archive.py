@@ -2,7 +2,9 @@
 
 import io
 import math
+import os
 from dataclasses import fields, is_dataclass
+from mmap import ACCESS_COPY, mmap
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin
 from zipfile import ZipFile
@@ -14,6 +16,8 @@ from pyarrow.parquet import ParquetFile
 
 T = TypeVar("T")
 CONTENTS = "contents.json"
+MEMBER_HEADER, ALIGNMENT = 50, 16  # bytes; the first is that of a zip64 member, without its name
+LEAST_MAPPED = 4_000_000  # bytes
 
 
 def write_archive(archive: ZipFile, result: Any) -> None:
@@ -21,9 +25,12 @@ def write_archive(archive: ZipFile, result: Any) -> None:
         name = str(len(archive.filelist))
         if isinstance(value, np.ndarray):
             array = np.asarray(value, order="C")
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+            assert archive.fp
+            # Zeros before its name bring the array to an offset at which it can be mapped.
+            name = "0" * (-(archive.fp.tell() + MEMBER_HEADER + len(f"{name}.npy")) % ALIGNMENT) + f"{name}.npy"
+            with archive.open(name, "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
-            return [f"{name}.npy", array.dtype.str, array.shape]
+                return [name, array.dtype.str, array.shape, archive.fp.tell() - array.nbytes]
         if isinstance(value, pd.DataFrame):
             archive.writestr(f"{name}.parquet", value.to_parquet())
             return f"{name}.parquet"
@@ -40,7 +47,7 @@ def read_archive(archive: ZipFile, kind: type[T]) -> T:
         if value is None:  # JSON has no NaN
             return math.nan if kind is float else None
         if kind is np.ndarray:
-            return _array(archive.read(value[0]), *value[1:])
+            return _array(archive, *value)
         if kind is pd.DataFrame:
             return _table(archive.read(value))
         if isinstance(kind, type) and is_dataclass(kind):
@@ -56,10 +63,23 @@ def read_archive(archive: ZipFile, kind: type[T]) -> T:
     return decode(orjson.loads(archive.read(CONTENTS)), kind)
 
 
-def _array(npy: bytes, dtype: str, shape: list[int]) -> np.ndarray:
-    """Skips the header. np.load reads it with the ast module, which early Python 3.11 cannot use from two threads."""
+def _array(archive: ZipFile, name: str, dtype: str, shape: list[int], offset: int = 0) -> np.ndarray:
+    """A large one is mapped, so that only the parts in use take memory, and all processes share those.
+
+    Not on Windows, where a mapped file could not be deleted with its study.
+    """
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    return np.frombuffer(npy, dtype, offset=len(npy) - size).reshape(shape).copy()
+    if size < LEAST_MAPPED or not offset or os.name != "posix":
+        # np.load would read the header with the ast module, which early Python 3.11 cannot use from two threads.
+        npy = archive.read(name)
+        return np.frombuffer(npy, dtype, offset=len(npy) - size).reshape(shape).copy()
+    with archive.open(name) as member:
+        while member.read(2**20):  # to its end, which checks its CRC
+            pass
+    assert archive.fp
+    return np.frombuffer(mmap(archive.fp.fileno(), 0, access=ACCESS_COPY), dtype, math.prod(shape), offset).reshape(
+        shape
+    )
 
 
 def _table(parquet: bytes) -> pd.DataFrame:

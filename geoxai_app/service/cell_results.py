@@ -10,17 +10,15 @@ import numpy as np
 import pandas as pd
 
 from geoxai_app.analyses.applicability import APPLICABILITY, dissimilarity
-from geoxai_app.analyses.cases import CASES, SIMILAR, Similar
+from geoxai_app.analyses.cases import CASES, SIMILAR, similar_to
 from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.cross_validation import HELD_OUT
 from geoxai_app.analyses.intervals import INTERVALS, half_width_at
 from geoxai_app.analyses.predictions import FIT, PREDICTIONS
 from geoxai_app.analyses.surface import one_search_thread
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.methods.neighbours import fill_with_nearest, nearest, weighting
-from geoxai_app.methods.validation.cases import neighbour_distances
 from geoxai_app.models.base import Model
-from geoxai_app.models.data import Neighbours, Places
+from geoxai_app.models.data import Places
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.surfaces import has_surface
 from geoxai_app.sphere import degrees, unit_vectors
@@ -114,7 +112,7 @@ class CellResults(StudyResults):
             PREDICTIONS: self._predictions,
             SHAP: self._contributions,
             HELD_OUT: self._held_out,
-            SIMILAR: lambda model: vars(self._similar(model)),
+            SIMILAR: lambda model: vars(similar_to(self._study, model, self.places)),
             CASES: self._cases,
             APPLICABILITY: self._applicability,
             INTERVALS: self._intervals,
@@ -145,22 +143,6 @@ class CellResults(StudyResults):
         errors = self._study[HELD_OUT(model)].misfits[neighbours].mean(axis=1)
         return {"labels": np.full(len(self.places), ""), "neighbour_errors": errors}
 
-    def _similar(self, model: Model) -> Similar:
-        fitted, count, sites = self[FIT(model)], self._study[SIMILAR(model)].rows.shape[1], self.sites
-        space = weighting(self.observations.X, sites.owners, self._study[SHAP(model)].importance).apply(sites.X)
-        here, training = space[-len(self.places) :], fitted.training
-        if (neighbours := fitted.neighbours(self.places, count)) is None:
-            training = training.core
-            neighbours = Neighbours(*nearest(space[training.rows], here, count))
-        positions = fill_with_nearest(
-            neighbours.positions, space[training.rows], here, training.places, self.places.rows
-        )
-        rows = training.rows[positions]
-        distances, spread = neighbour_distances(np.vstack([here, space[rows.ravel()]]), _following(rows.shape))
-        distances, spread = distances[: len(here)], spread[: len(here)]
-        far = distances.mean(axis=1) > self.study.cases.distance_factor * spread
-        return Similar(rows, neighbours.closeness, distances, spread, far)
-
     def _applicability(self, model: Model) -> dict[str, Any]:
         applicability = self._study[APPLICABILITY(model)]
         index = dissimilarity(applicability.scaling, self.observations.core, self.places)
@@ -174,9 +156,3 @@ class CellResults(StudyResults):
             "half_width": half_width_at(self._study, model, self.places, self._predicted(model), index),
             "region": self._study[INTERVALS(model)].region[closeness.argmax(axis=1)],
         }
-
-
-def _following(shape: tuple[int, ...]) -> np.ndarray:
-    """Each row's neighbours in a table of some cells followed by all of their neighbours."""
-    cells, count = shape
-    return np.resize(cells + np.arange(cells * count), (cells + cells * count, count))

@@ -7,12 +7,17 @@ from geoxai_app.threads import chunks
 CASE_NAMES = ("III-A", "III-B", "II-A", "II-B", "I-A", "I-B")
 
 
-def neighbour_distances(space: np.ndarray, neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's distance to each of its neighbours, and the neighbours' mean distance to each other."""
-    count = neighbours.shape[1]
-    distances, spread = np.empty(neighbours.shape), np.empty(len(space))
-    for part in chunks(len(space), 2048):
-        offsets = space[neighbours[part]] - space[part, None]
+def neighbour_distances(
+    space: np.ndarray, neighbours: np.ndarray, points: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's distance to each of its neighbours, and the neighbours' mean distance to each other.
+
+    `neighbours` are rows of `space`, and so are the rows themselves unless their `points` are given.
+    """
+    count, points = neighbours.shape[1], space if points is None else points
+    distances, spread = np.empty(neighbours.shape), np.empty(len(points))
+    for part in chunks(len(points), 2048):
+        offsets = space[neighbours[part]] - points[part, None]
         products = offsets @ offsets.transpose(0, 2, 1)
         squares = np.einsum("rkk->rk", products)
         between = np.sqrt(np.maximum(squares[:, :, None] + squares[:, None] - 2 * products, 0))
