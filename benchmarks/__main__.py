@@ -30,6 +30,7 @@ BENCHMARKS = {
     "hybrid_large": kriging.large,
     "location": kriging.location,
     "pm10": stations.pm10,
+    "million": stations.million,
     "designs": honesty.designs,
     "local": local.forests,
     "buffers": selecting.buffers,

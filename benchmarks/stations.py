@@ -1,14 +1,17 @@
-"""Stations over time, on a year of daily PM10."""
+"""Stations over time, on a year of daily PM10 and on a million synthetic rows."""
 
 import shutil
 import tempfile
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+import pandas as pd
 import shap
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 from sklearn.ensemble import RandomForestRegressor
 
+from benchmarks.large import measured
 from benchmarks.page import geoxai
 from benchmarks.timing import report, timed
 from geoxai_app.service.catalogue import open_results
@@ -40,8 +43,37 @@ def pm10():
         report("The remaining analyses", timed(lambda: geoxai("run", path))[0])
         for model, scores in summary(open_results(path))["scores"].items():
             print(model, {kind: round(scores[kind]["rmse"], 2) for kind in ("held_out", "forward")})
-        with serving(path) as address, sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-            visit(page, f"{address}/study/pm10?site=DEBY109@2005-02-01")
-            steps = [page.wait_for_timeout(700) or page.evaluate(STEP) for _ in range(15)]
-            report("A step of one day, to the map's paint", median(steps))
+        _step_through(path, "DEBY109@2005-02-01")
+
+
+def network(stations, days):
+    """Synthetic: each day has a regional level, and a pattern that drifts from west to east."""
+    rng = np.random.default_rng(0)
+    places = pd.DataFrame(
+        rng.uniform([6, 47, 0, 0], [15, 55, 900, 5], (stations, 4)).round(4),
+        columns=["lon", "lat", "altitude", "roads"],
+    )
+    times = pd.DataFrame({"date": pd.date_range("2015-01-01", periods=days), "level": rng.normal(30, 6, days)})
+    table = times.merge(places.assign(station=[f"S{k}" for k in range(stations)]), how="cross")
+    table[["wind", "rain", "temperature", "humidity"]] = rng.gamma(3, 1, (len(table), 4)).round(1)
+    drift = 3 * np.sin(table["lon"] + table.index / stations / 9)
+    effects = 2 * table["roads"] - table["altitude"] / 60 - 2 * table["wind"] + drift
+    return table.assign(pm10=(table.pop("level") + effects + rng.normal(0, 3, len(table))).round(1))
+
+
+def million(stations=500, days=2000):
+    with tempfile.TemporaryDirectory() as folder:
+        network(int(stations), int(days)).to_csv(table := Path(folder) / "million.csv", index=False)
+        measured("geoxai new", "new", table, "--target", "pm10", "-o", path := table.with_suffix(".toml"))
+        measured("Clickable", "run", path, "--only", "click")
+        measured("The remaining analyses", "run", path)
+        _step_through(path, "S7@2015-02-01")
+
+
+def _step_through(path, site):
+    with serving(path) as address, sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        expect.set_options(timeout=120_000)
+        report("Page load", timed(lambda: visit(page, f"{address}/study/{path.stem}?site={site}"))[0])
+        steps = [page.wait_for_timeout(700) or page.evaluate(STEP) for _ in range(15)]
+        report("A step of one day, to the map's paint", median(steps))

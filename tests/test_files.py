@@ -139,7 +139,7 @@ def test_an_unknown_crs_is_a_question(tmp_path):
 @pytest.mark.parametrize("name", WRITERS)
 @pytest.mark.parametrize(
     ("limit", "value", "message"),
-    [("MAX_SITES", 9, "rows"), ("MAX_COLUMNS", 3, "columns"), ("MAX_FILE_BYTES", 9, "larger")],
+    [("MAX_ROWS", 9, "rows"), ("MAX_COLUMNS", 3, "columns"), ("MAX_FILE_BYTES", 9, "larger")],
 )
 def test_an_excess_is_refused(tmp_path, monkeypatch, name, limit, value, message):
     WRITERS[name](tmp_path / name)

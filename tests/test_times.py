@@ -9,11 +9,13 @@ from scipy.spatial.distance import cdist
 from geoxai_app import GeoXAIError, explain
 from geoxai_app.analyses.forward import FORWARD
 from geoxai_app.analyses.intervals import INTERVALS
+from geoxai_app.analyses.prediction_sets import sets_at
 from geoxai_app.cli import main
 from geoxai_app.figures.colouring import observed
 from geoxai_app.figures.leaf_map import leaf_map
-from geoxai_app.figures.moments import at_moment
-from geoxai_app.inputs.dates import AmbiguousDates, read_clock, read_dates
+from geoxai_app.figures.moments import at_moment, over_all_times
+from geoxai_app.figures.verdict import verdict_on
+from geoxai_app.inputs.dates import AmbiguousDates, joined_dates, read_clock, read_dates
 from geoxai_app.methods.kriging.covariance import positions_of
 from geoxai_app.methods.kriging.same_time import Rows, SameTime
 from geoxai_app.methods.validation.forward import forward_coverage, forward_folds
@@ -22,7 +24,7 @@ from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.summary import site_report, summary
 from geoxai_app.study.calendar import offered
 from geoxai_app.web.view import View
-from tests.support import explained, of, shared, station_days, write_station_study
+from tests.support import explained, of, shared, station_days, write_station_study, write_study
 
 SPELLINGS = (
     "%Y-%m-%d|%Y/%m/%d|%Y%m%d|%d.%m.%Y|%d.%m.%y|%d/%m/%Y|%m/%d/%Y|%-m/%-d/%y|%d-%b-%Y|%d%b%Y|%-d %B %Y|%b %-d, %Y"
@@ -111,6 +113,21 @@ def test_hours_in_their_own_column_repeated_times_and_rows_without_one(tmp_path)
     assert "hour" in results.sites.levels and summary(results)["dropped"][0]["reason"] == "It has no time"
 
 
+@pytest.mark.parametrize("month", ["%-m", "%b"])
+def test_a_date_in_three_columns_is_read_as_one(tmp_path, month):
+    table = station_days()
+    dates, whole = pd.to_datetime(table["date"]).dt, drafted(tmp_path, table).sites
+    apart = table.drop(columns="date").assign(Year=dates.year, Month=dates.strftime(month), Day=dates.day)
+    sites = drafted(tmp_path, apart).sites
+    assert sites.table.equals(whole.table) and sites.predictors.equals(whole.predictors)
+    assert drafted(tmp_path, apart[dates.day == 1].drop(columns="Day")).sites.ids[-1] == "S23@2005-04"
+    parts = [
+        pd.Series(cells, [2, 3], name=name) for name, cells in {"y": [2005] * 2, "m": [1, 2], "d": [30] * 2}.items()
+    ]
+    with pytest.raises(GeoXAIError, match="Row 3 of “y”, “m”, “d” is “2005-02-30”"):
+        read_dates(joined_dates(*parts))
+
+
 def test_kriging_within_a_time_solves_the_whole_system():
     rng = np.random.default_rng(0)
     positions = np.tile(positions_of(rng.uniform(0, 2, (9, 2))), (2, 1))
@@ -171,6 +188,51 @@ def test_no_forward_prediction_or_interval_uses_a_later_time(days, tmp_path):
         assert not np.array_equal(before, after, equal_nan=True)
     assert forward_folds(np.array([5, 1, 1, 3, 9, 7]), 2).tolist() == [1, 0, 0, 1, 2, 2]
     assert forward_coverage(np.array([1.0, 2, 3, 1, 50, 60]), np.array([1, 1, 2, 2, 3, 3]), 0.5) == 0.25
+
+
+def test_local_selected_and_repeated_models_choose_from_earlier_times_alone(tmp_path):
+    table, predicted = station_days(days=6), []
+    is_later = (table["date"] >= "2005-03-05").to_numpy()
+    keys = {"local": {"trees": 5, "bandwidth": 8}, "selection": {"methods": ["rfe"]}, "repeated": {"trees": 50}}
+    for factor in (1, -3):
+        table.loc[is_later, ["y", "wind"]] *= factor
+        path = write_study(
+            tmp_path, table, data={"id": "station", "time": "date"}, predictors=["height", "wind"], **keys
+        )
+        (results := open_results(path, effort="quick")).run(steps := [FORWARD(m) for m in results.models if m.family])
+        predicted.append(np.array([results[step].predicted for step in steps]))
+    assert {step.model.family for step in steps} == {"local", "selected", "repeated"}
+    assert np.array_equal(predicted[0][:, ~is_later], predicted[1][:, ~is_later], equal_nan=True)
+    assert np.isfinite(predicted[0][:, 48:]).all() and not np.array_equal(*predicted, equal_nan=True)
+
+
+def test_a_forecast_without_forward_skill_is_not_to_be_relied_on(days):
+    assert summary(days)["scores"]["hybrid"]["forward"]["r2"] <= 0
+    measured, future = (
+        verdict_on(days, explained(days, days.row_of(f"S07@2005-{day}"), "hybrid")) for day in ("03-20", "04-09")
+    )
+    assert future.tone == "bad" and "when nothing was measured" in future.advice and measured.tone != "bad"
+    assert "for the 48 rows at times when nothing was measured" in summary(days)["warnings"]["hybrid"][-1]
+
+
+def test_prediction_sets_at_later_times_are_sized_by_forward_folds(tmp_path):
+    table = station_days()
+    table.loc[table["date"] >= "2005-04-08", "y"] = np.nan
+    data, targets = {"id": "station", "time": "date", "calendar": ["trend"]}, [{"column": "y", "above": 35}]
+    results = open_results(write_study(tmp_path, table, data=data, predictors=["height", "wind"], targets=targets))
+    results.run(["forest_prediction_sets"])
+    model, is_future = results.model("forest"), np.isnan(results.sites.observed)
+    predicted = np.full(len(table), 0.1)
+    anywhere, at_rows = (sets_at(results, model, predicted, rows).sum(axis=1) for rows in (None, slice(None)))
+    assert (at_rows[~is_future] == 1).all() and (anywhere == 1).all() and (at_rows[is_future] == 2).all()
+
+
+def test_small_maps_of_means_span_the_means(days):
+    colouring, shown = over_all_times(days.sites.timeline, observed(days))
+    means = days.sites.table.groupby("station")["observed"].mean()
+    assert (colouring.scale.low, colouring.scale.high) == pytest.approx(
+        (means.min(), means.max())
+    ) and shown.sum() == 24
 
 
 def test_the_map_shows_one_time_or_a_mean_and_says_which(days):

@@ -9,7 +9,7 @@ from geoxai_app.settings import (
     MAX_COLUMNS,
     MAX_FILE_BYTES,
     MAX_RASTER_BYTES,
-    MAX_SITES,
+    MAX_ROWS,
     MAX_UNPACKED_BYTES,
     RASTER_SUFFIXES,
 )
@@ -32,7 +32,7 @@ def check_unpacked(path: Path, size: int) -> None:
 
 def check_shape(path: Path, rows: int, columns: int) -> None:
     for count, limit, what in (
-        (rows, MAX_SITES, "rows"),
+        (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
         (rows * columns, MAX_CELLS, "cells"),
     ):

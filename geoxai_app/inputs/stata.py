@@ -7,14 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from geoxai_app.inputs.limits import check_shape
-from geoxai_app.settings import MAX_SITES
+from geoxai_app.settings import MAX_ROWS
 
 
 def read_stata(path: Path) -> pd.DataFrame:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about labels and encodings
         with pd.read_stata(path, convert_categoricals=False, iterator=True) as reader:
-            table = reader.read(MAX_SITES + 1)
+            table = reader.read(MAX_ROWS + 1)
         check_shape(path, *table.shape)
         with suppress(ValueError):  # two values with one label
             for name, labelled in pd.read_stata(path).select_dtypes("category").items():

@@ -15,7 +15,7 @@ from geoxai_app.inputs.encodings import decoded
 from geoxai_app.inputs.grids import NUMBER, below_header, find_header
 from geoxai_app.inputs.keys import Layout
 from geoxai_app.inputs.limits import check_shape
-from geoxai_app.settings import HEADER_ROWS, MAX_SITES, MAX_UNPACKED_BYTES
+from geoxai_app.settings import HEADER_ROWS, MAX_ROWS, MAX_UNPACKED_BYTES
 
 SEPARATORS = ",;\t|"
 csv.field_size_limit(MAX_UNPACKED_BYTES)  # a polygon may fill one cell
@@ -44,7 +44,7 @@ def read_text(path: Path, needed: Sequence[str], layout: Layout) -> pd.DataFrame
     check_shape(path, 1, width)
     stream.seek(sum(map(len, lines[: header.line])))
     body = stream.read().rstrip(f"\n{separator} ")
-    if (count := body.count("\n")) * width > MAX_SITES:
+    if (count := body.count("\n")) * width > MAX_ROWS:
         check_shape(path, count - len(re.findall(rf"(?m)^[{re.escape(separator)} ]*$", body)), width)
     # Tab-separated exports, such as GBIF's, quote nothing, so that a quote may stand alone.
     unquoted = (

@@ -62,7 +62,7 @@ def nearest(
             pending = pending[((~barred).sum(axis=1) < count) & (wanted < len(training))]
             wanted *= 4
 
-    for place in crowded:
+    for place in crowded.tolist():
         search_without(place)
     rest = np.flatnonzero(~np.isin(own, crowded))
     for part in chunks(len(rest), ROWS_AT_ONCE):

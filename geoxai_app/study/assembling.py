@@ -15,6 +15,7 @@ from geoxai_app.inputs.joining import comparable, join
 from geoxai_app.inputs.numbers import to_text
 from geoxai_app.inputs.recipes import run_recipe
 from geoxai_app.inputs.tables import read_table
+from geoxai_app.settings import MAX_SITES
 from geoxai_app.study.locations import checked_crs, far_rows, locate
 from geoxai_app.study.schema import Data, Target
 from geoxai_app.study.sites import Sites
@@ -131,6 +132,14 @@ def read_boundaries(path: Path, needed: list[str], data: Data) -> geopandas.GeoD
     if not isinstance(boundaries, geopandas.GeoDataFrame):
         raise GeoXAIError(f"{path.name} has no shapes. Boundaries must be GeoJSON, a GeoPackage or a shapefile.")
     return boundaries
+
+
+def check_site_count(count: int) -> None:
+    if count > MAX_SITES:
+        raise GeoXAIError(
+            f"The map would have {count:,} sites, which is more than the limit of {MAX_SITES:,}. If the rows are "
+            "fewer stations at many times, choose the column of times."
+        )
 
 
 def check_ids(ids: pd.Series) -> None:

@@ -70,7 +70,7 @@ def _points(x: pd.Series, y: pd.Series) -> geopandas.GeoSeries:
     if not (x[others].min() <= 0 <= x[others].max() and y[others].min() <= 0 <= y[others].max()):
         known = others
     of_row, xy = pd.factorize((x + 1j * y).where(known).to_numpy())
-    return geopandas.GeoSeries(np.append(shapely.points(xy.real, xy.imag), None)[of_row], x.index)
+    return geopandas.GeoSeries(np.append(shapely.points(xy.real, xy.imag), np.full(1, None))[of_row], x.index)
 
 
 def _valid(geometry: geopandas.GeoSeries) -> geopandas.GeoSeries:

@@ -10,7 +10,7 @@ import pandas as pd
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.numbers import decimal_marks, to_text
 from geoxai_app.settings import MIN_TRAINING_PLACES
-from geoxai_app.study.assembling import UNSTATED, Part, Prepared, check_ids, main_part
+from geoxai_app.study.assembling import UNSTATED, Part, Prepared, check_ids, check_site_count, main_part
 from geoxai_app.study.calendar import with_calendar
 from geoxai_app.study.censoring import mostly_censored
 from geoxai_app.study.classes import read_target
@@ -36,6 +36,7 @@ def read_observations(
         part, times = timed(part, study.data)
         part = replace(part, table=with_calendar(part.table, times, study.data.calendar, times.min()))
     else:
+        check_site_count(len(part.ids))
         check_ids(part.ids)
     table, reader = part.table, ColumnReader(study)
     observed, classes = read_target(table[target.column], target, reader.target_codes(table[target.column], target))
@@ -44,6 +45,7 @@ def read_observations(
     notices = part.notices() | {"mostly_censored": mostly_censored(reader.censoring, observed, target.column)}
     predictors, buffer_notes = _predictors(study, part, measured, reader, files, outline, on_progress)
     places, place_notes = _places(part.geometry, measured)
+    check_site_count(places["place"].max() + 1)
     splits, split_notices = read_splits(table, study.data, observed, places["place"], study.seed)
     described = _descriptions(part, study.data, measured).assign(observed=observed, split=splits)
     described = pd.concat([places, described, part.details], axis=1)

@@ -15,8 +15,8 @@ from pyproj import CRS
 from geoxai_app.errors import GeoXAIError, listed
 from geoxai_app.inputs.names import matching
 from geoxai_app.inputs.tables import read_table
-from geoxai_app.settings import MAX_SITES
-from geoxai_app.study.assembling import UNSTATED, Part, Prepared, check_ids, located
+from geoxai_app.settings import MAX_ROWS, MAX_SITES
+from geoxai_app.study.assembling import UNSTATED, Part, Prepared, check_ids, check_site_count, located
 from geoxai_app.study.calendar import with_calendar
 from geoxai_app.study.columns import ColumnReader
 from geoxai_app.study.deriving import grid_part, with_buffers
@@ -68,8 +68,8 @@ def read_places(
         parts = [replace(part, table=with_calendar(part.table, times, data.calendar, start))]
     parts += [grid_part(study, study.grid.spacing, geometry, outline)] if study.grid else []
     ids = pd.concat([part.ids for part in parts])
-    if len(observations) + len(ids) > MAX_SITES:
-        raise GeoXAIError(f"With the places to predict at there are more rows than the limit of {MAX_SITES:,}.")
+    if len(observations) + len(ids) > (most := MAX_ROWS if data.time else MAX_SITES):
+        raise GeoXAIError(f"With the places to predict at there are more rows than the limit of {most:,}.")
     check_ids(pd.concat([observations.table.set_index("row")["id"], ids]).rename(data.id))
 
     predictors, notes = [], list(parts[0].notes)
@@ -92,6 +92,7 @@ def read_places(
         naming = data.model_copy(update={"id": None, "station": data.station or data.id})
         stations = station_columns(parts[0], naming, numbers, times, "new-")
         table = table.assign(**stations.reset_index(drop=True))
+        check_site_count(table["place"].max() + 1)
     values = pd.concat(predictors, ignore_index=True)
     sites = Sites(table.reindex(columns=observations.table.columns), values, observations.ordered)
     notices = reader.notices() | {
