@@ -29,7 +29,7 @@ LOWERED = {
     "analyses.contributions.MOST_STORED": 100,
     "service.exporting.MOST_STORED": 100,
     "service.exporting.ROWS_AT_ONCE": 130,
-    "service.archive.LEAST_MAPPED": 1000,
+    "service.memory.LEAST_MAPPED": 1000,
 }
 
 

@@ -15,7 +15,7 @@ from geoxai_app.figures.moments import at_moment
 from geoxai_app.figures.paper.lettering import Label, width_of
 from geoxai_app.figures.paper.plates import Drawing
 from geoxai_app.figures.paper.world import WorldSheet
-from geoxai_app.figures.sheet import HALO, HATCH, TOWN_DEGREES, Sheet, marker, text
+from geoxai_app.figures.sheet import HATCH, TOWN_DEGREES, Sheet, marker, text
 from geoxai_app.service.results import StudyResults
 from geoxai_app.sphere import unwrapped
 from geoxai_app.steps.sites import CELLS, SITES
@@ -215,7 +215,10 @@ def _scale_bar(sheet: Sheet) -> str:
     )
     y, label = sheet.size[1] - 10, f"{km:,.0f} km" if km >= 1 else f"{1000 * km:g} m"
     bar = f'<path d="M10 {y - 4}v4h{km * sheet.pixels_per_km:.1f}v-4" fill="none"'
-    return f'{bar} {HALO}/>{bar} stroke="{theme.INK}" stroke-width="1"/>' + text(14, y - 4, label, more=HALO)
+    backing = (
+        f'<rect x="6" y="{y - 15}" width="{km * sheet.pixels_per_km + 8:.1f}" height="19" fill="white" opacity=".8"/>'
+    )
+    return f'{backing}{bar} stroke="{theme.INK}" stroke-width="1"/>' + text(14, y - 4, label)
 
 
 def _ramp(colouring: Colouring, x: float, y: float, width: float) -> str:

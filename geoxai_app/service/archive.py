@@ -2,9 +2,7 @@
 
 import io
 import math
-import os
 from dataclasses import fields, is_dataclass
-from mmap import ACCESS_COPY, mmap
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin
 from zipfile import ZipFile
@@ -14,10 +12,11 @@ import orjson
 import pandas as pd
 from pyarrow.parquet import ParquetFile
 
+from geoxai_app.service.memory import is_worth_mapping, mapped_array
+
 T = TypeVar("T")
 CONTENTS = "contents.json"
 MEMBER_HEADER, ALIGNMENT = 50, 16  # bytes; the first is that of a zip64 member, without its name
-LEAST_MAPPED = 4_000_000  # bytes
 
 
 def write_archive(archive: ZipFile, result: Any) -> None:
@@ -64,12 +63,8 @@ def read_archive(archive: ZipFile, kind: type[T]) -> T:
 
 
 def _array(archive: ZipFile, name: str, dtype: str, shape: list[int], offset: int = 0) -> np.ndarray:
-    """A large one is mapped, so that only the parts in use take memory, and all processes share those.
-
-    Not on Windows, where a mapped file could not be deleted with its study.
-    """
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    if size < LEAST_MAPPED or not offset or os.name != "posix":
+    if not offset or not is_worth_mapping(size):
         # np.load would read the header with the ast module, which early Python 3.11 cannot use from two threads.
         npy = archive.read(name)
         return np.frombuffer(npy, dtype, offset=len(npy) - size).reshape(shape).copy()
@@ -77,9 +72,7 @@ def _array(archive: ZipFile, name: str, dtype: str, shape: list[int], offset: in
         while member.read(2**20):  # to its end, which checks its CRC
             pass
     assert archive.fp
-    return np.frombuffer(mmap(archive.fp.fileno(), 0, access=ACCESS_COPY), dtype, math.prod(shape), offset).reshape(
-        shape
-    )
+    return mapped_array(archive.fp, dtype, shape, offset)
 
 
 def _table(parquet: bytes) -> pd.DataFrame:

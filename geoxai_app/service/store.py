@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from filelock import FileLock
 
 from geoxai_app.service.archive import read_archive, write_archive
+from geoxai_app.service.memory import release_memory
 from geoxai_app.settings import bundled
 
 T = TypeVar("T")
@@ -54,6 +55,7 @@ class Store:
         with FileLock(path.with_suffix(".lock")):
             if (result := self.read(key, kind)) is None:
                 self.write(key, compute())
+                release_memory()
                 # Read back, so that a fresh result and a stored one are the same thing.
                 if (result := self.read(key, kind)) is None:
                     raise OSError(f"{path} could not be read back after writing")

@@ -36,7 +36,7 @@ def offered(times: pd.Series) -> list[str]:
 
 def with_calendar(table: pd.DataFrame, times: pd.Series, names: Sequence[str], start: pd.Timestamp) -> pd.DataFrame:
     """The trend counts days from `start`."""
-    positions = {"season": times.dt.month - 1, "weekday": times.dt.weekday, "hour": times.dt.hour}
+    positions = {"season": times.dt.month - 1, "weekday": times.dt.day_of_week, "hour": times.dt.hour}
     columns = {
         name: np.array(CALENDAR[name]["levels"])[positions[name]] if name in positions else (times - start) / DAY
         for name in names

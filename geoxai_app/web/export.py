@@ -144,8 +144,8 @@ def export(
         return ""
     if kind in GEOTIFFS:
         with replacing(path) as unfinished:
-            geotiffs.write_geotiff(results, geotiffs.model_for(results, *models), unfinished, on_progress)
-        return ""
+            geotiffs.write_geotiff(results, mapped := geotiffs.model_for(results, *models), unfinished, on_progress)
+        return f"Its model is “{mapped.label}”."
     results.run(exporting.needs_for(results, chosen, kind), on_progress)
     explaining = partial(
         on_progress, replace(SITES, name="export", activity=f"Explaining each {results.study.site_noun}")

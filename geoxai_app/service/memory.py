@@ -1,0 +1,32 @@
+"""Large stored arrays are mapped, so that only the parts in use take memory, and all processes share those."""
+
+import ctypes
+import math
+import mmap
+import os
+from typing import IO
+from weakref import WeakSet
+
+import numpy as np
+
+LEAST_MAPPED = 4_000_000  # bytes
+_MAPS: WeakSet[mmap.mmap] = WeakSet()
+
+
+def is_worth_mapping(size: int) -> bool:
+    """Never on Windows, where a mapped file could not be deleted with its study."""
+    return size >= LEAST_MAPPED and os.name == "posix"
+
+
+def mapped_array(file: IO[bytes], dtype: str, shape: list[int], offset: int) -> np.ndarray:
+    """Writable, as numba would otherwise compile each kernel again, but a write never reaches the file."""
+    _MAPS.add(mapped := mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+    return np.frombuffer(mapped, dtype, math.prod(shape), offset).reshape(shape)
+
+
+def release_memory() -> None:
+    """Between the steps of a large study, hands back the pages that the last one read, and those that it freed."""
+    for mapped in (maps := list(_MAPS)):
+        mapped.madvise(mmap.MADV_DONTNEED)
+    if maps and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):  # only glibc keeps them, and has this
+        trim(0)
