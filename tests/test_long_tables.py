@@ -51,8 +51,8 @@ def long(lowered, tmp_path_factory):
 
 @pytest.mark.parametrize("model", ["forest", "hybrid"])
 def test_a_row_outside_the_trees_sample_is_still_explained_without_its_station(long, model):
-    grown = long[FIT(long.model("forest"))].index.members
-    outside = np.setdiff1d(np.arange(len(long.sites)), grown)
+    index = long[FIT(long.model("forest"))].index
+    outside = np.setdiff1d(np.arange(len(long.sites)), [*index.members, *index.next_twin])
     assert len(outside) == 480 - 300
     for row in outside[::45]:
         report = site_report(long, long.sites.ids[row], model)

@@ -4,6 +4,7 @@ import ctypes
 import math
 import mmap
 import os
+import threading
 from typing import IO
 from weakref import WeakSet
 
@@ -11,6 +12,7 @@ import numpy as np
 
 LEAST_MAPPED = 4_000_000  # bytes
 _MAPS: WeakSet[mmap.mmap] = WeakSet()
+_LOCK = threading.Lock()
 
 
 def is_worth_mapping(size: int) -> bool:
@@ -20,13 +22,17 @@ def is_worth_mapping(size: int) -> bool:
 
 def mapped_array(file: IO[bytes], dtype: str, shape: list[int], offset: int) -> np.ndarray:
     """Writable, as numba would otherwise compile each kernel again, but a write never reaches the file."""
-    _MAPS.add(mapped := mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
+    mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    with _LOCK:
+        _MAPS.add(mapped)
     return np.frombuffer(mapped, dtype, math.prod(shape), offset).reshape(shape)
 
 
 def release_memory() -> None:
     """Between the steps of a large study, hands back the pages that the last one read, and those that it freed."""
-    for mapped in (maps := list(_MAPS)):
+    with _LOCK:
+        maps = list(_MAPS)
+    for mapped in maps:
         mapped.madvise(mmap.MADV_DONTNEED)
     if maps and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):  # only glibc keeps them, and has this
         trim(0)

@@ -37,5 +37,8 @@ def grow_indexed(
         return forest, index
     by_place = np.zeros((forest.n_trees, places.max() + 1), np.min_scalar_type(forest.in_bag.max()))
     by_place[:, sample.places] = forest.in_bag
-    members = rows.astype(index.members.dtype)[index.members]
-    return replace(forest, in_bag=by_place.take(places, axis=1)), replace(index, members=members)
+    row_of, next_twin = np.append(rows, -1).astype(np.int32), np.full(len(places), -1, np.int32)
+    next_twin[rows] = row_of[index.next_twin]
+    return replace(forest, in_bag=by_place.take(places, axis=1)), LeafIndex(
+        index.starts, row_of[index.members], next_twin
+    )
