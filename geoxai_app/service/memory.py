@@ -22,10 +22,12 @@ def is_worth_mapping(size: int) -> bool:
 
 def mapped_array(file: IO[bytes], dtype: str, shape: list[int], offset: int) -> np.ndarray:
     """Writable, as numba would otherwise compile each kernel again, but a write never reaches the file."""
-    mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    skipped, count = offset % mmap.ALLOCATIONGRANULARITY, math.prod(shape)
+    length = skipped + count * np.dtype(dtype).itemsize
+    mapped = mmap.mmap(file.fileno(), length, access=mmap.ACCESS_COPY, offset=offset - skipped)
     with _LOCK:
         _MAPS.add(mapped)
-    return np.frombuffer(mapped, dtype, math.prod(shape), offset).reshape(shape)
+    return np.frombuffer(mapped, dtype, count, skipped).reshape(shape)
 
 
 def release_memory() -> None:
