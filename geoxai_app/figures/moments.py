@@ -57,8 +57,12 @@ def over_all_times(timeline: Timeline | None, colouring: Colouring) -> tuple[Col
 
 def by_station(timeline: Timeline, influence: Influence, row: int) -> Influence:
     """Each station's weights added up, at its row that is nearest in time to `row`."""
-    stations, of_row = np.unique(timeline.station_of_row[influence.rows], return_inverse=True)
+    of_row = timeline.station_of_row[influence.rows]
+    stations = np.flatnonzero(np.bincount(of_row))
     rows = timeline.nearest_of_each(np.arange(len(timeline.times)), timeline.step_of_row[row])[stations]
-    near = None if influence.near is None else np.bincount(of_row, influence.near)
-    shared = np.bincount(of_row, influence.shared).astype(int)
-    return Influence.ranked(rows, np.bincount(of_row, influence.weights), shared, near)
+
+    def summed(values: np.ndarray) -> np.ndarray:
+        return np.bincount(of_row, values)[stations]
+
+    near = None if influence.near is None else summed(influence.near)
+    return Influence.ranked(rows, summed(influence.weights), summed(influence.shared).astype(int), near)

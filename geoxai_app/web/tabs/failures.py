@@ -17,6 +17,8 @@ from geoxai_app.web.blocks import Chart, Heading, Table
 from geoxai_app.web.components import macro
 from geoxai_app.web.sections import Blocks, Scene
 
+MOST_PICKED_OVER_TIME = 25_000
+
 
 def _refusal(scene: Scene, title: str) -> Blocks:
     """For a model that has no held-out errors at the training sites: why not."""
@@ -53,7 +55,10 @@ def cases(scene: Scene) -> Blocks:
     ]
 
 
-def _pick(rows: np.ndarray) -> Markup:
+def _pick(scene: Scene, rows: np.ndarray) -> Markup | str:
+    """Over time, so many rows would pick every station."""
+    if scene.results.sites.timeline and len(rows) > MOST_PICKED_OVER_TIME:
+        return f"{len(rows):,}"
     return macro("pick", rows.tolist())
 
 
@@ -65,7 +70,7 @@ def case_counts(scene: Scene) -> Blocks:
     rows = [
         [
             macro("marker", *theme.CASE_STYLES[case]) + f" {case} {title}",
-            *(_pick(assessed[own == case]) for own in labels),
+            *(_pick(scene, assessed[own == case]) for own in labels),
         ]
         for case, title in wording.CASE_TITLES.items()
     ]
@@ -83,7 +88,7 @@ def case_counts(scene: Scene) -> Blocks:
 def flagged(scene: Scene) -> Blocks:
     results, noun = scene.results, scene.results.study.sites_noun
     rows = [
-        [wording.FLAG_NAMES[flag], *(_pick(np.flatnonzero(sites)) for sites in by_model.values())]
+        [wording.FLAG_NAMES[flag], *(_pick(scene, np.flatnonzero(sites)) for sites in by_model.values())]
         for flag, by_model in reversed(flags(results).items())
     ]
     caption = (
