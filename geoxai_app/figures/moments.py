@@ -52,7 +52,7 @@ def over_all_times(timeline: Timeline | None, colouring: Colouring) -> tuple[Col
     if high - low <= 1e-9 * abs(high):
         return means, shown
     ends = replace(means.scale, low=low, high=high)
-    return replace(means, values=np.where(shown, means.values, np.nan)).on(ends), shown
+    return replace(means, values=np.where(shown, means.values, low)).on(ends), shown
 
 
 def by_station(timeline: Timeline, influence: Influence, row: int) -> Influence:

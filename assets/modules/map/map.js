@@ -80,6 +80,7 @@ export async function paint(packed) {
   place();
   showSites();
   showSelection();
+  hoverAgain();
   map.getContainer().dataset.painted = `${packed.title}: ${scene.paint.order.length}`;
 }
 

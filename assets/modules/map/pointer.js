@@ -72,7 +72,7 @@ function idAt(event) {
 
 /** @param {L.LeafletMouseEvent} event */
 function tipOfCell(event) {
-  const isStill = () => hovered?.event === event.originalEvent;
+  const isStill = () => hovered === event;
   setTimeout(async () => {
     const words = isStill() && (await describeCell(event.latlng).catch(() => ""));
     if (words && isStill()) tip(words, event.originalEvent);
@@ -95,20 +95,21 @@ function describe(row) {
   ].filter(Boolean).join("\n");
 }
 
-/** @type {{row?: number, event: MouseEvent} | undefined} While the pointer is on the map. */
+/** @type {L.LeafletMouseEvent | undefined} While the pointer is on the map. */
 let hovered;
 
-/** A new selection changes what the site under the pointer is to it. */
+/** A new selection changes what the site under the pointer is to it, and a new time changes its row. */
 export function hoverAgain() {
-  if (hovered?.row === undefined || hovered.row >= (scene.sites?.count ?? 0)) return;
-  light(hovered.row);
-  tip(describe(hovered.row), hovered.event);
+  const row = hovered && map.getContainer().matches(":hover") ? rowAt(hovered) : undefined;
+  if (!hovered || row === undefined) return;
+  light(row);
+  tip(describe(row), hovered.originalEvent);
 }
 
 export function startPointer() {
   map.on("mousemove", (event) => {
     const row = rowAt(event);
-    hovered = { row, event: event.originalEvent };
+    hovered = event;
     point(row);
     const isOnCell = row === undefined && isOnSurface(event);
     if (isOnCell) tipOfCell(event);
