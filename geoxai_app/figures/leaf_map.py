@@ -16,6 +16,7 @@ from geoxai_app.service.results import StudyResults
 LARGEST_RADIUS = 17  # pixels
 MOST_CIRCLES = 1500
 MOST_OF_TWO_KINDS = 150  # nearly every site has some weight for being near
+FAINTEST = 0.02  # of the heaviest, below which such weights would only speckle the map
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ def leaf_map(
     scale, formats = observed(results), Formats(results)
     sizes = mates.shared if by_count else np.abs(mates.weights)
     most = most or (MOST_CIRCLES if mates.near is None else MOST_OF_TWO_KINDS)
-    shown = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), most)]
+    least = 0 if mates.near is None else FAINTEST * sizes.max()
+    shown = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes > least), most)]
     rows, weights, largest = mates.rows[shown], mates.weights[shown], sizes.max()
     if mates.near is None:
         kinds, details = None, [f", shared leaves {shared}" for shared in mates.shared[shown]]

@@ -113,7 +113,13 @@ def _explained(results: StudyResults, view: View) -> dict[str, Any]:
         influence = overlay.leaves and overlay.leaves.mates
         where = where_the_weight_lies(results, row, influence) if influence else ""
         legend = render(
-            "leaf_legend", view=view, leaves=overlay.leaves, where=where, model=shown.model, study=results.study
+            "leaf_legend",
+            view=view,
+            leaves=overlay.leaves,
+            where=where,
+            model=shown.model,
+            weighted=reference_model(results),
+            study=results.study,
         )
     has_the_room = results.own is not None and not shown.model.core
     explanations = [
