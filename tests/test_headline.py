@@ -2,6 +2,7 @@
 
 import json
 
+import geopandas
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,6 +20,7 @@ from geoxai_app.service.summary import site_report, summary
 from geoxai_app.service.trust import interval_bounds
 from geoxai_app.sphere import EARTH_KM, unit_vectors
 from geoxai_app.steps.folds import MATCHED_FOLDS
+from geoxai_app.study.areas import Areas
 from geoxai_app.study.domain import domain_of
 from geoxai_app.study.near_duplicates import merged_places
 from geoxai_app.study.sites import Sites
@@ -91,7 +93,9 @@ def test_the_domain_is_the_hull_over_land_unless_the_study_says_more(georgia):
     assert len(points) > 500 and not shapely.contains_xy(shapely.box(16.5, 42.1, 17.5, 42.5), *points.T).any()
     at_sea = domain_of(sites_at([179.0, -179.0, 179.5], [30.0, 30.0, 32.0]), 3, None, None)
     assert at_sea.kind == "hull" and (np.abs(at_sea.coordinates[:, 0]) >= 179).all()
-    outlined = domain_of(round_the_adriatic, 4, None, [shapely.box(0, 0, 1, 1).__geo_interface__])
+    outlined = domain_of(
+        round_the_adriatic, 4, None, Areas.of(geopandas.GeoSeries([shapely.box(0, 0, 1, 1)], crs=4326))
+    )
     assert outlined.kind == "outline" and outlined.coordinates.max() <= 1
     assert domain_of(sites_at([1.0, 2.0, 3.0], [1.0, 2.0, 3.0]), 3, None, None).kind == "sites"
     assert georgia[MATCHED_FOLDS].domain == "sites" and georgia[MATCHED_FOLDS].is_random

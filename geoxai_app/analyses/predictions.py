@@ -57,6 +57,7 @@ FIT = _Fit(
     lambda model, context, on_progress: model.fit_study(context, on_progress),
     needs=lambda model, _: [OBSERVATIONS, *model.needs(None)],
     settings=lambda model, _: model.settings(),
+    version=2,
     applies=lambda *_: True,
 )
 PREDICTIONS = ModelStep(

@@ -146,7 +146,7 @@ def test_stations_are_followed_through_time(page, tmp_path):
     page.get_by_role("button", name="Later").click()
     shows(page, "S03@2005-03-05")
     expect(page.locator("#map")).to_have_attribute("data-painted", re.compile("5 Mar 2005: 24"))
-    page.mouse.click(*position(page, "S08@2005-03-05"))
+    page.mouse.click(*position(page, "S08"))
     shows(page, "S08@2005-03-05")
     expect(page.locator("#series h2").first).to_contain_text("S08")
     page.fill("#search", "S11")
