@@ -99,12 +99,12 @@ export function bounds() {
 }
 
 /**
- * Where a site is on the screen.
+ * Where a site, or over time its station, is on the screen.
  * @param {string} id
  */
 export function locate(id) {
   if (!scene.sites) return undefined;
-  const row = scene.sites.markerOfRow.indexOf(scene.sites.ids.indexOf(id));
+  const row = scene.sites.markerOfRow.indexOf(scene.sites.ids.indexOf(scene.sites.times ? id.split("@")[0] : id));
   const { x, y } = map.layerPointToContainerPoint(L.point(projector(scene.sites)(row)));
   const { left, top } = map.getContainer().getBoundingClientRect();
   return { x: left + x, y: top + y };
