@@ -8,6 +8,7 @@ out-of-bag trees are, but there are always enough of them, however isolated the 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -117,15 +118,19 @@ class LocalForests:
         self, bandwidths: Sequence[float], on_progress: OnProgress = ignore, rows: np.ndarray | slice = slice(None)
     ) -> Iterator[np.ndarray]:
         """The held-out predictions of `rows` at each bandwidth. A bad one is refused before any work is done."""
-        is_plain = self.tried <= MOST_TRIED and not self.n_classes and np.isfinite(self.X).all()
-        held_out = LocalForests._held_out_by_branches if is_plain else LocalForests.held_out
-        for step, model in enumerate([self.with_bandwidth(bandwidth) for bandwidth in bandwidths]):
-            yield held_out(model, portion(on_progress, step, len(bandwidths)), rows)
-
-    def _held_out_by_branches(self, on_progress: OnProgress, rows: np.ndarray | slice) -> np.ndarray:
-        chosen = np.arange(len(self.y))[rows]
-        batches = [chosen[part] for part in self._batches(self.places.of_row[chosen], DRAWS_PER_SEARCH_TASK)]
-        return np.concatenate(list(spread(self._follow_branches, batches, on_progress, self.threads)))
+        models, chosen = [self.with_bandwidth(bandwidth) for bandwidth in bandwidths], np.arange(len(self.y))[rows]
+        if self.tried > MOST_TRIED or self.n_classes or not np.isfinite(self.X).all():
+            for step, model in enumerate(models):
+                yield model.held_out(portion(on_progress, step, len(models)), rows)
+            return
+        # All bandwidths go out together, as one alone may be too little to keep the cores busy.
+        batches = [model._batches(self.places.of_row[chosen], DRAWS_PER_SEARCH_TASK) for model in models]
+        tasks = [
+            partial(model._follow_branches, chosen[part])
+            for model, parts in zip(models, batches, strict=True)
+            for part in parts
+        ]
+        yield from np.concatenate(list(spread(call, tasks, on_progress, self.threads))).reshape(len(models), -1)
 
     def _follow_branches(self, rows: np.ndarray) -> np.ndarray:
         around, in_bag, seeds = self._draw(self.places.of_row[rows], held_out=True)
