@@ -13,7 +13,8 @@ from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.rasters.grid import RasterGrid
 from geoxai_app.inputs.sources import SourceFiles
 from geoxai_app.steps import Context, Result, Results, Step
-from geoxai_app.study.areas import Areas, distinct
+from geoxai_app.study.areas import Areas
+from geoxai_app.study.geometries import Geometries
 from geoxai_app.study.notices import merged_notices
 from geoxai_app.study.schema import Data, Study
 from geoxai_app.study.sites import Sites
@@ -30,8 +31,7 @@ if TYPE_CHECKING:
 class SiteTable(Result):
     table: pd.DataFrame
     predictors: pd.DataFrame
-    geometry: pd.DataFrame  # one column, of well-known binary; rows may share one
-    geometry_of_row: np.ndarray
+    geometry: Geometries
     crs: str
     shapes: Areas | None  # if all sites are areas
     outline: Areas | None
@@ -41,12 +41,10 @@ class SiteTable(Result):
 
     @classmethod
     def of(cls, prepared: "Prepared") -> "SiteTable":
-        geometry, of_row = distinct(prepared.geometry)
         return cls(
             prepared.sites.table,
             prepared.sites.predictors,
-            geometry.to_wkb().reset_index(drop=True).to_frame("wkb"),
-            of_row,
+            Geometries.of(prepared.geometry),
             prepared.geometry.crs.to_wkt(),
             Areas.of(prepared.geometry),
             None if prepared.outline is None else Areas.of(prepared.outline),
@@ -71,11 +69,7 @@ class SiteTable(Result):
         return Sites(self.table, self.predictors, study.ordered_levels, unordered, tuple(self.facts.get("classes", ())))
 
     def geoseries(self, rows: slice = slice(None)) -> "geopandas.GeoSeries":
-        import geopandas
-
-        used, of_row = np.unique(self.geometry_of_row[rows], return_inverse=True)
-        shapes = geopandas.GeoSeries.from_wkb(self.geometry["wkb"].iloc[used], crs=self.crs)
-        return shapes.iloc[of_row].reset_index(drop=True)
+        return self.geometry.geoseries(self.crs, rows)
 
     def summary(self) -> dict[str, Any]:
         return {"sites": len(self.table)} | self.notices | self.facts
@@ -176,8 +170,7 @@ def _join(context: Context, _: OnProgress) -> SiteTable:
         main,
         table=pd.concat([main.table, places.table], ignore_index=True),
         predictors=pd.concat([main.predictors, places.predictors], ignore_index=True),
-        geometry=pd.concat([main.geometry, places.geometry], ignore_index=True),
-        geometry_of_row=np.append(main.geometry_of_row, len(main.geometry) + places.geometry_of_row),
+        geometry=main.geometry + places.geometry,
         shapes=main.shapes + places.shapes if main.shapes and places.shapes else None,
         notices=merged_notices(main.notices, places.notices),
         facts=main.facts | places.facts,
@@ -195,7 +188,7 @@ OBSERVATIONS = Step(
         results.study.raster_settings() if _samples_rasters(results) else None,
         [predictor.ordered for predictor in results.study.predictors],
     ],
-    version=3,
+    version=4,
 )
 PLACES = Step(
     "places",
@@ -208,7 +201,7 @@ PLACES = Step(
         results.study.place_settings(),
         results.study.raster_settings(),
     ],
-    version=3,
+    version=4,
     applies=lambda results: results.study.has_places,
 )
 CELLS = Step(

@@ -9,6 +9,7 @@ import orjson
 import pandas as pd
 
 from geoxai_app.sphere import cut_at_180, unwrapped
+from geoxai_app.study.geometries import distinct
 from geoxai_app.threads import chunks, map_threads
 
 if TYPE_CHECKING:
@@ -17,12 +18,6 @@ if TYPE_CHECKING:
 MAP_DETAIL = 1 / 4000  # of the layer's width: finer outlines only slow the map
 MOST_CORNERS = 1_500_000  # of all outlines together, beyond which they are simplified further
 AREAS_AT_ONCE = 500
-
-
-def distinct(geometry: "geopandas.GeoSeries") -> tuple["geopandas.GeoSeries", np.ndarray]:
-    """Each geometry once, and each row's position among them. Rows that share a place hold one object."""
-    of_row = pd.factorize(np.fromiter(map(id, geometry.to_numpy()), np.int64, len(geometry)))[0]
-    return geometry.iloc[np.unique(of_row, return_index=True)[1]], of_row
 
 
 @dataclass(frozen=True)

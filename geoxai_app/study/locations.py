@@ -15,7 +15,7 @@ from geoxai_app.inputs.numbers import missing_codes
 from geoxai_app.inputs.place_cells import read_place_cells
 from geoxai_app.inputs.tables import read_table
 from geoxai_app.sphere import coordinates_of, great_circle_km, unit_vectors
-from geoxai_app.study.areas import distinct
+from geoxai_app.study.geometries import distinct
 from geoxai_app.study.schema import Data
 
 WGS84 = "EPSG:4326"
