@@ -92,10 +92,11 @@ export function select(given) {
   const overlay = given ?? {};
   const moved = placeOf(overlay) !== placeOf(scene.overlay);
   setOverlay(overlay);
-  // The study opens on a site that nobody chose, so its overall pattern comes first.
-  if (overlay.site && !overlay.asked && !view.get("site")) note({ site: overlay.site, focus: "layer" });
+  // The study opens on a site that nobody chose, so its overall pattern and the address's map view come first.
+  const isUnchosen = !overlay.asked && !view.get("site");
+  if (overlay.site && isUnchosen) note({ site: overlay.site, focus: "layer" });
   followSite(overlay);
-  follow(moved);
+  follow(moved && !isUnchosen);
   showSelection();
   hoverAgain();
 }
