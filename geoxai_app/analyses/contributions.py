@@ -7,11 +7,11 @@ import numpy as np
 
 from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.analyses.predictions import FIT, PREDICTIONS
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.models.base import Model
 from geoxai_app.models.classes import contributions_at
 from geoxai_app.models.data import Contributions, Places
 from geoxai_app.steps import Context, Result, Stage
-from geoxai_app.study.sites import sample_of
 from geoxai_app.threads import OnProgress
 
 MOST_STORED = 200_000  # sites; the rest of a longer table is explained only as an export is written

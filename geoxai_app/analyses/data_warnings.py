@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from geoxai_app.errors import listed
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.methods.validation import data_checks
 from geoxai_app.sphere import unwrapped
 from geoxai_app.steps import Context, Result, Stage, Step
 from geoxai_app.steps.sites import OBSERVATIONS
-from geoxai_app.study.sites import Sites, sample_of
+from geoxai_app.study.sites import Sites
 from geoxai_app.study.task import may_be_codes
 from geoxai_app.threads import OnProgress
 

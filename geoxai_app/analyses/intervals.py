@@ -12,6 +12,7 @@ from geoxai_app.analyses.forward import FORWARD, FORWARD_FOLDS, has_forward
 from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.analyses.predictions import PLACES_AT_ONCE, PREDICTIONS
 from geoxai_app.methods.neighbours import nearest_elsewhere
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.methods.validation.folds import group_folds, splits
 from geoxai_app.methods.validation.intervals import ErrorModel, claimable_level, conformal_quantile, fit_error_model
 from geoxai_app.methods.validation.matched_folds import km_across_folds
@@ -20,7 +21,6 @@ from geoxai_app.models.data import Places
 from geoxai_app.sphere import great_circle_km, quadrants, unit_vectors
 from geoxai_app.steps import Context, Result, Results, Stage
 from geoxai_app.steps.folds import FOLDS, MATCHED_FOLDS
-from geoxai_app.study.sites import sample_of
 from geoxai_app.threads import OnProgress, chunks
 
 MOST_CALIBRATING = 5000  # sites

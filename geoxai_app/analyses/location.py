@@ -11,10 +11,10 @@ from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.analyses.predictions import FIT
 from geoxai_app.methods.kriging.variogram import Variogram
 from geoxai_app.methods.local.slopes import local_slopes
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.models.base import Fitted, Model
 from geoxai_app.models.data import Places
 from geoxai_app.steps import Context, Result, Results, Stage
-from geoxai_app.study.sites import sample_of
 from geoxai_app.threads import OnProgress
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from geoxai_app.analyses.predictions import HELD_OUT_SPLITS
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.methods.trees.training import Training
 from geoxai_app.methods.validation.scores import Scores, five_scores, mean_scores
 from geoxai_app.models.base import reference_model
@@ -16,7 +17,6 @@ from geoxai_app.models.selected_forests import SelectedForest
 from geoxai_app.models.selection import MOST_ROWS, SELECTION_RUNS
 from geoxai_app.steps import Arrays, Context, Result, Results, Stage, Step, seed_of, stacked
 from geoxai_app.study.holdout import stratified_test
-from geoxai_app.study.sites import sample_of
 from geoxai_app.study.task import Task
 from geoxai_app.threads import OnProgress
 

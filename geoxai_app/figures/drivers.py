@@ -12,9 +12,9 @@ from geoxai_app.analyses.years import YEARS
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import MISSING, Formats, level_name, shortened, titled, wrapped
 from geoxai_app.figures.theme import Figure, plain
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.models.base import Model
 from geoxai_app.service.results import StudyResults
-from geoxai_app.study.sites import sample_of
 
 MOST_BARS = 20
 LABEL_LENGTH = 30

@@ -11,9 +11,9 @@ from geoxai_app.figures import theme
 from geoxai_app.figures.formats import Formats
 from geoxai_app.figures.theme import Figure
 from geoxai_app.figures.wording import CASE_TITLES, CLUSTER_NAMES
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.models.base import Model
 from geoxai_app.service.results import StudyResults
-from geoxai_app.study.sites import sample_of
 
 MOST_SITES = 3000
 MOST_MISSES = 300

@@ -12,10 +12,10 @@ from geoxai_app.figures import theme
 from geoxai_app.figures.formats import Formats, fixed, level_name, wrapped
 from geoxai_app.figures.paper.lettering import broken, width_of
 from geoxai_app.methods.network import Network
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.models.base import Model, core_models
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject
-from geoxai_app.study.sites import sample_of
 
 WIDTH, LABEL_WIDTH, RIGHT_MARGIN, TOP, KEY_HEIGHT = 390, 150, 30, 24, 34
 HEIGHT = 470  # of a column of nodes

@@ -7,10 +7,10 @@ from geoxai_app.figures import theme
 from geoxai_app.figures.drivers import labels_of
 from geoxai_app.figures.formats import Formats, capital
 from geoxai_app.figures.theme import Figure
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.methods.selection.similarity_network import CENTRALITIES, THRESHOLDS
 from geoxai_app.models.repeats import COMPARED, REPEATS, Setup
 from geoxai_app.service.results import StudyResults
-from geoxai_app.study.sites import sample_of
 
 CHOSEN, COMPARED_COLOURS = "#a8558a", (theme.FAINT, "#0b4f82")
 SETUP_NAMES = {"all": "All predictors", "boruta": "Chosen by Boruta", "centralities": "With centralities"}

@@ -12,12 +12,12 @@ import numpy as np
 from geoxai_app.figures import theme
 from geoxai_app.figures.colouring import Colouring, Style
 from geoxai_app.figures.surface_layers import surface_png
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.service.results import StudyResults
 from geoxai_app.settings import bundled
 from geoxai_app.sphere import KM_PER_DEGREE, unwrapped
 from geoxai_app.steps.sites import SITES
 from geoxai_app.study.areas import Areas
-from geoxai_app.study.sites import sample_of
 
 WIDE, SQUARE = np.array([480, 270]), np.array([330, 300])
 Tip = Callable[[int], str]

@@ -9,6 +9,7 @@ import numpy as np
 from geoxai_app.methods.linear import Lines
 from geoxai_app.methods.local.gwr import GWR, MOST_PLACES
 from geoxai_app.methods.local.kernels import Kernel
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.methods.shap.geo_shapley import GeoShapley
 from geoxai_app.models.base import register
 from geoxai_app.models.data import Contributions, Observations, Places
@@ -16,7 +17,6 @@ from geoxai_app.models.local import LocalFit, LocalModel, LocalStatistics
 from geoxai_app.models.located import absorbed
 from geoxai_app.steps import Results
 from geoxai_app.study.schema import Study
-from geoxai_app.study.sites import sample_of
 from geoxai_app.threads import OnProgress, ignore
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from geoxai_app.methods.local.kernels import Kernel, Locations
 from geoxai_app.methods.local.local_forests import LocalForests, blend
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.methods.trees.leaf_weights import LeafIndex
 from geoxai_app.methods.validation.scores import score
 from geoxai_app.models.base import register
@@ -18,7 +19,6 @@ from geoxai_app.models.local import AdjustableFit, LocalModel, LocalStatistics, 
 from geoxai_app.settings import MAX_CLASSES
 from geoxai_app.steps import Results
 from geoxai_app.study.schema import LocalSettings, Study
-from geoxai_app.study.sites import sample_of
 from geoxai_app.threads import OnProgress, ignore
 
 MOST_PLACES = 500  # in a neighbourhood that is regrown on request

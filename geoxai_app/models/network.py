@@ -7,6 +7,7 @@ import numpy as np
 
 from geoxai_app.methods.neighbours import nearest
 from geoxai_app.methods.network import Network, fit_network
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.methods.shap.coalitions import EXACT_UP_TO
 from geoxai_app.methods.shap.network_shap import network_shap
 from geoxai_app.methods.validation.tuning import choose_penalty, inner_splits
@@ -15,7 +16,6 @@ from geoxai_app.models.data import Closeness, Contributions, Neighbours, Observa
 from geoxai_app.settings import MAX_CLASSES
 from geoxai_app.steps import Results, Stage
 from geoxai_app.study.schema import Study
-from geoxai_app.study.sites import sample_of
 from geoxai_app.threads import OnProgress, ignore
 
 MOST_TUNED_ON = 3000

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.methods.selection.monte_carlo import Runs, Selector
 from geoxai_app.methods.selection.sobol import Indices
 from geoxai_app.methods.trees.training import Training
@@ -15,7 +16,6 @@ from geoxai_app.steps import Arrays, Context, Result, Results, Step, seed_of, st
 from geoxai_app.steps.folds import Folds
 from geoxai_app.steps.sites import OBSERVATIONS
 from geoxai_app.study.schema import SelectionSettings, Study
-from geoxai_app.study.sites import sample_of
 from geoxai_app.threads import OnProgress
 
 RUNS = {"quick": 2, "standard": 20, "paper": 1000}

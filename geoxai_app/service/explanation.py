@@ -11,12 +11,12 @@ from geoxai_app.analyses.cross_validation import HELD_OUT
 from geoxai_app.analyses.data_warnings import DATA_WARNINGS
 from geoxai_app.analyses.predictions import FIT, PREDICTIONS
 from geoxai_app.methods.classes import as_probabilities, likeliest
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.models.base import Fitted, Model, core_models, reference_model
 from geoxai_app.models.classes import outcome_contributions
 from geoxai_app.models.data import Contributions, Influence
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject, subject_at
-from geoxai_app.study.sites import sample_of
 
 MOST_CANDIDATES = 10_000  # for the site that a study opens on
 

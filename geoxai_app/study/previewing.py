@@ -8,6 +8,7 @@ import numpy as np
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.numbers import codes_in, decimal_question
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.sphere import degrees
 from geoxai_app.study.areas import Areas
 from geoxai_app.study.assembling import Part
@@ -21,7 +22,6 @@ from geoxai_app.study.notices import merged_notices
 from geoxai_app.study.places import second_part
 from geoxai_app.study.sampling import OUTSIDE, stack_of, with_rasters
 from geoxai_app.study.schema import Study, Target
-from geoxai_app.study.sites import sample_of
 from geoxai_app.study.splits import read_splits
 from geoxai_app.study.stations import station_columns, timed
 from geoxai_app.study.timeline import Timeline

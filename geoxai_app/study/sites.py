@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.study.encoder import Encoder
 from geoxai_app.study.timeline import Timeline
 
@@ -13,11 +14,6 @@ MOST_EXPLAINED = 10_000  # beyond, a sample is explained in advance and any othe
 EXPLAINED_SAMPLE = 3000
 CORE_SITES = 25_000
 FEWEST_CORE_PLACES = 100
-
-
-def sample_of(rows: np.ndarray, most: int) -> np.ndarray:
-    """A fixed random sample."""
-    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
 def _shared_texts(column: pd.Series) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.methods.trees.forest import Forest
 from geoxai_app.methods.trees.leaf_weights import LeafIndex
 from geoxai_app.methods.trees.training import Training
@@ -14,9 +15,7 @@ MOST_GROWN_ROWS = 200_000  # trees stop at a few thousand leaves, which more row
 
 def grown_rows(count: int) -> np.ndarray:
     """All of them, or a fixed random sample."""
-    if count <= MOST_GROWN_ROWS:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, MOST_GROWN_ROWS, replace=False))
+    return sample_of(np.arange(count), MOST_GROWN_ROWS)
 
 
 def grow_indexed(

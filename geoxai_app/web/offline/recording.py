@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.models.base import Model
 from geoxai_app.service.exporting import models_for
 from geoxai_app.service.results import StudyResults
-from geoxai_app.study.sites import sample_of
 from geoxai_app.threads import OnProgress
 from geoxai_app.web import inspector, map_colours, what_if
 from geoxai_app.web.offline.packing import Packer

@@ -7,10 +7,10 @@ import numpy as np
 
 from geoxai_app.figures.map_layers import shown_layer
 from geoxai_app.figures.surface_layers import surface_png
+from geoxai_app.methods.samples import sample_of
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.surfaces import has_surface
 from geoxai_app.steps.sites import CELLS, cell_id
-from geoxai_app.study.sites import sample_of
 from geoxai_app.web.view import View
 
 SAMPLED_CELLS = {"quick": 30, "standard": 200, "paper": 1000}
