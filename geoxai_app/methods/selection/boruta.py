@@ -47,8 +47,13 @@ def _z_scores(training: Training, seed: int) -> np.ndarray:
     return losses.mean(axis=0) / np.where(error > 0, error, np.inf)
 
 
-def boruta(training: Training, seed: int, iterations: int = 100, alpha: float = 0.01) -> Decisions:
-    """`alpha` is the level of each tail of the binomial test, before the Bonferroni correction."""
+def boruta(
+    training: Training, seed: int, iterations: int = 100, alpha: float = 0.01, confirm_only: bool = False
+) -> Decisions:
+    """`alpha` is the level of each tail of the binomial test, before the Bonferroni correction.
+
+    With `confirm_only` it stops once no more can be confirmed. The same ones are, but more may be left tentative.
+    """
     from scipy.special import bdtr
 
     count, rng = training.n_predictors, np.random.default_rng(seed)
@@ -65,6 +70,7 @@ def boruta(training: Training, seed: int, iterations: int = 100, alpha: float = 
         undecided = ~confirmed & ~rejected
         confirmed |= undecided & (bdtr(done - hits, done, 0.5) < alpha / count)
         rejected |= undecided & (bdtr(hits, done, 0.5) < alpha / count)
-        if (confirmed | rejected).all():
+        could_pass = bdtr(done - hits, iterations, 0.5) < alpha / count  # with a hit in every iteration to come
+        if (confirmed | rejected | (confirm_only & ~could_pass)).all():
             break
     return Decisions(confirmed, ~confirmed & ~rejected, hits, scores[: len(shadows)], np.array(shadows))

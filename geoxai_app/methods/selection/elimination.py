@@ -22,10 +22,10 @@ def eliminate(
     training: Training, sizes: np.ndarray, seed: int, X_test: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each predictor's position, 0 for the last survivor; and sizes × rows, the predictions of `X_test`."""
-    order, predicted = np.arange(training.n_predictors), list[np.ndarray]()
+    order, predicted, forest = np.arange(training.n_predictors), list[np.ndarray](), None
     for size in sizes:
         kept = np.isin(np.arange(len(order)), order[:size])
-        forest = training.grow(seed, kept)
+        forest = training.grow(seed, kept, wider=forest)
         order[:size] = order[:size][np.argsort(-training.importance(forest)[order[:size]], kind="stable")]
         predicted.append(np.empty(0) if X_test is None else forest.predict(X_test))
     return np.argsort(order), np.array(predicted)

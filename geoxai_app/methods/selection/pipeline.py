@@ -22,7 +22,9 @@ class Pipeline:
         if not self.boruta_trees:
             return np.ones(training.n_predictors, bool), None
         rows = np.sort(np.random.default_rng(seed).permutation(len(training.y))[:MOST_SELECTED_ON])
-        decisions = boruta(replace(training.rows(rows), n_trees=self.boruta_trees), seed, self.iterations)
+        decisions = boruta(
+            replace(training.rows(rows), n_trees=self.boruta_trees), seed, self.iterations, confirm_only=True
+        )
         return decisions.confirmed, decisions
 
 

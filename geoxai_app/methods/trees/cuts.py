@@ -13,7 +13,7 @@ from geoxai_app.methods.trees.table import Node, Table
 class Cut(NamedTuple):
     gain: float  # negative if there is no cut
     ordering: Index
-    last_left: float  # a rank; for a random cut, a value
+    last_left: float  # a rank; for a random or a kept cut, a value
 
 
 @step
@@ -133,16 +133,16 @@ def best_possible(table: Table, node: Node) -> float:
 
 
 @step
-def divide(table: Table, node: Node, cut: Cut, is_random: bool) -> tuple[float, bool, Node, Node]:
+def divide(table: Table, node: Node, cut: Cut, by_value: bool) -> tuple[float, bool, Node, Node]:
     """The threshold, whether a gap goes left, and the children, which are filled from either end with no branch."""
     j, members, half = table.column_of[cut.ordering], table.members, np.uint64(len(table.members) // 2)
     start = node.start + half if node.start < half else node.start - half
-    middle, last, last_left = start, start + node.stop - node.start - ONE, np.int64(0 if is_random else cut.last_left)
+    middle, last, last_left = start, start + node.stop - node.start - ONE, np.int64(0 if by_value else cut.last_left)
     below, above, has_gaps = -np.inf, np.inf, False
     left_weight, left_sum, whole = 0.0, 0.0, 0.0
     for at in range(node.start, node.stop):
         x, weight, deviation = np.float64(table.x[j, members[at].row]), members[at].weight, _deviation(table, at, node)
-        if is_random:
+        if by_value:
             is_left = goes_left(x, cut.last_left, cut.ordering != j)
         else:
             is_left = table.ranks[members[at].slot, cut.ordering] <= last_left
@@ -157,4 +157,4 @@ def divide(table: Table, node: Node, cut: Cut, is_random: bool) -> tuple[float, 
     right = Node(middle, stop, node.mean + (whole - left_sum) / right_weight, right_weight, node.span, node.free)
     # With none missing here, a missing value later follows the majority.
     missing_left = cut.ordering != j if has_gaps else left_weight > right_weight
-    return cut.last_left if is_random else (below + above) / 2, missing_left, left, right
+    return cut.last_left if by_value else (below + above) / 2, missing_left, left, right

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numba import njit
 
 from geoxai_app.methods.classes import as_prediction
 from geoxai_app.methods.trees.draws import bootstrap, tree_seeds
 from geoxai_app.methods.trees.forest import Forest, as_float32
-from geoxai_app.methods.trees.splitting import Nodes, Rules, grow_trees
+from geoxai_app.methods.trees.splitting import Earlier, Nodes, Rules, grow_trees
 from geoxai_app.methods.trees.table import Table
 from geoxai_app.threads import OnProgress, chunks, ignore, map_threads
 
@@ -26,14 +27,10 @@ class Tables:
     @classmethod
     def sort(cls, X: np.ndarray, y: np.ndarray) -> "Tables":
         values = as_float32(X.transpose(0, 2, 1))
-        order, is_gap = np.argsort(values), np.isnan(values)  # NaN sorts last
-        ordered = np.take_along_axis(values, order, axis=2)
-        rises = (ordered[..., 1:] != ordered[..., :-1]) & ~np.isnan(ordered[..., :-1])
-        ranks = np.zeros(values.shape, np.uint32)
-        np.put_along_axis(ranks, order[..., 1:], np.cumsum(rises, axis=2, dtype=np.uint32), axis=2)
-        with_gaps = np.flatnonzero(is_gap.any(axis=(0, 2)))
-        ranks = np.hstack([ranks, np.where(is_gap[:, with_gaps], 0, ranks[:, with_gaps] + 1)])
-        return cls(values, ranks.transpose(0, 2, 1).copy(), with_gaps, np.array(y, dtype=np.float64))
+        with_gaps = np.flatnonzero(np.isnan(values).any(axis=(0, 2)))
+        ranks = np.empty((*X.shape[:2], X.shape[2] + len(with_gaps)), np.uint32)
+        _rank(values, np.argsort(values), with_gaps, ranks)
+        return cls(values, ranks, with_gaps, np.array(y, dtype=np.float64))
 
     def grow(
         self,
@@ -44,6 +41,7 @@ class Tables:
         toward: np.ndarray | None = None,
         random_cuts: bool = False,
         n_classes: int = 0,
+        earlier: Earlier | None = None,
     ) -> Forest:
         """All the forests' trees, end to end.
 
@@ -58,7 +56,8 @@ class Tables:
         rules = Rules(int(min(columns_per_split or n_columns, n_columns)), int(min_node_size), random_cuts)
         order = np.argsort(self.y, kind="stable") if n_classes > 2 else np.indices(self.y.shape)[1]
         order = order.astype(np.uint32)
-        grow_trees(self.values, self.ranks, self.y, order, in_bag, seeds, rules, rows, table, roots, nodes)
+        earlier = earlier or Earlier.of(None)
+        grow_trees(self.values, self.ranks, self.y, order, in_bag, seeds, rules, rows, earlier, table, roots, nodes)
         counts = in_bag.reshape(seeds.size, -1).astype(np.min_scalar_type(in_bag.max()))
         # Copies, as a view would hold on to all the room.
         forest = Forest(roots, *(array[: roots[-1]].copy() for array in nodes[:-2]), in_bag=counts)  # type: ignore[misc]
@@ -80,6 +79,7 @@ def grow_forest(
     weights: np.ndarray | None = None,
     most_draws: int | None = None,
     in_bag: np.ndarray | None = None,
+    earlier: Forest | None = None,
     seed: int = 0,
     threads: int | None = None,
     on_progress: OnProgress = ignore,
@@ -89,6 +89,7 @@ def grow_forest(
     Nodes of `min_node_size` draws or fewer are not split. Rows that share a value of `places` are
     bootstrapped together, with chances in proportion to `weights`. A tree draws about `most_draws` rows at
     most. `in_bag` (trees × rows) replaces the bootstrap. With `random_cuts` the trees are extremely randomised.
+    An `earlier` forest, of the same draws, keeps its splits down to the nodes whose column is LEAF.
     """
     tables, seeds = Tables.sort(X[None], y[None]), tree_seeds(seed, n_trees, np.zeros(1))
     _, place_of_row, sizes = np.unique(
@@ -104,6 +105,27 @@ def grow_forest(
             counts = bootstrap(own, chances[None], np.array([draws]), place_of_row[None])
         else:
             counts = in_bag[None, trees].astype(np.uint32)
-        return tables.grow(counts, own, columns_per_split, min_node_size, random_cuts=random_cuts, n_classes=n_classes)
+        return tables.grow(
+            counts, own, columns_per_split, min_node_size, None, random_cuts, n_classes, Earlier.of(earlier, trees)
+        )
 
     return Forest.joined(map_threads(grow, chunks(n_trees, max(4, CELLS_PER_TASK // X.size)), on_progress, threads))
+
+
+@njit(nogil=True, cache=True)
+def _rank(values: np.ndarray, order: np.ndarray, with_gaps: np.ndarray, ranks: np.ndarray) -> None:
+    """`order` sorts each column, with its gaps last."""
+    n_forests, n_columns, n_rows = values.shape
+    for forest in range(n_forests):
+        for j in range(n_columns):
+            rank, previous = 0, values[forest, j, order[forest, j, 0]]
+            for k in range(n_rows):
+                row = order[forest, j, k]
+                x = values[forest, j, row]
+                rank += (x != previous) & (previous == previous)
+                ranks[forest, row, j], previous = rank, x
+        for k in range(len(with_gaps)):
+            j = with_gaps[k]
+            for row in range(n_rows):
+                is_gap = values[forest, j, row] != values[forest, j, row]
+                ranks[forest, row, n_columns + k] = 0 if is_gap else ranks[forest, row, j] + 1

@@ -2,7 +2,7 @@
 
 Searching a node takes time in proportion to the span of its rows' ranks, so they are ranked afresh when that has become
 much more than their number. A small node stops trying columns once a split is as good as any can be. The tree is the
-same either way.
+same either way. A tree can also start from the splits of an earlier one, and search only where those end.
 """
 
 from typing import NamedTuple
@@ -12,12 +12,13 @@ from numba import njit
 
 from geoxai_app.methods.trees.cuts import Cut, best_class_cuts, best_cuts, best_possible, divide, random_cut
 from geoxai_app.methods.trees.draws import advance, below, skip
-from geoxai_app.methods.trees.forest import LEAF, goes_left
+from geoxai_app.methods.trees.forest import LEAF, Forest, goes_left
 from geoxai_app.methods.trees.lanes import LANES
 from geoxai_app.methods.trees.primitives import ONE, ZERO, Index, choose, step
 from geoxai_app.methods.trees.table import Node, Table, is_pure, rank_afresh
 
 TINY, SMALL = 3, 8  # rows
+UNGUIDED = np.uint64(2**63)  # or more, in place of an earlier node's number
 ROUNDING = 1e-12  # gains that differ by less than this share are equal, and the column drawn first keeps the split
 
 
@@ -25,6 +26,22 @@ class Rules(NamedTuple):
     tried: int  # columns at each split
     min_node_size: int
     random_cuts: bool
+
+
+class Earlier(NamedTuple):
+    """As a Forest's arrays: the splits to keep, down to where the column is LEAF. Without roots, there are none."""
+
+    roots: np.ndarray
+    left: np.ndarray
+    column: np.ndarray
+    threshold: np.ndarray
+    missing_left: np.ndarray
+
+    @classmethod
+    def of(cls, forest: Forest | None, trees: slice = slice(None)) -> "Earlier":
+        if forest is None:
+            return cls._make(np.empty(0, dtype) for dtype in (np.int64, np.int32, np.int32, np.float64, np.bool_))
+        return cls(forest.roots[trees], forest.left, forest.column, forest.threshold, forest.missing_left)
 
 
 class Nodes(NamedTuple):
@@ -38,12 +55,12 @@ class Nodes(NamedTuple):
     value: np.ndarray
     cover: np.ndarray
     drawn: np.ndarray  # each class's part of the cover, counted so that no rounding takes a share beyond 0 or 1
-    pending: np.ndarray  # each one's number, start, stop, span, first free slot and seed
+    pending: np.ndarray  # each one's number, start, stop, span, first free slot, seed and earlier node
 
     @classmethod
     def empty(cls, room: int, n_rows: int, n_classes: int) -> "Nodes":
         types = (np.int32, np.int32, np.int32, np.float64, np.bool_, np.float64, np.float64)
-        drawn, pending = np.zeros((room, n_classes)), np.empty((n_rows + 1, 6), np.uint64)
+        drawn, pending = np.zeros((room, n_classes)), np.empty((n_rows + 1, 7), np.uint64)
         return cls._make([*(np.empty(room, dtype) for dtype in types), drawn, pending])
 
 
@@ -57,6 +74,7 @@ def grow_trees(
     seeds: np.ndarray,
     rules: Rules,
     toward: np.ndarray,
+    earlier: Earlier,
     table: Table,
     roots: np.ndarray,
     nodes: Nodes,
@@ -74,7 +92,8 @@ def grow_trees(
                 table.x[j, k] = values[forest, j, k]
         for tree in range(counts.shape[1]):
             bag = _take_bag(table, targets[forest], order[forest], counts[forest, tree], highest + ONE)
-            used = _grow_tree(table, nodes, rules, bag, used, seeds[forest, tree], toward, forest)
+            guide = np.uint64(earlier.roots[tree]) if len(earlier.roots) else UNGUIDED
+            used = _grow_tree(table, nodes, rules, bag, used, seeds[forest, tree], toward, forest, earlier, guide)
             roots[forest * counts.shape[1] + tree + 1] = used
 
 
@@ -93,11 +112,20 @@ def _take_bag(table: Table, y: np.ndarray, order: np.ndarray, counts: np.ndarray
 
 @njit(inline="always")  # as a step, it would all be compiled once more
 def _grow_tree(
-    table: Table, nodes: Nodes, rules: Rules, bag: Node, root: Index, seed: Index, toward: np.ndarray, forest: int
+    table: Table,
+    nodes: Nodes,
+    rules: Rules,
+    bag: Node,
+    root: Index,
+    seed: Index,
+    toward: np.ndarray,
+    forest: int,
+    earlier: Earlier,
+    earlier_root: Index,
 ) -> Index:
     """Writes a tree's nodes from `root` on, and gives the number after its last."""
     pending, used = nodes.pending, root + ONE
-    waiting = np.int64(_add_leaf(table, nodes, rules, np.int64(0), root, bag, seed))
+    waiting = np.int64(_add_leaf(table, nodes, rules, np.int64(0), root, bag, seed, earlier_root))
     while waiting:
         waiting -= 1
         number, start, stop = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
@@ -105,13 +133,18 @@ def _grow_tree(
         if is_pure(table, node):
             nodes.value[number] = table.members[start].y
             continue
-        if _is_worth_ranking(table, rules, node):
-            node = rank_afresh(table, node)
-        cut, state = _choose_cut(table, rules, node, pending[waiting, 5])
+        guide, state, left_guide = pending[waiting, 6], pending[waiting, 5], UNGUIDED
+        is_kept = guide < UNGUIDED and earlier.column[guide] != LEAF
+        if is_kept:
+            cut, left_guide = _kept_cut(table, earlier, guide), earlier_root + np.uint64(earlier.left[guide])
+        else:
+            if _is_worth_ranking(table, rules, node):
+                node = rank_afresh(table, node)
+            cut, state = _choose_cut(table, rules, node, state)
         if cut.gain < 0:
             continue
         column = table.column_of[cut.ordering]
-        threshold, missing, left, right = divide(table, node, cut, rules.random_cuts)
+        threshold, missing, left, right = divide(table, node, cut, rules.random_cuts or is_kept)
         nodes.left[number], nodes.right[number] = used - root, used - root + ONE
         nodes.column[number], nodes.threshold[number], nodes.missing_left[number] = column, threshold, missing
 
@@ -120,14 +153,16 @@ def _grow_tree(
         state, right_seed = advance(state)
         want_left = len(toward) == 0 or goes_left(toward[forest, column], threshold, missing)
         want_right = len(toward) == 0 or not want_left
-        waiting += want_right & _add_leaf(table, nodes, rules, waiting, used + ONE, right, right_seed)
-        waiting += want_left & _add_leaf(table, nodes, rules, waiting, used, left, left_seed)
+        waiting += want_right & _add_leaf(table, nodes, rules, waiting, used + ONE, right, right_seed, left_guide + ONE)
+        waiting += want_left & _add_leaf(table, nodes, rules, waiting, used, left, left_seed, left_guide)
         used += ONE + ONE
     return used
 
 
 @step
-def _add_leaf(table: Table, nodes: Nodes, rules: Rules, slot: int, number: Index, node: Node, seed: Index) -> bool:
+def _add_leaf(
+    table: Table, nodes: Nodes, rules: Rules, slot: int, number: Index, node: Node, seed: Index, guide: Index
+) -> bool:
     """Writes a leaf, and says whether it is worth trying to split."""
     size, pending = node.stop - node.start, nodes.pending
     nodes.value[number] = choose(size == ONE, table.members[node.start].y, node.mean)
@@ -137,8 +172,15 @@ def _add_leaf(table: Table, nodes: Nodes, rules: Rules, slot: int, number: Index
         for at in range(node.start, node.stop):
             nodes.drawn[number, np.uint64(table.members[at].y)] += table.members[at].weight
     pending[slot, 0], pending[slot, 1], pending[slot, 2] = number, node.start, node.stop
-    pending[slot, 3], pending[slot, 4], pending[slot, 5] = node.span, node.free, seed
+    pending[slot, 3], pending[slot, 4], pending[slot, 5], pending[slot, 6] = node.span, node.free, seed, guide
     return (node.total > rules.min_node_size) & (size > ONE)
+
+
+@step
+def _kept_cut(table: Table, earlier: Earlier, guide: Index) -> Cut:
+    j = np.uint64(earlier.column[guide])
+    ordering = table.gaps_first[j] if earlier.missing_left[guide] and table.gaps_first[j] else j
+    return Cut(0.0, ordering, earlier.threshold[guide])
 
 
 @step

@@ -46,9 +46,20 @@ class Training:
     def rows(self, rows: np.ndarray) -> "Training":
         return replace(self, X=self.X[rows], y=self.y[rows], places=self.places[rows])
 
-    def grow(self, seed: int, kept: np.ndarray | None = None, on_progress: OnProgress = ignore) -> Forest:
-        """A forest on the `kept` predictors, which still takes whole rows of X. With none, it predicts the mean."""
+    def grow(
+        self, seed: int, kept: np.ndarray | None = None, on_progress: OnProgress = ignore, wider: Forest | None = None
+    ) -> Forest:
+        """A forest on the `kept` predictors, which still takes whole rows of X. With none, it predicts the mean.
+
+        A `wider` forest, of the same seed and more predictors, saves time: where every column is tried, a best split
+        is still the best without the columns that it beat.
+        """
         columns = np.flatnonzero(np.ones(len(self.owners), bool) if kept is None else kept[self.owners])
+        earlier = None
+        if wider and self.share_per_split == 1 and most_draws(len(self.owners)) >= len(self.y):
+            renumbered = np.full(len(self.owners) + 1, LEAF, np.int32)
+            renumbered[columns] = np.arange(len(columns))
+            earlier = replace(wider, column=renumbered[wider.column])
         forest = grow_forest(
             self.X[:, columns] if len(columns) else np.zeros((len(self.y), 1)),
             self.y,
@@ -59,6 +70,7 @@ class Training:
             random_cuts=self.random_cuts,
             places=self.places,
             most_draws=most_draws(len(columns)),
+            earlier=earlier,
             seed=seed,
             on_progress=on_progress,
         )
