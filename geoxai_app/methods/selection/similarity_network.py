@@ -6,11 +6,13 @@ import numpy as np
 from numba import njit
 
 from geoxai_app.methods.scaling import Scaling
+from geoxai_app.methods.trees.primitives import step
 from geoxai_app.threads import one_blas_thread
 
 CENTRALITIES = ("degree", "betweenness", "closeness", "eigenvector")
 THRESHOLDS = np.arange(1, 100) / 100
 MOST_SOURCES = 200  # in the search for a threshold, paths from this many sites stand for all
+ROW_MULTIPLE = 32  # so that a vectorised loop leaves no links over
 
 
 def correlations(X: np.ndarray, fitted: np.ndarray, standardised: bool) -> np.ndarray:
@@ -32,8 +34,9 @@ def links(correlation: np.ndarray, threshold: float) -> np.ndarray:
 def _paths(linked: np.ndarray, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Betweenness as a count of ordered pairs, and each source's closeness."""
     betweenness, closeness = np.zeros((2, len(linked)))
-    starts = np.concatenate([[0], np.cumsum(linked.sum(axis=1))])
-    _brandes(starts, np.ascontiguousarray(np.nonzero(linked)[1]), sources, betweenness, closeness)
+    padded = np.zeros((len(linked), -(-len(linked) // ROW_MULTIPLE) * ROW_MULTIPLE), np.bool_)
+    padded[:, : len(linked)] = linked
+    _brandes(padded, sources, betweenness, closeness)
     return betweenness, closeness
 
 
@@ -84,35 +87,40 @@ def similarity_network(
 
 
 @njit(nogil=True, cache=True)
-def _brandes(
-    starts: np.ndarray, neighbours: np.ndarray, sources: np.ndarray, betweenness: np.ndarray, closeness: np.ndarray
-) -> None:
-    count = len(betweenness)
-    distance, queue = np.empty(count, np.int64), np.empty(count, np.int64)
-    paths, share = np.empty(count), np.empty(count)
+def _brandes(linked: np.ndarray, sources: np.ndarray, betweenness: np.ndarray, closeness: np.ndarray) -> None:
+    """A level of the search at a time, by whole rows of `linked`, as most thresholds give a dense network."""
+    count = len(linked)
+    queue, ends = np.empty(count + 1, np.uint64), np.zeros(count + 3, np.uint64)
+    paths, share, sums = np.empty(count), np.empty(count), np.empty(linked.shape[1])
     for source in sources:
         for node in range(count):
-            distance[node], paths[node] = -1, 0.0
-        distance[source], paths[source], queue[0] = 0, 1.0, source
-        head, reached, total = 0, 1, 0
-        while head < reached:
-            node = queue[head]
-            head += 1
-            total += distance[node]
-            if reached == count and distance[node] == distance[queue[-1]]:
-                continue  # nothing lies further out
-            for other in neighbours[starts[node] : starts[node + 1]]:
-                if distance[other] < 0:
-                    distance[other], queue[reached] = distance[node] + 1, other
-                    reached += 1
-                paths[other] += paths[node] * (distance[other] == distance[node] + 1)
+            paths[node] = 0.0
+        paths[source], queue[0], ends[1] = 1.0, source, 1
+        level, reached, total = 0, 1, 0
+        while reached < count and ends[level] < ends[level + 1]:
+            _sum_over_links(linked, queue[ends[level] : ends[level + 1]], paths, sums)
+            level += 1
+            for node in range(count):
+                is_new = (paths[node] == 0) & (sums[node] > 0)
+                queue[reached], paths[node] = node, paths[node] + is_new * sums[node]
+                reached, total = reached + is_new, total + is_new * level
+            ends[level + 1] = reached
         # Wasserman and Faust's form, which scales by the share of the network that can be reached.
         closeness[source] = (reached - 1) ** 2 / (total * (count - 1)) if total else 0.0
-        for position in range(reached - 1, 0, -1):
-            node = queue[position]
-            onward = 0.0
-            if distance[node] < distance[queue[reached - 1]]:
-                for other in neighbours[starts[node] : starts[node + 1]]:
-                    onward += float(share[other]) if distance[other] == distance[node] + 1 else 0.0
-            betweenness[node] += paths[node] * onward
-            share[node] = 1 / paths[node] + onward
+        ends[level + 2] = reached
+        for back in range(level, 0, -1):
+            _sum_over_links(linked, queue[ends[back + 1] : ends[back + 2]], share, sums)
+            for node in queue[ends[back] : ends[back + 1]]:
+                betweenness[node] += paths[node] * sums[node]
+                share[node] = 1 / paths[node] + sums[node]
+
+
+@step
+def _sum_over_links(linked: np.ndarray, nodes: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    """For every node, the values of those among `nodes` that it is linked to."""
+    for other in range(len(sums)):
+        sums[other] = 0.0
+    for node in nodes:
+        value = values[node]
+        for other in range(len(sums)):
+            sums[other] += value if linked[node, other] else 0.0
