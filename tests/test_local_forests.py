@@ -61,7 +61,7 @@ def test_one_branch_predicts_as_the_whole_forest():
     X, y, xy = two_regimes()
     X[::5, 0] = np.nan
     model = LocalForests(X, y, Locations(xy, sphere=False), Kernel(40), n_trees=30, min_node_size=1)
-    np.testing.assert_allclose(model.held_out(), model.survey()[0], atol=1e-12)
+    np.testing.assert_allclose(model.held_out(), model.survey().predicted, atol=1e-12)
 
 
 def test_local_importance_finds_each_regime_and_the_search_a_local_bandwidth():

@@ -1,6 +1,7 @@
 """Local models in whole studies."""
 
 import tomllib
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from geoxai_app.analyses.predictions import FIT
 from geoxai_app.figures import bandwidths
 from geoxai_app.figures.waterfall import waterfall
 from geoxai_app.inputs.recipes import run_recipe
+from geoxai_app.models.data import Places
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.explanation import explain_site
 from geoxai_app.service.summary import site_report, summary
@@ -85,6 +87,16 @@ def test_a_regrown_forest_explains_the_stored_prediction(georgia, model):
             assert abs(explanation.base_value + explanation.contributions.sum() - explanation.predicted) < 1e-8
             assert abs(mates.weights @ sites.observed[mates.rows] - explanation.predicted) < 1e-8
             assert row not in mates.rows and len(local.neighbourhood(place).rows) == (bandwidth or fitted.bandwidth)
+
+
+@pytest.mark.parametrize("model", LOCAL_FORESTS)
+def test_the_survey_answers_only_for_unchanged_sites_and_as_regrowing_does(georgia, model):
+    fitted, places = of(georgia, FIT, model), Places.of(georgia.sites, np.arange(0, 159, 13))
+    X, coordinates = places.X.copy(), places.coordinates.copy()
+    X[:3, 0], coordinates[3:6] = X[:3, 0] + 30, coordinates[-3:]
+    places, regrowing = replace(places, X=X, coordinates=coordinates), fitted.with_settings(survey=None)
+    np.testing.assert_allclose(fitted.predict(places), regrowing.predict(places))
+    np.testing.assert_allclose(*(fit.explain(places, "quick").values for fit in (fitted, regrowing)), atol=1e-10)
 
 
 def test_location_is_its_own_bar(georgia):

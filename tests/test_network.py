@@ -6,6 +6,7 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import StandardScaler
 
 from geoxai_app.methods.network import fit_network
+from geoxai_app.methods.shap.coalitions import coalition_shap
 from geoxai_app.methods.shap.network_shap import network_shap
 from geoxai_app.methods.validation.tuning import choose_penalty, inner_splits
 
@@ -75,6 +76,13 @@ def test_sampled_values_beat_the_permutation_explainer():
     theirs = shap.PermutationExplainer(network.predict, X[100:], seed=0)(X[:10], max_evals=21).values
     assert np.abs(ours - truth).max() < 0.02 * np.abs(truth).max()
     assert np.abs(ours - truth).mean() < np.abs(theirs - truth).mean()
+
+
+@pytest.mark.parametrize("width", [12, 45, 90])
+def test_the_values_are_those_of_predicting_each_coalition(width):
+    (X, network), owners = fitted(width), np.maximum(np.arange(width) - 2, 0)
+    expected = coalition_shap(network.predict, X[:4], X[50:55], owners, orders=10)[0]
+    np.testing.assert_allclose(network_shap(network, X[:4], X[50:55], owners=owners, orders=10)[0], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("owners", [[0], [0, 0, 1, 2, 2], list(range(12)), [0, 0, *range(1, 11)]])

@@ -12,6 +12,7 @@ from sklearn.feature_selection import RFE
 
 from geoxai_app import Boruta, GeoXAIError
 from geoxai_app.methods.selection import similarity_network as network
+from geoxai_app.methods.selection.boruta import boruta
 from geoxai_app.methods.selection.elimination import cross_validated_elimination, eliminate, schedule
 from geoxai_app.methods.selection.pipeline import Pipeline
 from geoxai_app.methods.trees.training import Training
@@ -39,6 +40,29 @@ def test_elimination_finds_planted_predictors_as_scikit_learn_does():
     positions, _ = eliminate(Training.of(X, y, n_trees=30), schedule(15, 2), 0)
     theirs = RFE(RandomForestRegressor(30, random_state=0), n_features_to_select=1, step=2).fit(X, y)
     assert positions[:3].tolist() == [0, 1, 2] and ((positions < 3) == (theirs.ranking_ <= 2)).all()
+
+
+@pytest.mark.parametrize(("n_classes", "share"), [(0, 1.0), (3, 1.0), (0, 0.3)])
+def test_a_forest_regrown_from_a_wider_one_is_the_one_grown_afresh(n_classes, share):
+    """Nodes stay large, as two columns would tie in small ones."""
+    X, y = planted(600, 21)
+    X[np.random.default_rng(0).random(X.shape) < 0.1 * (np.arange(24) % 2)] = np.nan
+    y = np.digitize(y, [-1, 1]) if n_classes else y
+    training = Training.of(X, y, n_trees=8, share_per_split=share, min_node_size=150, n_classes=n_classes)
+    kept = np.arange(24) % 3 != 1
+    regrown, afresh = training.grow(0, kept, wider=training.grow(0)), training.grow(0, kept)
+    for name, expected in afresh.to_arrays().items():
+        np.testing.assert_allclose(getattr(regrown, name), expected, atol=1e-12, err_msg=name)
+
+
+def test_boruta_confirms_the_same_when_it_stops_early():
+    iterations = np.zeros(2)
+    for seed in range(4):
+        training = Training.of(*planted(80, 7, 0.5, seed), n_trees=50, share_per_split=1 / 3, min_node_size=5)
+        whole, early = (boruta(training, seed, 40, confirm_only=only) for only in (False, True))
+        assert (whole.confirmed == early.confirmed).all()
+        iterations += len(whole.scores), len(early.scores)
+    assert iterations[1] < iterations[0]
 
 
 def test_rfecv_peaks_near_the_planted_count():

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from geoxai_app.analyses.cross_validation import IN_RANDOM_FOLDS
 from geoxai_app.analyses.predictions import FIT
 from geoxai_app.analyses.selection import SELECTION
 from geoxai_app.errors import GeoXAIError
@@ -187,6 +188,14 @@ def test_a_sites_own_observation_does_not_move_its_explanation(tmp_path):
         sum(5 in trial.held for trial in Design.of(results).trials(repeat, Places.of(results.sites))) == 1
         for repeat in range(2)
     )
+
+
+def test_the_random_folds_are_the_first_repeat(tmp_path):
+    results = small_study(
+        tmp_path / "one", synthetic_table(60), repeated={"repeats": 1, "trees": 50, "boruta_trees": 50}
+    )
+    results.run([in_folds := IN_RANDOM_FOLDS(results.model("repeated"))])
+    np.testing.assert_allclose(results[in_folds].predicted, results[REPEATS].averaged.predicted)
 
 
 def test_years_are_targets_and_share_their_results(tmp_path):

@@ -114,7 +114,8 @@ class GeographicalRandomForest(BaseEstimator):
         self.bandwidth_ = bandwidths[int(np.argmax(searched))] if searched else bandwidths[0]
         self._local = self._local.with_bandwidth(self.bandwidth_)
 
-        held_out, importance = self._local.survey()
+        survey = self._local.survey()
+        held_out, importance = survey.predicted, survey.importance
         self.oob_prediction_ = self._blend_out_of_bag(held_out)
         self.oob_score_ = self._held_out_r2(held_out)
         self.bandwidth_scores_ = dict(zip(bandwidths, searched or [self.oob_score_], strict=True))

@@ -1,4 +1,4 @@
-"""Geographical random forests, plain and weighted. A place's forest is regrown whenever it is asked about."""
+"""Geographical random forests, plain and weighted. A place's forest is regrown for any new question."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from geoxai_app.methods.local.kernels import Kernel, Locations
-from geoxai_app.methods.local.local_forests import LocalForests, blend
+from geoxai_app.methods.local.local_forests import LocalForests, Survey, blend
 from geoxai_app.methods.samples import sample_of
 from geoxai_app.methods.trees.leaf_weights import LeafIndex
 from geoxai_app.methods.validation.scores import score
@@ -19,9 +19,10 @@ from geoxai_app.models.local import AdjustableFit, LocalModel, LocalStatistics, 
 from geoxai_app.settings import MAX_CLASSES
 from geoxai_app.steps import Results
 from geoxai_app.study.schema import LocalSettings, Study
-from geoxai_app.threads import OnProgress, ignore
+from geoxai_app.threads import OnProgress, ignore, portion
 
 MOST_PLACES = 500  # in a neighbourhood that is regrown on request
+MOST_ROWS_SURVEYED = 4  # to a place; beyond, explaining them all would take longer than growing its forest
 
 
 def _most_scored(observations: Observations) -> int:
@@ -39,6 +40,7 @@ class LocalForestFit(AdjustableFit):
     seed: int
     whole: ForestFit | None  # the global forest, which a fold needs only for a blend
     outcome: int | None = None  # of more than two classes, the only one to predict
+    survey: Survey | None = None  # at the study's own bandwidth; a fold has none
 
     @property
     def counts_places(self) -> bool:
@@ -57,23 +59,38 @@ class LocalForestFit(AdjustableFit):
         return LocalForests(*table, *growing, n_classes=self.training.n_classes, outcome=self.outcome)
 
     def of_class(self, outcome: int) -> Self:
-        return self.with_settings(outcome=outcome, whole=self.whole.of_class(outcome) if self.whole else None)
+        survey = self.survey and replace(self.survey, predicted=self.survey.predicted[:, outcome])
+        return self.with_settings(outcome=outcome, whole=self.whole and self.whole.of_class(outcome), survey=survey)
 
     def with_settings(self, **settings: Any) -> Self:
         changed = replace(self, **settings)
         vars(changed)["locations"] = self.locations  # their search tree is slow to build
         return changed
 
-    def _parts(self, places: Places) -> Iterator[tuple[np.ndarray, np.ndarray, bool]]:
+    def _parts(
+        self, places: Places, skipped: np.ndarray | None = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, bool]]:
         """Training sites, which their forests leave out, then the others: their positions and their centres."""
         trained, centres = self.training.position_of(places) >= 0, self.locations.nearest(places.coordinates)
         for held_out in (True, False):
-            if len(positions := np.flatnonzero(trained == held_out)):
+            positions = np.flatnonzero(trained == held_out)
+            if len(positions := positions if skipped is None else positions[~skipped[positions]]):
                 yield positions, centres[positions], held_out
 
+    def _surveyed(self, places: Places) -> tuple[np.ndarray, np.ndarray]:
+        """Which places are training sites just as they were surveyed, and those sites' positions."""
+        positions = self.training.position_of(places)
+        X, coordinates = self.training.X[positions], self.training.coordinates[positions]
+        is_same = ((X == places.X) | (np.isnan(X) & np.isnan(places.X))).all(axis=1)
+        is_same &= (positions >= 0) & (coordinates == places.coordinates).all(axis=1)
+        return is_same, positions[is_same]
+
     def predict(self, places: Places) -> np.ndarray:
-        local = self.forests.empty_predictions(len(places))
-        for positions, centres, held_out in self._parts(places):
+        local, known = self.forests.empty_predictions(len(places)), None
+        if self.survey:
+            known, sites = self._surveyed(places)
+            local[known] = self.survey.predicted[sites]
+        for positions, centres, held_out in self._parts(places, known):
             local[positions] = self.forests.predict(places.X[positions], centres, held_out)
         if self.whole is None or self.local_weight == 1:
             return local
@@ -82,8 +99,11 @@ class LocalForestFit(AdjustableFit):
     def explain(self, places: Places, effort: str, on_progress: OnProgress = ignore) -> Contributions:
         assert self.whole
         whole = self.whole.explain(places, effort)
-        values, base = np.empty(whole.values.shape), np.empty(len(places))
-        for positions, centres, held_out in self._parts(places):
+        values, base, known = np.empty(whole.values.shape), np.empty(len(places)), None
+        if self.survey and self.survey.values is not None and self.survey.base is not None:
+            known, sites = self._surveyed(places)
+            values[known], base[known] = self.survey.values[sites], self.survey.base[sites]
+        for positions, centres, held_out in self._parts(places, known):
             values[positions], base[positions] = self.forests.explain(
                 places.X[positions], centres, held_out, self.training.owners
             )
@@ -114,7 +134,7 @@ class LocalForestFit(AdjustableFit):
         """A site that did not train shows the forest that predicts it."""
         first_rows = np.unique(self.locations.of_row, return_index=True)[1]
         rows = first_rows[self.locations.nearest(places.coordinates)]
-        gains = self.training.by_predictor(self.forests.survey(on_progress)[1])
+        gains = self.training.by_predictor((self.survey or self.forests.survey(on_progress)).importance)
         totals = gains.sum(axis=1, keepdims=True)
         r2 = self.locations.local_r2(self.forests.kernel, self.training.perfect, held_out)
         return LocalStatistics(r2[rows], importance=(100 * gains / np.where(totals > 0, totals, np.nan))[rows])
@@ -132,14 +152,15 @@ class LocalForestFit(AdjustableFit):
         wanted = bandwidth or self.bandwidth, self.local_weight if local_weight is None else np.clip(local_weight, 0, 1)
         if wanted == (self.bandwidth, self.local_weight):
             return self
-        return self.with_settings(bandwidth=wanted[0], local_weight=float(wanted[1]))
+        survey = self.survey if wanted[0] == self.bandwidth else None
+        return self.with_settings(bandwidth=wanted[0], local_weight=float(wanted[1]), survey=survey)
 
 
 @dataclass(frozen=True)
 class LocalForestModel(LocalModel):
     weighted: ClassVar[bool]
     fitted_type, criterion = LocalForestFit, "Local held-out R²"
-    version, scored_in_sample = 2, False
+    version, scored_in_sample = 3, False
     most_classes = MAX_CLASSES
 
     local: LocalSettings
@@ -153,7 +174,10 @@ class LocalForestModel(LocalModel):
         start = self._before_search(observations, self.whole.fit(observations))
         for bandwidth in filter(None, (self.local.bandwidth, *self.local.search)):
             start.locations.check(Kernel(bandwidth, fixed=self.local.fixed))
-        return self._searched(start, on_progress)
+        fitted = self._searched(start, portion(on_progress, 0, 2))
+        is_explained = observations.n_classes <= 2 and len(observations) <= MOST_ROWS_SURVEYED * len(start.locations)
+        survey = fitted.forests.survey(portion(on_progress, 1, 2), observations.owners if is_explained else None)
+        return fitted.with_settings(survey=survey)
 
     def refit(self, observations: Observations) -> LocalForestFit:
         whole = self.whole.fit(observations) if self.local.local_weight < 1 else None

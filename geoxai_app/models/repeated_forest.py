@@ -66,7 +66,7 @@ class RepeatedFit(Fitted):
             self._forests[sites] = forests
             by_repeat = [answers_in_repeat(self.design, places, own) for own in forests]
         self._answers.clear()
-        self._answers[sites + question] = answers = Averaged.over(by_repeat, len(self.training))
+        self._answers[sites + question] = answers = Averaged.over(by_repeat, len(places), len(self.training))
         return answers
 
     def _averaged(self, places: Places) -> tuple[Averaged, np.ndarray]:
@@ -135,6 +135,7 @@ class RepeatedForest(Model):
 
     repeating: RepeatedSettings
     seed: int
+    kept: np.ndarray | None = None  # in a fold where Boruta has already chosen
 
     @classmethod
     def for_study(cls, study: Study, effort: str, own: Any) -> Self | None:
@@ -143,14 +144,22 @@ class RepeatedForest(Model):
         return cls(study.repeated.model_copy(update={"similarity": None, "link_from": None}), study.seed)
 
     def needs(self, folds: Step[Folds] | None) -> list[Step[Result]]:
-        return [] if folds else [REPEATS]
+        return [REPEATS]
+
+    def in_fold(self, context: Context, folds: Step[Folds], fold: int) -> Self:
+        """The random folds are usually those of the first repeat."""
+        trials, fit = Design.of(context).trials(0, context.observations.as_places()), context[folds].split()[fold][0]
+        for trial, kept in zip(trials, context[REPEATS].kept[0], strict=True):
+            if np.array_equal(trial.fit, fit):
+                return replace(self, seed=trial.seed, kept=kept)
+        return self
 
     def fit_study(self, context: Context, on_progress: OnProgress) -> RepeatedFit:
         return RepeatedFit(context.observations, Design.of(context), context[REPEATS])
 
     def fit(self, observations: Observations, on_progress: OnProgress = ignore) -> OneForest:
         training, _ = filled(repeated_table(observations, self.repeating), observations.X[:0])
-        kept, _ = pipeline_of(self.repeating).select(training, self.seed)
+        kept = pipeline_of(self.repeating).select(training, self.seed)[0] if self.kept is None else self.kept
         return OneForest(observations, training.grow(self.seed, kept), Scaling.fit(observations.X).fill)
 
     def describe(self, results: Results, fitted: RepeatedFit) -> str:

@@ -96,21 +96,23 @@ class Averaged:
     shared: np.ndarray
 
     @classmethod
-    def over(cls, repeats: Iterable[Arrays], n_observations: int) -> "Averaged":
-        """Of `answers_in_repeat`'s. Leaf mates are merged as they come, since there can be very many."""
-        answers, pairs = [], np.empty(0, int)
-        weights: np.ndarray = np.empty(0)
-        shared: np.ndarray = np.empty(0)
+    def over(cls, repeats: Iterable[Arrays], n_places: int, n_observations: int) -> "Averaged":
+        """Of `answers_in_repeat`'s. Leaf mates are added up as they come, since there can be very many."""
+        answers, weights, shared = (
+            [],
+            np.zeros(n_places * n_observations),
+            np.zeros(n_places * n_observations, np.int32),
+        )
         for repeat in repeats:
-            pairs, at = np.unique(np.append(pairs, repeat["pairs"]), return_inverse=True)
-            weights = np.bincount(at, np.append(weights, repeat["weights"]))
-            shared = np.bincount(at, np.append(shared, repeat["shared"]))
+            weights[repeat["pairs"]] += repeat["weights"]
+            shared[repeat["pairs"]] += repeat["shared"]
             answers.append({name: repeat[name] for name in ("predicted", "base", "values")})
         predicted, base, values = stacked(answers).values()
-        starts = np.searchsorted(pairs, np.arange(predicted.shape[1] + 1) * n_observations)
+        pairs = np.flatnonzero(shared)
+        starts = np.searchsorted(pairs, np.arange(n_places + 1) * n_observations)
         means = predicted.mean(axis=0), base.mean(axis=0), values.mean(axis=0), values.std(axis=0)
         mates = (pairs % n_observations).astype(np.int32)
-        return cls(*means, starts, mates, weights / len(answers), shared.astype(np.int32))
+        return cls(*means, starts, mates, weights[pairs] / len(answers), shared[pairs])
 
 
 def answers_in_repeat(design: Design, places: Places, forests: Iterable[tuple[Trial, Forest]]) -> Arrays:
@@ -212,7 +214,7 @@ def _run(context: Context, on_progress: OnProgress) -> Repeats:
             )
             yield repeat
 
-    averaged = Averaged.over(finished(), len(observations))
+    averaged = Averaged.over(finished(), count, len(observations))
     runs, y, rows = stacked(small_parts), observations.y, observations.rows
     setups = {"all": Setup.of(y, runs["linear_all"][:, rows], runs["forest_all"][:, rows], runs["impurity_all"])}
     if design.settings.boruta:
@@ -233,5 +235,6 @@ REPEATS = Step(
     _run,
     needs=lambda _: [OBSERVATIONS],
     settings=_settings,
+    version=2,
     applies=lambda results: bool(results.study.repeated) and results.target.most_classes <= 2,
 )

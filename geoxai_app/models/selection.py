@@ -119,6 +119,7 @@ SELECTION_RUNS = Step(
     _run_all,
     needs=lambda _: [OBSERVATIONS],
     settings=lambda results: [_settings(results), results.effort],
+    version=2,
     applies=lambda results: bool(results.study.selection),
 )
 

@@ -27,6 +27,16 @@ DRAWS_PER_SEARCH_TASK = 2_000_000  # where no tree is kept
 
 
 @dataclass(frozen=True)
+class Survey:
+    """For each training row, what its held-out forest says."""
+
+    predicted: np.ndarray
+    importance: np.ndarray  # by impurity, of each column
+    values: np.ndarray | None  # its SHAP values
+    base: np.ndarray | None
+
+
+@dataclass(frozen=True)
 class LocalForests:
     X: np.ndarray
     y: np.ndarray
@@ -137,24 +147,27 @@ class LocalForests:
         table = self.X[around.rows], self.y[around.rows]
         return follow_branches(*table, in_bag, seeds, self.tried, self.min_node_size, self.X[rows])
 
-    def survey(self, on_progress: OnProgress = ignore) -> tuple[np.ndarray, np.ndarray]:
-        """For each training row, its held-out forest's prediction, and that forest's impurity importance."""
-        centres, n_columns = np.arange(len(self.places)), self.X.shape[1]
-        predicted, importance = self.empty_predictions(len(self.y)), np.empty((len(centres), n_columns))
-
+    def survey(self, on_progress: OnProgress = ignore, owners: np.ndarray | None = None) -> Survey:
+        """Grows every place's forest once. Given the columns' `owners`, it explains the rows too."""
+        centres = np.arange(len(self.places))
         batches = [centres[part] for part in self._batches(centres)]
-        for (rows, values, gains), batch in zip(
-            spread(self._survey, batches, on_progress, self.threads), batches, strict=True
-        ):
-            predicted[rows], importance[batch] = values, gains
-        return predicted, importance[self.places.of_row]
+        parts = spread(partial(self._survey, owners), batches, on_progress, self.threads)
+        rows, *columns = map(np.concatenate, zip(*parts, strict=True))
+        predicted, importance, values, base = (column[np.argsort(rows)] for column in columns)
+        return Survey(predicted, importance, *((None, None) if owners is None else (values, base)))
 
-    def _survey(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _survey(self, owners: np.ndarray | None, centres: np.ndarray) -> tuple[np.ndarray, ...]:
         forests, around = self.grow(centres, held_out=True)
-        owner, at = np.nonzero(around.rank == 0)
-        rows = around.rows[owner, at]
-        predicted = forests.predict_each(self.X[rows], owner, self.n_trees)
-        return rows, predicted, impurity_importance(forests, len(centres), self.X.shape[1])
+        centre, at = np.nonzero(around.rank == 0)
+        rows = around.rows[centre, at]
+        predicted = forests.predict_each(self.X[rows], centre, self.n_trees)
+        importance = impurity_importance(forests, len(centres), self.X.shape[1])[centre]
+        values, base = np.empty((len(rows), 0 if owners is None else owners.max() + 1)), np.empty(len(rows))
+        if owners is not None:
+            for k, own in enumerate(rows_by_centre(centre, np.arange(len(rows)))):
+                forest = forests.some_trees(k * self.n_trees, (k + 1) * self.n_trees)
+                values[own], base[own] = forest_shap(forest, self.X[rows[own]], owners=owners, threads=1)
+        return rows, predicted, importance, values, base
 
 
 def blend(local: Any, whole: Any, local_weight: float) -> Any:

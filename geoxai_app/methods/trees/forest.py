@@ -113,6 +113,11 @@ class Forest:
         nodes = {name: array[np.repeat(chosen, sizes)] for name, array in self.to_arrays().items() if name in OF_NODES}
         return Forest(np.append(0, np.cumsum(sizes[chosen])), **nodes, in_bag=self.in_bag[chosen])
 
+    def some_trees(self, first: int, stop: int) -> "Forest":
+        """A view, where `with_trees` copies."""
+        nodes = {name: getattr(self, name)[self.roots[first] : self.roots[stop]] for name in OF_NODES}
+        return Forest(self.roots[first : stop + 1] - self.roots[first], **nodes, in_bag=self.in_bag[first:stop])
+
     def leaves(self, X: np.ndarray) -> np.ndarray:
         """Rows × trees: the node that each row ends in."""
         X, packed, leaves = np.asarray(X), self.packed, np.empty((len(X), self.n_trees), np.int32)
