@@ -24,7 +24,7 @@ def run(program: str, *arguments: str, folder: Path | None = ROOT) -> int:
     return subprocess.call([str(PROGRAMS / program), *arguments], cwd=folder)
 
 
-def install(requirement: str) -> None:
+def install(requirement: str, *options: str) -> None:
     """Installs again only when the project's dependencies may have changed."""
     stamp = ENVIRONMENT / hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + requirement.encode()).hexdigest()
     if stamp.exists():
@@ -32,7 +32,7 @@ def install(requirement: str) -> None:
     print("Installing into .venv. This takes a few minutes, once.", file=sys.stderr)
     if not shutil.which("pip", path=PROGRAMS):
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    if run("python", "-m", "pip", "install", "--quiet", "--prefer-binary", "--editable", requirement):
+    if run("python", "-m", "pip", "install", "--quiet", "--prefer-binary", *options, "--editable", requirement):
         sys.exit("The installation failed. See pip's message above.")
     stamp.touch()
 
@@ -51,7 +51,7 @@ def check_javascript() -> int:
 
 def main(arguments: list[str]) -> int:
     if arguments[:1] not in (["test"], ["check"], ["wheels"]):
-        install(".")
+        install(".", "--no-compile")  # Python then compiles only the few modules that are used
         return run("geoxai", *arguments, folder=None)
     install(".[test]")
     if arguments[0] == "check":

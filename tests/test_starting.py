@@ -16,7 +16,7 @@ def test_a_small_study_is_clickable_without_the_slowest_imports(tmp_path, empty_
     command = [sys.executable, "-X", "importtime", "-m", "geoxai_app", "run", write_study(tmp_path), "--only", "click"]
     lines = subprocess.run(command, check=True, capture_output=True, text=True).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
-    assert "numba" in imported and not imported & {"sklearn", "scipy.stats", "scipy.optimize", "dash"}
+    assert "numba" in imported and not imported & {"sklearn", "scipy.stats", "scipy.optimize", "dash", "rasterio"}
 
 
 def test_blas_keeps_to_one_thread_until_the_last_user_has_finished():

@@ -18,6 +18,7 @@ from geoxai_app.analyses.main_driver import main_drivers
 from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.analyses.prediction_sets import PREDICTION_SETS, sets_at
 from geoxai_app.analyses.predictions import FIT
+from geoxai_app.inputs.rasters.geotiffs import write_cog
 from geoxai_app.inputs.rasters.grid import RasterGrid
 from geoxai_app.methods.classes import likeliest, uncertainty
 from geoxai_app.models.base import Model
@@ -154,8 +155,6 @@ class CellModel:
         return np.array([(bands | originals)[name] for name in self.bands], np.float32)
 
     def write(self, path: Path, grid: RasterGrid, windows: Iterable[tuple[tuple[slice, slice], np.ndarray]]) -> None:
-        from geoxai_app.inputs.rasters.geotiffs import write_cog
-
         target = self.task.target
         bands = {name: {"unit": target.unit if name.endswith("_original") else self.task.unit} for name in self.bands}
         bands["main_driver"] = {f"value_{k}": name for k, name in enumerate(["None", *self.drivers()])}

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from geoxai_app.analyses.surface import SURFACE, CellModel
+from geoxai_app.inputs.rasters.geotiffs import grid_of, opened, read_cells
 from geoxai_app.models.base import Model
 from geoxai_app.models.data import Places
 from geoxai_app.service.results import StudyResults
@@ -64,8 +65,6 @@ def bands_at(results: StudyResults, model: Model, bands: list[str], coordinates:
 
 def _stored(path: Path, bands: list[int], coordinates: np.ndarray) -> np.ndarray:
     """From the smallest overview that still has a cell for each pixel."""
-    from geoxai_app.inputs.rasters.geotiffs import grid_of, opened, read_cells
-
     points = coordinates.reshape(-1, 2)
     with opened(path) as raster:
         cells = grid_of(raster).cells_at(points)

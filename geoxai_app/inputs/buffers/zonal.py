@@ -16,9 +16,10 @@ def zonal_statistics(
     `codes` are the raster's classes in rising order, or none. `origins` are the centres as column and row, and `axes`
     say how those change with a metre east and north.
     """
-    rings = origins[:, None] + corners(np.zeros((1, 2)), radius) @ axes
+    [ring] = corners(np.zeros((1, 2)), radius)
+    rings, reach = origins[:, None] + ring @ axes, (1 + ROUNDING) * np.hypot(*ring[0]) * np.linalg.norm(axes, axis=1)
     negligible = ROUNDING * np.minimum(np.pi * radius**2 * np.abs(np.linalg.det(axes)), 1)
-    bounds = np.floor(np.hstack([rings.min(axis=1), rings.max(axis=1)])).astype(np.int64)
+    bounds = np.floor(np.hstack([origins - reach, origins + reach])).astype(np.int64)
     numbers, classes = np.full((len(rings), 4), np.nan), np.full((len(rings), 2), np.nan)
     _summarise(cells, codes, rings, bounds, negligible, numbers, classes)
     lowest, highest, total, area = numbers.T

@@ -5,14 +5,12 @@ import tempfile
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import rasterio
-import rasterio.shutil
-from rasterio.windows import Window
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.rasters.grid import RasterGrid
@@ -23,11 +21,20 @@ READ_AT_ONCE = 2_000_000  # values
 LARGEST_BLOCK = 100_000_000  # values, which GDAL unpacks together
 NAMES_A_FILE = re.compile(r"PARAMETERFILE|(grids|file|init|model)=(?!@null\b)")
 
-warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)  # `opened` says so
+
+@cache
+def _rasterio() -> Any:
+    """Loaded when it is needed, as a study without rasters would wait for its GDAL."""
+    import rasterio
+    import rasterio.shutil
+
+    warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)  # `opened` says so
+    return rasterio
 
 
 @contextmanager
 def opened(path: Path, **options: Any) -> Iterator[Any]:
+    rasterio = _rasterio()
     try:
         # Only this driver: others follow paths and addresses written in the file.
         with rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES), rasterio.open(path, driver="GTiff", **options) as raster:
@@ -68,7 +75,7 @@ def read_cells(raster: Any, bands: Sequence[int], cells: np.ndarray) -> np.ndarr
         groups = pd.Series(inside).groupby([rows // height, columns // width]).indices.values()
     for group in groups:
         row, column = rows[group], columns[group]
-        window = Window(column.min(), row.min(), np.ptp(column) + 1, np.ptp(row) + 1)
+        window = (row.min(), row.max() + 1), (column.min(), column.max() + 1)
         block = raster.read(list(bands), window=window, masked=True)
         values[inside[group]] = block[:, row - row.min(), column - column.min()].astype(float).filled(np.nan).T
     return values
@@ -82,6 +89,7 @@ def write_cog(
     tags: dict[str, str],
 ) -> None:
     """`bands` are descriptions with their tags, and each window comes with its bands × rows × columns."""
+    rasterio = _rasterio()
     profile = {"crs": grid.crs, "transform": grid.affine, "width": grid.width, "height": grid.height}
     with rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES), tempfile.TemporaryDirectory(dir=path.parent) as folder:
         plain, finished = Path(folder) / "plain.tif", Path(folder) / "finished.tif"
@@ -92,7 +100,7 @@ def write_cog(
                 raster.set_band_unit(number, band_tags.get("unit", ""))
                 raster.update_tags(number, **band_tags)
             for (rows, columns), values in windows:
-                raster.write(values, window=Window.from_slices(rows, columns))
+                raster.write(values, window=rasterio.windows.Window.from_slices(rows, columns))
         # Overviews pick cells, as a mean of two drivers' numbers would be a third driver.
         options = {"blocksize": BLOCK, "overview_resampling": "nearest", "bigtiff": "if_safer"}
         packing = {"compress": "deflate", "level": 1, "predictor": "yes", "num_threads": "all_cpus"}
@@ -105,7 +113,7 @@ def write_cog(
 
 def png(image: np.ndarray) -> bytes:
     """Of rows × columns × red, green, blue and opacity."""
-    with rasterio.MemoryFile() as file:
+    with _rasterio().MemoryFile() as file:
         height, width, count = image.shape
         with file.open(driver="PNG", width=width, height=height, count=count, dtype="uint8", zlevel=3) as picture:
             picture.write(image.transpose(2, 0, 1))

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from rasterio.enums import ColorInterp
 
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.inputs.keys import Raster
@@ -73,7 +72,7 @@ def bands_of(path: Path, entry: Raster) -> list[Band]:
 def _bands_of(path: Path, keys: str, *_unchanged: Any) -> list[Band]:
     entry = Raster.model_validate_json(keys)
     with opened(path) as raster:
-        numbers = [k for k, colour in enumerate(raster.colorinterp, 1) if colour != ColorInterp.alpha]
+        numbers = [k for k, colour in enumerate(raster.colorinterp, 1) if colour.name != "alpha"]
         if len(numbers) > MAX_PREDICTORS:
             raise GeoXAIError(f"{path.name} has more bands than the limit of {MAX_PREDICTORS}.")
         if entry.names and len(entry.names) != len(numbers):
@@ -123,7 +122,7 @@ def _band(path: Path, raster: Any, grid: RasterGrid, entry: Raster, name: str, n
         missing, values = missing + customary, values[~np.isin(values, customary)]
     scale, offset = raster.scales[at], raster.offsets[at]
     could_be_classes = (scale, offset) == (1, 0) and (values % 1 == 0).all() and len(np.unique(values)) <= MAX_LEVELS
-    is_marked = raster.colorinterp[at] == ColorInterp.palette or says(name, CLASS_WORDS) or entry.classes
+    is_marked = raster.colorinterp[at].name == "palette" or says(name, CLASS_WORDS) or entry.classes
     return Band(
         name=name,
         path=path,

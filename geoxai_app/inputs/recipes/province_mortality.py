@@ -1,5 +1,7 @@
 """The indicators of Fania et al. (2024) for Italy's 107 provinces, with two mortality measures, a row a year."""
 
+import gzip
+import io
 import re
 import unicodedata
 import warnings
@@ -37,21 +39,22 @@ def _key(name: object) -> str:
     return " ".join(word for word in re.findall("[a-z]+", plain.lower()) if word not in LINKING_WORDS)
 
 
-def _by_age(path: Path, year: int) -> pd.DataFrame:
-    """Italy's regions × age groups, for both sexes."""
-    table = pd.read_csv(path, sep="\t", usecols=lambda name: name.startswith(("freq", str(year))), dtype=str)
-    table = table[table.iloc[:, 0].str.contains(r"^A,T,NR,[^,]+,IT")]
-    keys = table.iloc[:, 0].str.split(",", expand=True)
-    counts = table.iloc[:, 1].str.extract(r"(\d+)")[0].astype(float)
-    by_age = counts.set_axis(pd.MultiIndex.from_arrays([keys[4], keys[3]])).unstack()
-    return by_age.drop(columns=["TOTAL", "UNK", "Y_GE85"], errors="ignore")  # so that the groups add up
+def _by_age(path: Path) -> pd.DataFrame:
+    """Italy's regions × (years × age groups), for both sexes."""
+    content = gzip.decompress(path.read_bytes())
+    lines = content[: content.index(b"\n")], *re.findall(rb"\nA,T,NR,[^,]+,IT.*", content)
+    table = pd.read_csv(io.BytesIO(b"".join(lines)), sep="\t", index_col=0, dtype=str).rename(columns=str.strip)
+    keys = table.index.str.split(",", expand=True).droplevel([0, 1, 2]).swaplevel()
+    counts = table.apply(lambda cells: cells.str.extract(r"(\d+)")[0]).astype(float).set_axis(keys)
+    return counts.unstack().drop(columns=["TOTAL", "UNK", "Y_GE85"], level=1, errors="ignore")  # so that they add up
 
 
 def _alzheimer(causes: Path, population: Path, deaths: Path, names: Path) -> pd.DataFrame:
-    people, later = (_by_age(population, 2017) + _by_age(population, 2018)) / 2, _by_age(population, 2021)
+    by_year = _by_age(population)
+    people, later = (by_year["2017"] + by_year["2018"]) / 2, by_year["2021"]
     for new, old in SARDINIA.items():
         people.loc[list(new)] = later.loc[list(new)] / later.loc[list(new)].sum() * people.loc[list(old)].sum()
-    rates = _by_age(deaths, 2017).loc["IT"] / people.loc["IT"]
+    rates = _by_age(deaths)["2017"].loc["IT"] / people.loc["IT"]
     regions = pd.read_csv(names, sep=";", keep_default_na=False).query("country_code == 'IT'")
     people = people.reindex(regions["nuts"]).set_axis(regions["name"].map(_key))
     with warnings.catch_warnings():
