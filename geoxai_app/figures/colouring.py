@@ -16,6 +16,7 @@ from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import MISSING, Formats, first_cell, level_name, number, titled
+from geoxai_app.figures.kept import kept
 from geoxai_app.figures.wording import CASE_TITLES, SPLIT_NAMES, residual_note
 from geoxai_app.methods.classes import likeliest
 from geoxai_app.models.base import Model
@@ -180,7 +181,8 @@ def _target_scale(results: StudyResults, title: str, modelled: np.ndarray, note:
     return replace(colouring.on(Scale(np.exp(-reach), np.exp(reach), 1, log=True)), ticks=ticks)
 
 
-def observed(results: StudyResults, _: Model | None = None) -> Colouring:
+@kept
+def observed(results: StudyResults) -> Colouring:
     sites, settings = results.sites, results.study.mortality
     colouring = _target_scale(results, f"{Formats(results).measured_title}, observed", sites.observed)
     if not settings or not sites.is_ratio:
@@ -255,7 +257,7 @@ def _shap(position: int, results: StudyResults, model: Model) -> Colouring:
 def core_layers(results: StudyResults) -> dict[str, Layer]:
     on_grid = Layer("Observed and grid", _observed_on_grid, PREDICTIONS)
     return {
-        "observed": on_grid if results[SITES].cells else Layer("Observed", observed),
+        "observed": on_grid if results[SITES].cells else Layer("Observed", lambda results, _: observed(results)),
         "predicted": Layer("Predicted", _predicted, PREDICTIONS),
         "residual": Layer("Residual", _residual, HELD_OUT),
         "case": Layer("Case", _case, CASES),

@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject
@@ -15,6 +16,8 @@ from geoxai_app.steps.sites import CELLS, SITES
 MISSING = "missing"
 NO_BREAK = "\N{NO-BREAK SPACE}"
 _ARE_WHOLE = ContextVar("are_whole", default=False)
+# Whether small marks and the network's lines have tips. In a large study's export they would take a third of the file.
+SMALL_TIPS = ContextVar("small_tips", default=True)
 
 
 @contextmanager
@@ -76,8 +79,11 @@ def shortened(text: str, length: int) -> str:
 
 def wrapped(text: str, width: int, most_lines: int) -> list[str]:
     """Broken between words, and cut only at its end. Capitals count as wider."""
-    if _ARE_WHOLE.get():
-        return [text]
+    return [text] if _ARE_WHOLE.get() else list(_wrapped(text, width, most_lines))
+
+
+@lru_cache(maxsize=4096)
+def _wrapped(text: str, width: int, most_lines: int) -> list[str]:
     width -= round(0.3 * width * sum(map(str.isupper, text[1:])) / max(len(text), 1))
     joined = re.sub(r"(?<=\d) (?=\w{1,2}\b)", NO_BREAK, text)  # "500 m" stays together
     lines = [line.replace(NO_BREAK, " ") for line in textwrap.wrap(joined, width)] or [""]
@@ -104,7 +110,7 @@ class Formats:
         self.own_unit = "" if self._task.classes else self._target.unit
         self.measured_title = titled(self._target.title, self.own_unit)
         self.effect_unit = "" if self._task.is_transformed else self.unit
-        self._first_cell, self._results = first_cell(results), results
+        self._results = results
         self._decimals = 2 if self._task.classes else 1 - math.floor(math.log10(self._sites.spread / 3))
 
     def value(self, value: float, signed: bool = False) -> str:
@@ -168,7 +174,7 @@ class Formats:
         if row >= len(self._results[SITES].table):
             return f"Cell at {degrees(*self._sites.coordinates[row])}"
         name = self._sites.names[row]
-        if row >= self._first_cell and self._study.grid:
+        if self._study.grid and row >= first_cell(self._results):
             return f"Grid {self._sites.ids[row].replace('-', ' ')}"
         site = self._sites.timeline.stations[row] if self._sites.timeline else self._sites.ids[row]
         return ", ".join(filter(None, [f"{capital(self._study.site_noun)} {site}", name, self.time(row)]))

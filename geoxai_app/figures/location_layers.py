@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from geoxai_app.analyses.contributions import SHAP
-from geoxai_app.analyses.location import LOCATION_EFFECTS, located_models
+from geoxai_app.analyses.location import LOCATION_EFFECTS
 from geoxai_app.analyses.main_driver import main_drivers
 from geoxai_app.figures import theme
 from geoxai_app.figures.colouring import Colouring, Layer, Style, classes, scale
@@ -54,8 +54,8 @@ def slope(position: int, results: StudyResults, model: Model) -> Colouring:
     )
 
 
-def location_layers(results: StudyResults) -> dict[str, Layer]:
-    located = partial(Layer, step=LOCATION_EFFECTS, among=located_models(results))
+def location_layers(results: StudyResults, located_models: list[Model]) -> dict[str, Layer]:
+    located = partial(Layer, step=LOCATION_EFFECTS, among=located_models)
     layers = {
         "driver": Layer("Main driver", _main_driver, SHAP),
         "location": located("The place's own effect", location_effect),

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geoxai_app.analyses.cases import CASES
+from geoxai_app.analyses.location import located_models
 from geoxai_app.figures.class_layers import class_layers
 from geoxai_app.figures.colouring import Colouring, Layer, Scale, core_layers, observed, predictor_layers
 from geoxai_app.figures.diagnostic_layers import diagnostic_layers
+from geoxai_app.figures.kept import kept
 from geoxai_app.figures.links import CENTRALITY_LAYERS
 from geoxai_app.figures.local_layers import local_layers
 from geoxai_app.figures.location_layers import location_layers
@@ -27,16 +29,22 @@ class ShownLayer:
 
 
 def layers_of(results: StudyResults) -> dict[str, Layer]:
+    return _layers(results, has_surface(results), tuple(model.name for model in located_models(results)))
+
+
+@kept
+def _layers(results: StudyResults, is_surface: bool, located: tuple[str, ...]) -> dict[str, Layer]:
+    """The arguments are all that can change as more steps finish."""
     layers = (
         core_layers(results)
         | class_layers(results)
         | diagnostic_layers(results)
-        | location_layers(results)
+        | location_layers(results, [model for model in results.models if model.name in located])
         | local_layers(results)
         | CENTRALITY_LAYERS
         | predictor_layers(results)
     )
-    layers = with_surfaces(results, layers) if has_surface(results) else layers
+    layers = with_surfaces(results, layers) if is_surface else layers
     with_models = {step for step in {layer.step for layer in layers.values()} if not step or results.models_with(step)}
     return {key: layer for key, layer in layers.items() if layer.step in with_models and results.offers(*layer.needs)}
 

@@ -9,7 +9,8 @@ import pandas as pd
 from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.predictions import FIT
 from geoxai_app.figures import theme
-from geoxai_app.figures.formats import Formats, fixed, level_name, wrapped
+from geoxai_app.figures.formats import SMALL_TIPS, Formats, fixed, level_name, wrapped
+from geoxai_app.figures.kept import kept
 from geoxai_app.figures.paper.lettering import broken, width_of
 from geoxai_app.methods.network import Network
 from geoxai_app.methods.samples import sample_of
@@ -59,19 +60,19 @@ def network_diagram(
     labels, left, height = _labels({node: layers[0].names[node] for node in inputs}, width)
     height = max(height, 40 * n_outputs) if width else height
     is_printed, width = width is not None, width or WIDTH
-    xs = np.linspace(left, width - (RIGHT_MARGIN if n_outputs == 1 else CLASS_MARGIN), len(layers)).round(1)
+    xs = np.linspace(left, width - (RIGHT_MARGIN if n_outputs == 1 else CLASS_MARGIN), len(layers)).round(1).tolist()
     gaps = [min(height / len(nodes), 52) for nodes in shown]
     ys = [
-        (TOP + height / 2 + gap * (np.arange(len(n)) - (len(n) - 1) / 2)).round(1)
+        (TOP + height / 2 + gap * (np.arange(len(n)) - (len(n) - 1) / 2)).round(1).tolist()
         for n, gap in zip(shown, gaps, strict=True)
     ]
     kind = "weight" if show_weights else "signal"
     parts = []
     edges = [values[nodes] for values, nodes in zip(edges, shown, strict=False)]
     for k, strongest in enumerate(strongest_paths(edges)):
-        limit = max(limits[k], np.abs(edges[k]).max()) or 1
+        limit = max(limits[k], float(np.abs(edges[k]).max())) or 1
         for a, b in strongest:
-            source, value = shown[k][a], edges[k][a, b]
+            source, value = shown[k].item(a), edges[k].item(a, b)
             tip = f"{layers[k].names[source]} → {layers[k + 1].names[b]}\n{kind} {value:+.3f}"
             line = f"M{xs[k]} {ys[k][a]}L{xs[k + 1]} {ys[k + 1][b]}"
             parts.append(_edge(line, value / limit, f"{k}.{source}", f"{k + 1}.{b}", tip))
@@ -104,7 +105,7 @@ def _outputs(results: StudyResults, network: Network, subject: Subject) -> list[
     return list(map(Formats(results).level, np.ravel(network.predict(subject.place.X))))
 
 
-def _output_labels(results: StudyResults, values: list[str], x: float, ys: np.ndarray, is_printed: bool) -> list[str]:
+def _output_labels(results: StudyResults, values: list[str], x: float, ys: list[float], is_printed: bool) -> list[str]:
     """Below a single output node, or beside each class's."""
 
     def text(x: float, y: float, words: str, anchor: str, weight: int) -> str:
@@ -150,13 +151,19 @@ def _node_names(results: StudyResults, network: Network) -> list[list[str]]:
     return [inputs, *hidden, [f"Output: {name}" for name in classes[-len(network.biases[-1]) :]] or ["Output"]]
 
 
+@kept
+def _usual_activations(results: StudyResults) -> list[np.ndarray]:
+    some = results.sites.X[sample_of(results.sites.training, 200)]
+    return [np.quantile(np.abs(layer), 0.95, axis=0) for layer in drawn_network(results)[1].activations(some)]
+
+
 def _signals(
     results: StudyResults, network: Network, names: list[list[str]], subject: Subject
 ) -> tuple[list[Layer], list[np.ndarray], list[float]]:
     """Scaled by what is large across the study, so that a quiet pattern looks quiet."""
     sites, formats = results.sites, Formats(results)
     here = _activations(network, subject)
-    usual = [np.quantile(np.abs(a), 0.95, axis=0) for a in network.activations(sites.X[sample_of(sites.training, 200)])]
+    usual = _usual_activations(results)
     tips = [
         [f"{name}\nActivation {fixed(a, 3, True)}" for name, a in zip(n, layer, strict=True)]
         for n, layer in zip(names, here, strict=True)
@@ -201,11 +208,11 @@ def strongest_paths(edges: list[np.ndarray]) -> list[list[tuple[int, int]]]:
 
 
 def _edge(line: str, share: float, source: str, target: str, tip: str) -> str:
-    strength = abs(share) ** 0.7
+    strength, tipped = abs(share) ** 0.7, f' data-tip="{escape(tip)}"' if SMALL_TIPS.get() else ""
     return (
         f'<path d="{line}" stroke="{theme.RAISES if share > 0 else theme.LOWERS}" '
         f'stroke-opacity="{0.15 + 0.75 * strength:.2f}" stroke-width="{0.7 + 2.3 * strength:.1f}" '
-        f'data-from="{source}" data-to="{target}" data-tip="{escape(tip)}"/>'
+        f'data-from="{source}" data-to="{target}"{tipped}/>'
     )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from geoxai_app.figures import theme
 from geoxai_app.figures.colouring import Colouring, Style
+from geoxai_app.figures.formats import SMALL_TIPS
 from geoxai_app.figures.surface_layers import surface_png
 from geoxai_app.methods.samples import sample_of
 from geoxai_app.service.results import StudyResults
@@ -166,11 +167,13 @@ class Sheet:
         rows = np.flatnonzero(np.ones(len(self.pixels), bool) if visible is None else visible)
         rows = rows if self._detailed or self._areas else sample_of(rows, MOST_SITES)
         marked = np.zeros(len(self.pixels), bool) if colouring.marked is None else colouring.marked
-        is_on_cells = self._cells is not None or colouring.surface is not None
+        is_on_cells, has_tips = self._cells is not None or colouring.surface is not None, SMALL_TIPS.get()
         areas, dots, marks = list[str](), list[str](), list[str]()
         for row, (x, y) in zip(rows.tolist(), self.pixels[rows].tolist(), strict=True):
             style, outline = colouring.styles[colouring.style_of_site[row]], self._areas.get(row)
-            more = f' data-row="{row}" data-tip="{escape(tip(row))}"' if tip else ""
+            more = f' data-row="{row}"' if tip else ""
+            if tip and has_tips:
+                more += f' data-tip="{escape(tip(row))}"'
             if outline and not (row >= self._first_cell and style.shape == "dot"):
                 edge = style.colour if row >= self._first_cell else "#98a3af"
                 areas.append(f'<path d="{outline}" fill="{style.colour}" stroke="{edge}"{more}/>')

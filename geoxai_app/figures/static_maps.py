@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from markupsafe import Markup
 
 from geoxai_app.figures.colouring import Colouring, Style, observed
 from geoxai_app.figures.formats import Formats, number
+from geoxai_app.figures.kept import kept
 from geoxai_app.figures.leaf_map import leaf_map
 from geoxai_app.figures.moments import over_all_times
 from geoxai_app.figures.sheet import SQUARE, Sheet, Tip, text
@@ -17,7 +17,6 @@ from geoxai_app.service.results import StudyResults
 from geoxai_app.sphere import unwrapped
 
 NO_CIRCLES: dict[str, list] = {"rows": [], "radii": [], "colours": [], "tips": []}
-_SHEETS: WeakKeyDictionary[StudyResults, dict[bool, Sheet]] = WeakKeyDictionary()
 WORLD = np.array([[-170.0, -58.0], [0.0, 0.0], [180.0, 80.0]])
 
 
@@ -25,12 +24,9 @@ def _one_colour(count: int, colour: str, shape: str = "circle") -> Colouring:
     return Colouring("", [Style(colour, shape)], np.zeros(count, int))
 
 
+@kept
 def _sheet(results: StudyResults, square: bool) -> Sheet:
-    """Projecting is slow, so sheets are kept for as long as their study is."""
-    sheets = _SHEETS.setdefault(results, {})
-    if square not in sheets:
-        sheets[square] = Sheet.of(results, SQUARE) if square else Sheet.of(results)
-    return sheets[square]
+    return Sheet.of(results, SQUARE) if square else Sheet.of(results)
 
 
 def thumbnail(results: StudyResults | None) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -29,6 +28,7 @@ from geoxai_app.figures.colouring import (
     unit_scale,
 )
 from geoxai_app.figures.formats import Formats, capital, level_name, number
+from geoxai_app.figures.kept import kept
 from geoxai_app.models.base import Model
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.surfaces import bands_at, is_complete, predictor_at
@@ -36,16 +36,7 @@ from geoxai_app.steps.sites import CELLS
 
 SECONDS = 0.15  # that an image may take while its surface has no GeoTIFF
 RANGE_CELLS = 500  # which, with the sites, set a scale's range
-_KNOWN: WeakKeyDictionary[StudyResults, dict[tuple[str, str], Any]] = WeakKeyDictionary()
 Addition = Callable[[StudyResults, Model, Colouring], Colouring]
-
-
-def _once(results: StudyResults, model: Model, name: str, compute: Callable[[], Any]) -> Any:
-    """Each tile asks for its colouring anew."""
-    known = _KNOWN.setdefault(results, {})
-    if (model.name, name) not in known:
-        known[model.name, name] = compute()
-    return known[model.name, name]
 
 
 def _band(results: StudyResults, model: Model, name: str, convert: Callable[[np.ndarray], Any] = np.asarray) -> Surface:
@@ -97,13 +88,16 @@ def _over_both(colouring: Colouring, of_cells: np.ndarray, surface: Surface) -> 
     return replace(wider, surface=surface)
 
 
-def _sampled(results: StudyResults, model: Model, answer: str) -> dict[str, np.ndarray]:
-    def compute() -> dict[str, np.ndarray]:
-        cells, cell_model = results[CELLS], CellModel.of(results, model)
-        some = slice(None, None, len(cells.coordinates) // RANGE_CELLS + 1)
-        return getattr(cell_model, answer)(cell_model.places(cells.predictors[some], cells.coordinates[some]))
+@kept
+def _sampled(results: StudyResults, model: str, answer: str) -> dict[str, np.ndarray]:
+    cells, cell_model = results[CELLS], CellModel.of(results, results.model(model))
+    some = slice(None, None, len(cells.coordinates) // RANGE_CELLS + 1)
+    return getattr(cell_model, answer)(cell_model.places(cells.predictors[some], cells.coordinates[some]))
 
-    return _once(results, model, answer, compute)
+
+@kept
+def _driver_names(results: StudyResults, model: str) -> list[str]:
+    return CellModel.of(results, results.model(model)).drivers()
 
 
 def _interval(results: StudyResults, model: Model, colouring: Colouring) -> Colouring:
@@ -113,13 +107,13 @@ def _interval(results: StudyResults, model: Model, colouring: Colouring) -> Colo
 
     if not results[INTERVALS(model)].calibration:
         return colouring
-    sample = _sampled(results, model, "trust")
+    sample = _sampled(results, model.name, "trust")
     return _over_both(colouring, (sample["high"] - sample["low"]) / 2, Surface(values, is_complete(results, model)))
 
 
 def _dissimilarity(results: StudyResults, model: Model, colouring: Colouring) -> Colouring:
     surface = replace(_band(results, model, "dissimilarity"), is_stored=False)  # no GeoTIFF holds it
-    return _over_both(colouring, _sampled(results, model, "applicability")["dissimilarity"], surface)
+    return _over_both(colouring, _sampled(results, model.name, "applicability")["dissimilarity"], surface)
 
 
 def _applicability(results: StudyResults, model: Model, colouring: Colouring) -> Colouring:
@@ -139,7 +133,7 @@ def _with_classes(colouring: Colouring, labels: list[str]) -> tuple[Colouring, n
 
 
 def _driver(results: StudyResults, model: Model, colouring: Colouring) -> Colouring:
-    names = _once(results, model, "drivers", CellModel.of(results, model).drivers)
+    names = _driver_names(results, model.name)
     if len(names) <= len(theme.LEVEL_COLOURS):
         colouring, styles = _with_classes(colouring, names)
     else:  # the last style is that of any other driver

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from geoxai_app.analyses.cases import SIMILAR
-from geoxai_app.figures.formats import Formats
+from geoxai_app.figures.formats import SMALL_TIPS, Formats
 from geoxai_app.figures.verdict import Verdict
 from geoxai_app.service.results import StudyResults
 
@@ -53,9 +53,10 @@ def scales(results: StudyResults, verdicts: list[Verdict]) -> list[Scale]:
     ends = drawn[np.isfinite(drawn)].min(), drawn[np.isfinite(drawn)].max()
 
     def mark(value: float, row: int | None = None) -> Mark:
-        at = np.interp(value, ends, (MARGIN, 100 - MARGIN)) if ends[0] < ends[1] else 50
-        text = formats.level(value) if row is None else f"{formats.site(row)}\nObserved {formats.measured(value)}"
-        return Mark(round(float(at), 1), text, row)
+        at = round(float(np.interp(value, ends, (MARGIN, 100 - MARGIN))), 1) if ends[0] < ends[1] else 50.0
+        if row is None:
+            return Mark(at, formats.level(value))
+        return Mark(at, f"{formats.site(row)}\nObserved {formats.measured(value)}" if SMALL_TIPS.get() else "", row)
 
     def scale(verdict: Verdict) -> Scale:
         predicted, measured, held_out, low, high = _values(verdict)

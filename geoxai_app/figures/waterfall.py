@@ -9,6 +9,7 @@ from geoxai_app.analyses.data_warnings import DATA_WARNINGS
 from geoxai_app.analyses.main_driver import LOCATION, REGION
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import Formats, capital, shortened, with_unit, wrapped
+from geoxai_app.figures.kept import kept
 from geoxai_app.figures.theme import Figure, plain
 from geoxai_app.figures.wording import model_title
 from geoxai_app.service.explanation import Explanation
@@ -210,6 +211,7 @@ def _tip(formats: Formats, bar: Bar) -> str:
     return f"{tip}<br>± {formats.effect(bar.sd)[1:]} (SD over repeats)" if bar.sd else tip
 
 
+@kept
 def _label_width(results: StudyResults) -> int:
     """The same at every site, so that the bars stay put. Short names leave the room to them."""
     predictors = results.study.predictors

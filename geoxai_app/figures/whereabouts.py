@@ -1,23 +1,23 @@
 """Where a site is, and where the weight behind its prediction lies, in words."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 
 from geoxai_app.figures.formats import distance
+from geoxai_app.figures.kept import kept
 from geoxai_app.models.data import Influence
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.search import whereabouts
 from geoxai_app.sphere import great_circle_km, unit_vectors
 
-_PHRASES: WeakKeyDictionary[StudyResults, np.ndarray] = WeakKeyDictionary()
+
+@kept
+def _phrases(results: StudyResults) -> np.ndarray:
+    return whereabouts(results.sites)
 
 
 def town_of(results: StudyResults, row: int) -> str:
-    """Such as "near Athens". Finding them is too slow for a click, so they are kept for as long as their study is."""
-    if results not in _PHRASES:
-        _PHRASES[results] = whereabouts(results.sites)
-    return str(_PHRASES[results][results.sites.markers.of_row[row]])
+    """Such as "near Athens"."""
+    return str(_phrases(results)[results.sites.markers.of_row[row]])
 
 
 def _half_within(km: np.ndarray, weights: np.ndarray) -> str:

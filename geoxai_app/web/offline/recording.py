@@ -4,12 +4,14 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from itertools import chain, product, takewhile, zip_longest
 from typing import Any
 
 import numpy as np
 
+from geoxai_app.figures.formats import SMALL_TIPS
 from geoxai_app.methods.samples import sample_of
 from geoxai_app.models.base import Model
 from geoxai_app.service.exporting import models_for
@@ -157,7 +159,7 @@ class Recording:
         answers = {name: self._answer(part, replace(view, model=name)) for name in names if name not in recorded}
         if answers:
             recorded.update(answers)
-            self._keep(part, view, record_of(answers, self._holdings.is_large))
+            self._keep(part, view, record_of(answers))
         return list(answers.values())
 
     def _in_time(self, part: Part, view: View) -> View:
@@ -171,7 +173,9 @@ class Recording:
         return replace(view, site=timeline.stations[self._page.results.row_of(view.site)])
 
     def _answer(self, part: Part, view: View) -> Answer:
-        answer, results = self._page.answer(part, view), self._page.results
+        context, results = copy_context(), self._page.results
+        context.run(SMALL_TIPS.set, not self._holdings.is_large)
+        answer = context.run(self._page.answer, part, view)
         if surface := (answer.get("paint.data") or {}).get("surface"):
             if surface["query"] not in self._images:
                 is_first = view.colour == self._opening.colour and view.model == results.model(self._opening.model).name

@@ -1,7 +1,6 @@
 """A record is a part's answers to one request, by model. It holds each distinct value once."""
 
 import math
-import re
 import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Iterator, Sequence
@@ -10,12 +9,12 @@ from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import orjson
 
+from geoxai_app.figures.formats import SMALL_TIPS
 from geoxai_app.service.results import StudyResults
 from geoxai_app.threads import chunks, core_count, one_blas_thread, thread_limit
 from geoxai_app.web import inspector
@@ -24,8 +23,6 @@ from geoxai_app.web.site_views import BATCH, Batch
 from geoxai_app.web.view import View
 
 MOST_CIRCLES, MOST_TIPS = 25, 5  # behind a site of a large study
-# Those of the network's lines and of small marks, which in a large study would take a third of the file.
-SMALL_TIPS = re.compile(r'( data-(?:to|row)=\\"[\d.]+\\") data-tip=\\"[^"]*"')
 CIRCLE_DECIMALS = {"radii": 1, "shares": 3, "weights": 4}
 MOST_WORKERS = 6
 SITES_A_TASK = 100
@@ -39,14 +36,13 @@ def json_of(value: Any) -> str:
     return orjson.dumps(value, default=plain).decode()
 
 
-def record_of(answers: dict[str, Answer], is_large: bool) -> str:
+def record_of(answers: dict[str, Answer]) -> str:
     values = dict[str, int]()
     positions = {
         model: {output: values.setdefault(json_of(value), len(values)) for output, value in answer.items()}
         for model, answer in answers.items()
     }
-    record = f"[{json_of(positions)},{','.join(values)}]"
-    return SMALL_TIPS.sub(itemgetter(1), record) if is_large else record
+    return f"[{json_of(positions)},{','.join(values)}]"
 
 
 def as_shown(values: str) -> str:
@@ -83,8 +79,9 @@ def as_drawn(value: Any, digits: int) -> Any:
 def _site_record(page: Page, models: Sequence[str], is_large: bool, view: View) -> str:
     part, context = page.part(inspector.WATCHER.id), copy_context()
     context.run(BATCH.set, Batch(MOST_CIRCLES if is_large else None))
+    context.run(SMALL_TIPS.set, not is_large)
     answers = {model: context.run(page.answer, part, replace(view, model=model)) for model in models}
-    return record_of(as_drawn(answers, digits=3) if is_large else answers, is_large)
+    return record_of(as_drawn(answers, digits=3) if is_large else answers)
 
 
 def _start_worker(*study: Any) -> None:
