@@ -19,7 +19,11 @@ function showTab() {
   document.body.dataset.tab = tab;
   document.body.classList.toggle("leaves", showsLeaves());
   for (const pane of all(".pane")) pane.hidden = pane.id !== `pane-${tab}`;
-  for (const button of all("nav [data-tab]")) button.ariaCurrent = String(button.dataset.tab === tab);
+  for (const button of all("nav [data-tab]")) {
+    button.ariaCurrent = String(button.dataset.tab === tab);
+    // On a phone the tabs are one row that scrolls.
+    if (button.dataset.tab === tab) one("nav").scrollLeft = button.offsetLeft + (button.offsetWidth - innerWidth) / 2;
+  }
 }
 
 view.onChange((keys, restored) => {

@@ -35,7 +35,6 @@ def geometry_json(results: StudyResults) -> bytes:
             "shapeOf": table.shapes and table.shapes.of_row[rows].tolist(),
             "outline": _shapes(table.outline),
             "cells": table.cells,
-            "isSynthetic": any(source.recipe for source in results.study.sources),
             "sides": None if (corners := table.cell_corners()) is None else _sides(corners),
             "surface": results[CELLS].bounds if has_surface(results) else None,
         }

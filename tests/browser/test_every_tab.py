@@ -38,6 +38,7 @@ def test_the_check_finds_text_that_is_cut_off_or_overlaps(page):
 def test_every_tab_is_legible_and_fits(page, study_address, built_in, width):
     page.set_viewport_size({"width": width, "height": 800})
     visit(page, study_address)
+    assert page.locator("#map").bounding_box()["y"] < 220
     page.locator(".verdict summary").first.click()
     faults = {}
     for tab in page.locator("nav button").all():

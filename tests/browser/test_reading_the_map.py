@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from geoxai_app.settings import Settings
 from geoxai_app.web.map_panel import tiles
-from tests.browser.actions import choose, click_site, position, query, shows, visit
+from tests.browser.actions import at_rest, choose, click_site, position, query, shows, visit
 from tests.support import file_host, serving
 
 # Keeps the boxes of the names in the last drawing of the map.
@@ -45,12 +45,32 @@ def test_edge_markers_hold_the_weight_that_is_out_of_view(page, address, georgia
     markers = page.locator(".edge")
     expect(markers.first).to_be_visible()
     percentages = [int(text.removesuffix("%")) for text in markers.all_inner_texts()]
-    assert sum(percentages) == pytest.approx(100, abs=len(percentages))
+    assert 100 - len(percentages) <= sum(percentages) <= 100
     heaviest = markers.first.get_attribute("data-row")
     markers.first.click()
     expect(page.locator(f".edge[data-rows~='{heaviest}']")).to_have_count(0)
     page.get_by_role("button", name="Fit to all").click()
     expect(markers).to_have_count(0)
+
+
+def test_a_late_first_explanation_leaves_the_addresss_map_view(page, address, georgia):
+    held = []
+    page.route(
+        "**/_dash-update-component*",
+        lambda route: held.append(route) if '"inspector-request"' in route.request.post_data else route.fallback(),
+    )
+    with page.expect_response(re.compile("/towns")):
+        page.goto(f"{address}/study/georgia?map=30,-75,11")  # at sea
+    expect(page.locator("#map")).to_have_attribute("data-painted", re.compile("."))
+    expect(page.locator("#verdicts .verdict")).to_have_count(0)
+    before = page.evaluate("geoxai.map.bounds()")
+    page.unroute_all()  # which lets the held request go on
+    shows(page)
+    expect(page).to_have_url(re.compile("site="))
+    at_rest(page)
+    assert held and page.evaluate("geoxai.map.bounds()") == before
+    assert before[0] < -75 < before[2] and before[1] < 30 < before[3]
+    expect(page.locator("#streets-offer")).to_be_hidden()
 
 
 def test_a_row_and_its_circle_light_each_other(page, address, georgia):

@@ -17,7 +17,6 @@ interface PaintedSurface {
 interface Geometry {
   surface: Extent | null;
   /** Its places are made up, and have no streets. */
-  isSynthetic: boolean;
   /** For each cell of a grid, the degrees east and north along its top side and down its left side. */
   sides: [number, number, number, number][] | null;
 }

@@ -65,11 +65,23 @@ function groupsOf(shown, at, from, seen) {
 }
 
 /**
+ * Whole percentages that add up to no more than 100, despite rounding and kriging's negative weights elsewhere.
+ * @param {Group[]} groups Heaviest first.
+ */
+function percentagesOf(groups) {
+  const total = Math.max(1, groups.reduce((sum, { weight }) => sum + weight, 0));
+  const rounded = groups.map(({ weight }) => Math.round((100 * weight) / total));
+  const excess = rounded.reduce((sum, share) => sum + share, -100);
+  return rounded.map((share, k) => (k < excess ? share - 1 : share));
+}
+
+/**
  * @param {Group} group
+ * @param {number} share Per cent.
  * @param {number} selected
  */
-function markerOf({ rows, weight, angle, colour }, selected) {
-  const percent = `${Math.round(100 * weight)}%`;
+function markerOf({ rows, weight, angle, colour }, share, selected) {
+  const percent = `${share}%`;
   const count = `${rows.length.toLocaleString("en")} out of view this way`;
   const words = weight ? `${percent} of the weight: ${count}` : `Of the most similar, ${count}`;
   const arrow = make("i");
@@ -94,9 +106,11 @@ export function placeEdgeMarkers(taken) {
     const middle = { x: (seen.left + seen.right) / 2, y: (seen.top + seen.bottom) / 2 };
     const track = boxAround(middle, seen.right - seen.left - WIDTH - 2 * MARGIN, seen.bottom - seen.top - HEIGHT - 2 * MARGIN);
     const from = isInside(at(row), seen) ? at(row) : middle;
-    for (const group of groupsOf(shown, at, from, seen)) {
+    const groups = groupsOf(shown, at, from, seen);
+    const percentages = percentagesOf(groups);
+    for (const [k, group] of groups.entries()) {
       const place = freePlace(group.exit, track, [...taken, ...boxes]);
-      const marker = markerOf(group, row);
+      const marker = markerOf(group, percentages[k], row);
       Object.assign(marker.style, { left: `${place.x - seen.left}px`, top: `${place.y - seen.top}px` });
       boxes.push(boxAround(place, WIDTH, HEIGHT));
       markers.push(marker);

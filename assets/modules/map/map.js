@@ -18,7 +18,7 @@ import { drawSites, fading, styleAreas } from "./sites.js";
 import { addSketch } from "./sketch.js";
 import { startStreets } from "./streets.js";
 import { showSurface } from "./surface.js";
-import { loadTowns } from "./towns.js";
+import { isTownNear, loadTowns } from "./towns.js";
 import { unpack } from "./unpacking.js";
 
 const areaLayer = L.featureGroup();
@@ -32,6 +32,9 @@ let latest = null;
 
 /** @param {Error} error Of a layer that the map can do without. */
 const tellOfLayer = (error) => tell(`Part of the base map is missing. ${error.message}`);
+
+/** Streets are not offered far from any town. */
+const markRemote = () => map.getContainer().classList.toggle("remote", !isTownNear());
 
 function showSites() {
   drawnFading = fading();
@@ -52,7 +55,6 @@ function showSelection() {
   redrawSelection();
   Object.assign(container.dataset, { buffer: overlay.buffer?.label ?? "", links: overlay.links?.rows.length || "" });
   container.classList.toggle("linking", Boolean(overlay.links));
-  container.classList.toggle("synthetic", Boolean(sites?.isSynthetic));
   container.classList.toggle("gridded", Boolean(sites?.cells));
 }
 
@@ -72,7 +74,7 @@ export async function paint(packed) {
     placeCell();
     view.knowStations(geometry.times ? geometry.ids : []);
     for (const turn of scene.sites.crosses ? [0, 360] : [0]) drawWorld(turn).catch(tellOfLayer);
-    loadTowns(scene.sites).then(redrawSelection, tellOfLayer);
+    loadTowns(scene.sites).then(markRemote).then(redrawSelection, tellOfLayer);
   }
   if (credit !== packed.credit) map.attributionControl.removeAttribution(credit).addAttribution((credit = packed.credit));
   scene.paint = unpack(packed, scene.sites.count);
@@ -119,6 +121,8 @@ export async function start(tiles) {
   startRange();
   startGeotiff();
 
+  map.on("moveend", markRemote);
+  markRemote();
   // Edge markers are placed for a map at rest.
   map.on("movestart zoomstart", () => one("#edges").replaceChildren());
   one("#fade").addEventListener("click", () => view.set({ focus: isQuiet() ? "layer" : "site" }));

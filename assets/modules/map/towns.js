@@ -8,6 +8,7 @@ import { hasStreets } from "./streets.js";
 
 const PIXELS_PER_NAME = 24000; // of the map's area
 const MOST_TRIED = 300;
+const NEAR_METRES = 100000;
 const GAP = 26; // pixels kept free round a name
 
 /** @type {(Towns & {of: Sites, x: number[], y: number[]}) | undefined} */
@@ -27,6 +28,11 @@ export async function loadTowns(sites) {
  * @param {number} row
  */
 export const whereabouts = (row) => (loaded && loaded.of === scene.sites ? loaded.phrases[loaded.phraseOfMarker[loaded.of.markerOfRow[row]]] : "");
+
+export function isTownNear() {
+  const centre = map.getCenter();
+  return Boolean(loaded?.towns.some(([, lon, lat]) => Math.abs(lat - centre.lat) < 1 && centre.distanceTo([lat, lon]) < NEAR_METRES));
+}
 
 /**
  * @param {Pen} pen
