@@ -144,7 +144,8 @@ def test_a_wrong_label_is_put_in_doubt(tmp_path):
     wrong = int(table.y.nsmallest(30).index[-1])  # well inside its class, and no extreme
     table["found"] = (table.y > 21) ^ (table.index == wrong)
     results = computed(tmp_path, {"column": "found", "positive": True}, table, skip=["pruning", "siting"])
-    assert verdict_on(results, explained(results, wrong, "forest")).title == "Doubtful label"
+    verdict = verdict_on(results, explained(results, wrong, "forest"))
+    assert verdict.title == "Doubtful label" and "misses the observed class, True," in verdict.sentence
     assert verdict_on(results, explained(results, int(table.y.idxmax()), "forest")).title.startswith("Right")
 
 

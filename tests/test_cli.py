@@ -48,7 +48,10 @@ def test_explain_json_adds_up(georgia):
 
 
 def test_plain_output_uses_labels_and_keeps_users_text(georgia, tmp_path):
-    assert "Below poverty line" in geoxai("run", "georgia").stdout
+    printed = geoxai("run", "georgia").stdout
+    assert "Below poverty line" in printed and "PctPov" not in printed
+    assert "“Bachelor's degree or higher” (PctBach) has" in printed
+    assert printed.count("Matched folds") == len(georgia.models) and "Random folds" not in printed
     assert "fitted on this county" in " ".join(
         geoxai("explain", "georgia", "13121", "--model", "network").stdout.split()
     )

@@ -11,7 +11,7 @@ from geoxai_app.figures import drivers, errors, theme
 from geoxai_app.figures.colouring import scale
 from geoxai_app.figures.formats import Formats, number, wrapped
 from geoxai_app.figures.leaf_map import leaf_map
-from geoxai_app.figures.map_layers import layers_of
+from geoxai_app.figures.map_layers import layers_of, shown_layer
 from geoxai_app.figures.network_diagram import network_diagram
 from geoxai_app.figures.scores import score_bars
 from geoxai_app.figures.waterfall import waterfall, waterfall_bars
@@ -54,6 +54,16 @@ def test_a_logarithm_reads_in_its_own_unit(prenzlauer):
     assert formats.measured(np.log(167)) == "167"
     assert [formats.effect(np.log(factor)) for factor in (1.5, 0.5, 1.012)] == ["+50%", "−50%", "+1.2%"]
     assert formats.margin(np.log(1.5)) == "a factor of 1.50"
+    for colour in ("residual", f"shap:{prenzlauer.study.predictors[0].column}"):
+        ticks = shown_layer(prenzlauer, colour, "forest", "-0.693,0.405").colouring.ticks
+        assert ticks[0].endswith("−0.693 (−50%)") and ticks[2].endswith("0.405 (+50%)")
+
+
+def test_differences_of_a_percentage_are_in_points(georgia):
+    formats = Formats(georgia)
+    assert (formats.measured(3.7), formats.margin(3.7), formats.gap(-3.7)) == ("3.7%", "3.7 points", "3.7 points")
+    assert shown_layer(georgia, "residual", "forest").colouring.title == "Forest residual (% points)"
+    assert shown_layer(georgia, "predicted", "forest").colouring.title == "Forest prediction (%)"
 
 
 def test_a_log_axis_has_three_round_ticks():

@@ -12,6 +12,7 @@ from PIL import Image
 from geoxai_app import explain
 from geoxai_app.cli import main
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.figures.map_figure import MapFigure
 from geoxai_app.figures.paper.axes import Axis
 from geoxai_app.figures.paper.lettering import width_of
 from geoxai_app.figures.paper.plates import file_name
@@ -93,6 +94,18 @@ def test_the_caption_and_the_name_say_what_is_shown(georgia):
     assert "Network" in picked.caption and "(13001, 13121)" in picked.caption and "2-picked" in picked.name
     assert 'opacity="0.12"' in picked.svg
     assert "(d) Most similar" in words_of(figure(georgia, "site", View()).svg)
+
+
+@pytest.mark.parametrize("colour", ["predicted", "shap:PctFB", "location", "interval"])
+def test_a_maps_caption_names_its_model_once(georgia, colour):
+    plate = figure(georgia, "map", View(site="13121", colour=colour, model="hybrid"), columns=1)
+    assert plate.caption.lower().count("forest + kriging") == plate.name.count("forest-kriging") == 1
+
+
+def test_a_view_that_only_frames_the_study_loses_its_margins(georgia):
+    drawn = MapFigure.of(georgia, "observed", "forest").drawing
+    assert drawn(336, bounds=[-86.4, 29.5, -80.1, 35.9]) == drawn(336)
+    assert drawn(336, bounds=[-95, 25, -70, 42]) != drawn(336) != drawn(336, bounds=[-85, 33, -83, 35])
 
 
 def test_a_file_name_is_safe_and_short():

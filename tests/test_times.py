@@ -11,9 +11,11 @@ from geoxai_app.analyses.forward import FORWARD
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.prediction_sets import sets_at
 from geoxai_app.cli import main
+from geoxai_app.figures.chart_numbers import chart_table
 from geoxai_app.figures.colouring import observed
 from geoxai_app.figures.leaf_map import leaf_map
 from geoxai_app.figures.moments import at_moment, over_all_times
+from geoxai_app.figures.series import observed_and_predicted
 from geoxai_app.figures.verdict import verdict_on
 from geoxai_app.inputs.dates import AmbiguousDates, joined_dates, read_clock, read_dates
 from geoxai_app.methods.kriging.covariance import positions_of
@@ -248,6 +250,17 @@ def test_the_map_shows_one_time_or_a_mean_and_says_which(days):
     assert colouring.title.endswith("mean from 1 Mar 2005 to 31 Mar 2005")
     with pytest.raises(GeoXAIError, match="S03 has no row at 2005-03-06"):
         days.row_of("S03@2005-03-06")
+
+
+def test_a_series_breaks_where_a_time_is_missing(days):
+    timeline = days.sites.timeline
+    for station, breaks in (("S02", 0), ("S03", 1)):
+        rows = timeline.rows_of[station]
+        chart = observed_and_predicted(days, days.model("forest"), timeline, rows)
+        assert {trace["x"].count(None) for trace in chart["data"]} == {breaks} and chart["data"][0]["fill"]
+        assert set(chart_table(chart, days.sites.ids).groupby("series")["Time"].size()) == {len(rows)}
+    line = chart["data"][-1]
+    assert line["x"][5] is None and days.sites.ids[line["customdata"][6]] == "S03@2005-03-07"
 
 
 def test_leaf_weights_add_up_by_station(days):

@@ -10,6 +10,7 @@ from geoxai_app.service.subject import subject_at
 from geoxai_app.service.summary import site_report, summary
 from geoxai_app.service.trust import trust_in
 from geoxai_app.study import sites as sampling
+from geoxai_app.web.what_if import number_field
 from tests.support import explained, of, synthetic_table, write_study
 
 
@@ -65,3 +66,19 @@ def test_a_large_study_samples_and_explains_the_rest_exactly_on_request(tmp_path
     np.testing.assert_allclose(explained(results, row, "forest").contributions, of(whole, SHAP, "forest").values[row])
     network = explained(results, row, "network")
     assert network.held_out and network.base_value + network.contributions.sum() == pytest.approx(network.predicted)
+
+
+@pytest.mark.parametrize(
+    ("value", "seen", "own", "slider"),
+    [
+        (411.8835, [180.27, 702.9], "412", [181, 702, 1]),
+        (0.3385805, [0.2113, 0.9277], "0.339", [0.212, 0.927, 0.001]),
+        (10.10328, [0.4, 23_456.7], "10.1", [100, 23_400, 100]),
+        (45.016421, [44.98, 45.07], "45.0164", [44.98, 45.07, 0.0001]),
+        (2, [0, 3, np.nan], "2", [0, 3, 1]),
+        (np.nan, [5, 5], "", [5, 5, 1]),
+    ],
+)
+def test_a_field_shows_few_digits_and_slides_within_the_training_data(value, seen, own, slider):
+    field = number_field(value, np.array(seen, float))
+    assert field["own"] == own and [float(field[key]) for key in ("low", "high", "step")] == slider

@@ -9,15 +9,6 @@ const inputsOf = (field) => /** @type {HTMLInputElement[]} */ (all("input, selec
 const valueOf = (field) => /** @type {HTMLInputElement} */ (one("[id]", field)).value;
 let awaited = false;
 
-/**
- * A slider's value, rounded, but never past its ends.
- * @param {HTMLInputElement} slider
- */
-function slid({ value, min, max }) {
-  const rounded = Number(Number(value).toPrecision(4));
-  return String(Math.min(Math.max(rounded, Number(min)), Number(max)));
-}
-
 function send() {
   const changed = fields().filter((field) => field.classList.toggle("changed", valueOf(field) !== field.dataset.own));
   const changes = Object.fromEntries(changed.map((field) => [field.dataset.column, valueOf(field)]));
@@ -36,7 +27,7 @@ document.addEventListener("input", (event) => {
   const field = source(event, "#what-if [data-column]");
   const input = /** @type {HTMLInputElement} */ (event.target);
   if (!field || input.validity.badInput) return;
-  const value = input.type === "range" ? slid(input) : input.value;
+  const value = input.type === "range" ? String(input.valueAsNumber) : input.value;
   for (const other of inputsOf(field)) if (other !== input) other.value = value;
   send();
 });

@@ -1,4 +1,4 @@
-"""Warnings about the table itself. They name columns, not labels, as the user must find them in the file."""
+"""Warnings about the table itself. They name columns; labels are no part of a result, and are added when it is read."""
 
 from dataclasses import dataclass
 

@@ -83,6 +83,17 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1
     return table
 
 
+def _print_scores(results: StudyResults) -> None:
+    """Each model once, by the score that is most worth quoting."""
+    first_rows: dict[str, list[str]] = {}
+    for row in wording.score_rows(results):
+        first_rows.setdefault(row[0], row)
+    (skill, *others), scale = results.task.score_names.values(), " of log" if results.task.is_transformed else ""
+    headings = ["Model", "Scored on", skill, *(name.replace(" ", "\n") + scale for name in others)]
+    if first_rows:
+        _print(_table(headings, first_rows.values(), left=2))
+
+
 def print_summary(results: StudyResults) -> None:
     everything, formats, study = summary(results), Formats(results), results.study
     unmeasured = len(results.sites.rows("unmeasured"))
@@ -93,16 +104,21 @@ def print_summary(results: StudyResults) -> None:
         places += f", and {unmeasured:,} unmeasured places"
     _print(f"{study.title}: {formats.measured_title} at {places}")
     _print(headline_sentence(results, results.model()))
+    if measured := everything["intervals"].get(results.model().name):
+        _print(f"Its {measured['level']:.0%} intervals cover {measured['coverage']:.1%}.")
+    if measured := everything.get("prediction_sets", {}).get(results.model().name):
+        covers = f"cover {measured['coverage']:.1%}, with {measured['size']:.1f} classes each"
+        _print(f"Its {measured['level']:.0%} prediction sets {covers}.")
     _print(*(f"Warning: {sentence}" for sentence in warnings_for(results, results.model())))
     _print(*filter(None, [study.stand_in]), *data_notices(results[SITES].notices))
-    if rows := wording.score_rows(results):
-        (skill, *others), scale = results.task.score_names.values(), " of log" if results.task.is_transformed else ""
-        _print(
-            _table(["Model", "Scored on", skill, *(name.replace(" ", "\n") + scale for name in others)], rows, left=2)
-        )
-    labels = {model.name: model.label for model in results.models}
+    _print_scores(results)
+    models, labels = (
+        {model.name: model.label for model in results.models},
+        {p.column: p.label for p in study.predictors},
+    )
     for method, kept in everything["selection"].items():
-        _print(f"{labels.get(method, method.title())} keeps {listed(kept, ROWS_SHOWN) or 'no predictor'}.")
+        names = listed([labels.get(column, column) for column in kept], ROWS_SHOWN)
+        _print(f"{models.get(method, method.title())} keeps {names or 'no predictor'}.")
     # One column a model: the others would not fit, and are in --json.
     leading = [model for model in results.models if model.leading]
     if shares := {model.label: results[SHAP(model)].shares for model in leading if results.has(SHAP(model))}:
@@ -115,11 +131,7 @@ def print_summary(results: StudyResults) -> None:
             for case, title in wording.CASE_TITLES.items()
         ]
         _print(_table([f"Cases among {wording.assessed(results)}", *cases], rows))
-    for model, measured in everything["intervals"].items():
-        _print(f"{labels[model]}: {measured['level']:.0%} intervals cover {measured['coverage']:.1%}.")
-    for model, measured in everything.get("prediction_sets", {}).items():
-        covers = f"cover {measured['coverage']:.1%}, with {measured['size']:.1f} classes each"
-        _print(f"{labels[model]}: {measured['level']:.0%} prediction sets {covers}.")
+    _print("Add --json for every model's other scores and coverage.")
 
 
 def print_explanation(results: StudyResults, row: int, model: Model, outcome: str | None = None) -> None:

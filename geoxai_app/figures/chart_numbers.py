@@ -29,7 +29,7 @@ def chart_table(figure: Figure, ids: np.ndarray) -> pd.DataFrame:
         headings, *rows = layout["meta"]["table"]
         return pd.DataFrame([list(map(_text, row)) for row in rows], columns=headings).dropna(axis=1, how="all")
     axes = {key: layout.get(f"{key}axis", {}) for key in "xy"}
-    titles = {key: _text(axis.get("title", {}).get("text")) or "Name" for key, axis in axes.items()}
+    titles = {key: _text(axis.get("title", {}).get("text")) or axis.get("name", "Name") for key, axis in axes.items()}
     if titles["x"] == titles["y"]:
         titles["y"] += " (y)"
     parts = []
@@ -44,5 +44,6 @@ def chart_table(figure: Figure, ids: np.ndarray) -> pd.DataFrame:
         linked = {"id": ids[trace["customdata"]]} if trace.get("meta") == "sites" else {}
         spread = {"SD": bars["array"]} if (bars := trace.get("error_x") or trace.get("error_y")) else {}
         own = {"series": _text(trace.get("name"))} | linked | columns | spread
-        parts.append(pd.DataFrame(own | ({"detail": list(map(_text, trace["hovertext"]))} if linked else {})))
+        marks = pd.DataFrame(own | ({"detail": list(map(_text, trace["hovertext"]))} if linked else {}))
+        parts.append(marks.dropna(subset=list(titles.values()), how="all"))  # such a point only breaks a line
     return pd.concat(parts, ignore_index=True).dropna(axis=1, how="all")

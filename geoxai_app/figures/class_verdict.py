@@ -108,17 +108,19 @@ def _against_observation(
     results: StudyResults, explanation: Explanation, case: Case, sets: SetTrust | None, rivals: str
 ) -> tuple[Tone, str]:
     observed = Formats(results).observed(explanation.observed)
-    that = "that is" if explanation.held_out else f"it was fitted to this {results.study.site_noun}, and without it is"
+    fitted = f"it was fitted to this {results.study.site_noun}, and without it"
+    that = f"{observed} is" if explanation.held_out else f"{fitted} is"
     if not case.label.startswith("III"):
+        miss = f"{'it' if explanation.held_out else fitted} misses the observed class, {observed}"
         if _is_doubtful(results, explanation, case, sets):
-            return "bad", f"{that} wrong, but similar places put the label in doubt"
+            return "bad", f"{miss}, which similar places put in doubt"
         if sets and explanation.held_out:
             if observed in sets.classes:
-                return "caution", f"{that} wrong, though {observed} was not ruled out"
-            return "bad", f"{that} wrong, and its prediction set lacks {observed}"
-        return "caution", f"{that} wrong"
+                return "caution", f"{miss}, but did not rule it out"
+            return "bad", f"{miss}, and even ruled it out"
+        return "caution", miss
     if explanation.chosen != explanation.observed:
-        return "caution", f"take care, as it is wrong here although fitted to this {results.study.site_noun}"
+        return "caution", f"take care, as it misses {observed} although fitted to this {results.study.site_noun}"
     if case.far:
         return "caution", f"{that} right, but perhaps by luck"
     if not sets:

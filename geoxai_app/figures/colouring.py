@@ -15,7 +15,7 @@ from geoxai_app.analyses.cross_validation import HELD_OUT
 from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.figures import theme
-from geoxai_app.figures.formats import MISSING, Formats, first_cell, level_name, number, titled
+from geoxai_app.figures.formats import MISSING, Formats, first_cell, level_name, number, percentage, titled
 from geoxai_app.figures.kept import kept
 from geoxai_app.figures.wording import CASE_TITLES, SPLIT_NAMES, residual_note
 from geoxai_app.methods.classes import likeliest
@@ -43,6 +43,7 @@ class Scale:
     high: float
     neutral: float | None = None  # the value that keeps a diverging ramp's pale middle
     log: bool = False
+    of_log_changes: bool = False  # the values are differences of logarithms, so ticks give percentages too
 
     def _linear(self, values: Any) -> Any:
         return np.log(np.maximum(values, 1e-300)) if self.log else values
@@ -64,6 +65,8 @@ class Scale:
         low, middle, high = (
             number(end, 0 if self.log else self.high - self.low) for end in (self.low, self.middle, self.high)
         )
+        if self.of_log_changes:
+            low, high = f"{low} ({percentage(self.low)})", f"{high} ({percentage(self.high)})"
         return [
             f"≤ {low}" if is_open or (values < self.low).any() else low,
             middle,
@@ -144,6 +147,13 @@ def scale(
     return Colouring(title, [], np.empty(0, int), values, note=note).on(Scale(low, high, 0 if centred else None))
 
 
+def change_scale(results: StudyResults, title: str, values: np.ndarray, note: str, centred: bool = True) -> Colouring:
+    """For errors and contributions."""
+    colouring = scale(title, values, centred=centred, note=note)
+    assert colouring.scale
+    return colouring.on(replace(colouring.scale, of_log_changes=True)) if results.task.is_transformed else colouring
+
+
 def classes(
     title: str, labels: np.ndarray | pd.Series, styles: dict[str, Style], other: str = "", note: str = ""
 ) -> Colouring:
@@ -217,12 +227,8 @@ def _predicted(results: StudyResults, model: Model) -> Colouring:
 
 def _residual(results: StudyResults, model: Model) -> Colouring:
     title, held_out = Formats(results).titled(f"{model.label} residual"), results[HELD_OUT(model)]
-    return scale(
-        title,
-        held_out.errors,
-        centred=True,
-        note=f"Observed − predicted, held out.{residual_note(results)} {held_out.refusal}",
-    )
+    note = f"Observed − predicted, held out.{residual_note(results)} {held_out.refusal}"
+    return change_scale(results, title, held_out.errors, note)
 
 
 def _case(results: StudyResults, model: Model) -> Colouring:
@@ -251,7 +257,7 @@ def _shap(position: int, results: StudyResults, model: Model) -> Colouring:
     values = results[SHAP(model)].values[:, position]
     sample = " Only a sample is explained in advance." if np.isnan(values).any() else ""
     raised = Formats(results).probability_name() if results.task.classes else "prediction"
-    return scale(title, values, centred=True, note=f"Red raises the {raised}, blue lowers it.{sample}")
+    return change_scale(results, title, values, f"Red raises the {raised}, blue lowers it.{sample}")
 
 
 def core_layers(results: StudyResults) -> dict[str, Layer]:

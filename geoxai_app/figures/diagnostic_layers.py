@@ -11,7 +11,7 @@ from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.pruning import PRUNING
 from geoxai_app.analyses.siting import SITING
 from geoxai_app.figures import theme
-from geoxai_app.figures.colouring import Colouring, Layer, Style, classes, scale
+from geoxai_app.figures.colouring import Colouring, Layer, Style, change_scale, classes, scale
 from geoxai_app.figures.formats import Formats
 from geoxai_app.figures.wording import CLUSTER_NAMES, FLAG_NAMES, assessed
 from geoxai_app.models.base import Model, core_models
@@ -54,9 +54,8 @@ def _dissimilarity(results: StudyResults, model: Model) -> Colouring:
 def _interval(results: StudyResults, model: Model) -> Colouring:
     intervals, (low, high) = results[INTERVALS(model)], interval_bounds(results, model)
     level = intervals.calibration.level if intervals.calibration else results.study.validation.level
-    return scale(
-        Formats(results).titled(f"{model.label} {level:.0%} interval, ±"), (high - low) / 2, note=intervals.refusal
-    )
+    title = Formats(results).titled(f"{model.label} {level:.0%} interval, ±")
+    return change_scale(results, title, (high - low) / 2, intervals.refusal, centred=False)
 
 
 def _clusters(results: StudyResults, model: Model) -> Colouring:

@@ -104,7 +104,7 @@ def neighbour_distances(results: StudyResults, model: Model) -> Figure:
     return theme.chart(
         traces,
         300,
-        xaxis=theme.axis(formats.titled(f"{model.label} prediction")),
+        xaxis=theme.axis(formats.titled_level(f"{model.label} prediction")),
         yaxis=theme.axis("Distance in weighted predictors", rangemode="tozero"),
         showlegend=True,
         dragmode="lasso",

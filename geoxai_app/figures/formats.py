@@ -12,6 +12,7 @@ from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject
 from geoxai_app.sphere import degrees
 from geoxai_app.steps.sites import CELLS, SITES
+from geoxai_app.study.task import LARGEST_LOGARITHM
 
 MISSING = "missing"
 NO_BREAK = "\N{NO-BREAK SPACE}"
@@ -45,6 +46,11 @@ def number(value: float, beside: float = 0) -> str:
         return f"{value:.3g}".replace("-", "−")
     text = fixed(value, max(0, 2 - math.floor(math.log10(abs(value) or 1))))
     return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def percentage(log_change: float) -> str:
+    percent = 100 * math.expm1(min(log_change, LARGEST_LOGARITHM))
+    return f"{fixed(percent, 1 if abs(percent) < 10 else 0, signed=True)}%"
 
 
 def with_unit(text: str, unit: str) -> str:
@@ -109,7 +115,9 @@ class Formats:
         self.target_title = titled(self._target.title, "log" if is_bare_logarithm else self.unit)
         self.own_unit = "" if self._task.classes else self._target.unit
         self.measured_title = titled(self._target.title, self.own_unit)
-        self.effect_unit = "" if self._task.is_transformed else self.unit
+        self._in_points = self._target.is_percentage and not (self._task.is_transformed or self._task.classes)
+        self.change_unit = "% points" if self._in_points else self.unit
+        self.effect_unit = "" if self._task.is_transformed else self.change_unit
         self._results = results
         self._decimals = 2 if self._task.classes else 1 - math.floor(math.log10(self._sites.spread / 3))
 
@@ -145,27 +153,32 @@ class Formats:
 
     def effect(self, difference: float) -> str:
         """A contribution or an error. One between logarithms is a percentage."""
-        if not self._task.is_transformed:
-            return self.change(difference)
-        percent = 100 * (self._task.decode(difference) - 1)
-        return f"{fixed(percent, 1 if abs(percent) < 10 else 0, signed=True)}%"
+        return percentage(difference) if self._task.is_transformed else self.change(difference)
 
     def gap(self, difference: float) -> str:
         """Its size alone, as in "4.2 ppb too low"."""
         if self._task.is_transformed:
             return self.effect(difference)[1:]
-        return with_unit(self.value(abs(difference)), "points" if self._target.is_percentage else self.unit)
+        return with_unit(self.value(abs(difference)), "points" if self._in_points else self.unit)
 
     def margin(self, size: float) -> str:
         """An error that may go either way."""
-        return f"a factor of {fixed(self._task.decode(size), 2)}" if self._task.is_transformed else self.quantity(size)
+        return f"a factor of {fixed(self._task.decode(size), 2)}" if self._task.is_transformed else self.gap(size)
 
     def change(self, value: float, signed: bool = True) -> str:
         """Contributions and errors are smaller than the target, so they get one more decimal."""
         return fixed(value, max(self._decimals + 1, 0), signed)
 
     def titled(self, label: str) -> str:
+        """For errors, contributions and other differences."""
+        return titled(label, "probability" if self._task.classes else self.change_unit)
+
+    def titled_level(self, label: str) -> str:
         return titled(label, "probability" if self._task.classes else self.unit)
+
+    def per(self, unit: str) -> str:
+        """The unit of a slope."""
+        return f"{self.change_unit} per {'point' if unit == '%' else unit or 'unit'}".strip()
 
     def site(self, row: int) -> str:
         """Rows past the study's table are clicked raster cells, or else those of the rasters' sample."""

@@ -50,7 +50,7 @@ def _r2(results: StudyResults, model: Model) -> Colouring:
 def _slope(column: int, results: StudyResults, model: Model) -> Colouring:
     predictor, slopes = results.study.predictors[results.sites.owners[column]], results[LOCAL_STATISTICS(model)].slopes
     assert slopes is not None
-    per = f"{Formats(results).unit} per {'point' if predictor.unit == '%' else predictor.unit or 'unit'}".strip()
+    per = Formats(results).per(predictor.unit)
     title = f"{predictor.label}: {model.label} slope ({per})"
     return scale(title, slopes[:, column], centred=True, note="An association, not an effect.")
 

@@ -44,7 +44,7 @@ def ranking(results: StudyResults, effects: LocationEffects) -> Figure:
 def variogram_chart(results: StudyResults, variogram: Variogram, typical_km: float | None, colour: str) -> Figure:
     """`typical_km` is the distance from a training place at which the model predicts."""
     furthest = max(variogram.distances_km.max(initial=0), 1.2 * (typical_km or 0))
-    km, unit = np.linspace(0, furthest, 80)[1:], Formats(results).unit
+    km, unit = np.linspace(0, furthest, 80)[1:], Formats(results).change_unit
     points = {
         "name": "Residuals",
         "mode": "markers",

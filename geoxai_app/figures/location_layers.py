@@ -8,7 +8,7 @@ from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.location import LOCATION_EFFECTS
 from geoxai_app.analyses.main_driver import main_drivers
 from geoxai_app.figures import theme
-from geoxai_app.figures.colouring import Colouring, Layer, Style, classes, scale
+from geoxai_app.figures.colouring import Colouring, Layer, Style, change_scale, classes, scale
 from geoxai_app.figures.formats import Formats
 from geoxai_app.models.base import Model
 from geoxai_app.service.results import StudyResults
@@ -35,18 +35,18 @@ def _at_sites(results: StudyResults, model: Model, values: np.ndarray) -> np.nda
 def location_effect(results: StudyResults, model: Model) -> Colouring:
     values = _at_sites(results, model, results[LOCATION_EFFECTS(model)].location)
     note = f"{model.label}: what the place adds by itself. Red raises the prediction, blue lowers it."
-    return scale(Formats(results).titled("The place's own effect"), values, centred=True, note=note)
+    return change_scale(results, Formats(results).titled("The place's own effect"), values, note)
 
 
 def interaction(position: int, results: StudyResults, model: Model) -> Colouring:
     values = _at_sites(results, model, results[LOCATION_EFFECTS(model)].interaction[:, position])
     title = Formats(results).titled(f"{results.study.predictors[position].label} × place")
-    return scale(title, values, centred=True, note=f"{model.label}: how its effect here differs from that elsewhere.")
+    return change_scale(results, title, values, f"{model.label}: how its effect here differs from that elsewhere.")
 
 
 def slope(position: int, results: StudyResults, model: Model) -> Colouring:
     predictor, values = results.study.predictors[position], results[LOCATION_EFFECTS(model)].slopes[:, position]
-    per = f"{Formats(results).unit} per {'point' if predictor.unit == '%' else predictor.unit or 'unit'}".strip()
+    per = Formats(results).per(predictor.unit)
     changes_sign = bool(np.nanmin(values, initial=0) < 0 < np.nanmax(values, initial=0))
     note = f"{model.label}: an association, not an effect."
     return scale(

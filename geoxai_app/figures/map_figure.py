@@ -22,6 +22,7 @@ from geoxai_app.steps.sites import CELLS, SITES
 from geoxai_app.study.timeline import WHOLE, Moment
 
 RAMP_WIDTH = 280
+FRAMED_SHARE = 0.55  # of a view's width or height; a study that fills less was zoomed out from on purpose
 WORLD_DEGREES = 120  # of longitude, beyond which a map is one of the world
 
 
@@ -83,13 +84,20 @@ class MapFigure:
 
     def _extent(self, bounds: Sequence[float]) -> tuple[np.ndarray, bool]:
         """West and south, then east and north; and whether the map ends just there, or leaves room round the sites."""
-        if (
-            len(bounds) == 4
-            and np.isfinite(bounds).all()
-            and bounds[0] < bounds[2]
-            and -90 <= bounds[1] < bounds[3] <= 90
-        ):
-            return np.reshape(bounds, (2, 2)), True
+        whole, is_exact = self._whole_extent()
+        if len(bounds) != 4 or not np.isfinite(bounds).all():
+            return whole, is_exact
+        west, south, east, north = bounds
+        if not (west < east and -90 <= south < north <= 90):
+            return whole, is_exact
+        view = np.reshape(bounds, (2, 2))
+        holds_all = (view[0] <= whole[0]).all() and (whole[1] <= view[1]).all()
+        # A view that only frames the study has room round it for the page's buttons, which print does not need.
+        if holds_all and (np.ptp(whole, axis=0) > FRAMED_SHARE * np.ptp(view, axis=0)).any():
+            return whole, is_exact
+        return view, True
+
+    def _whole_extent(self) -> tuple[np.ndarray, bool]:
         lon, lat = self.results.sites.coordinates.T
         points = np.column_stack([unwrapped(lon), lat])
         if self.colouring.surface:

@@ -78,7 +78,7 @@ def _ranged(scale: Scale, text: str) -> Scale:
         raise ValueError(text)
     # A ramp that diverges from a value outside the range would call its middle neutral.
     neutral = scale.neutral if scale.neutral is not None and low < scale.neutral < high else None
-    return Scale(low, high, neutral, scale.log)
+    return replace(scale, low=low, high=high, neutral=neutral)
 
 
 def range_in_view(results: StudyResults, colouring: Colouring, visible: np.ndarray, bounds: Sequence[float]) -> str:

@@ -79,6 +79,8 @@ def distance_curves(results: StudyResults) -> Figure:
     ]
     nearest, furthest = min(curve["x"][0] for curve in curves), max(curve["x"][-1] for curve in curves)
     ticks = [step * 10.0**power for power in range(-3, 5) for step in ((1,) if furthest > 300 * nearest else (1, 3))]
+    if nearest < furthest < 30 * nearest:  # too short a stretch to hold three of those
+        ticks = theme.log_axis(np.log10([nearest, furthest]))["tickvals"]
     return theme.chart(
         curves,
         260,

@@ -63,8 +63,8 @@ def quantile_plot(results: StudyResults, split: str) -> Figure:
     return theme.chart(
         traces,
         360,
-        xaxis=theme.axis(formats.titled("Observed quantile")),
-        yaxis=theme.axis(formats.titled("Predicted quantile")),
+        xaxis=theme.axis(formats.titled_level("Observed quantile")),
+        yaxis=theme.axis(formats.titled_level("Predicted quantile")),
         shapes=[theme.rule("x", 0) | diagonal],
         showlegend=True,
     )

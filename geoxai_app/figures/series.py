@@ -19,6 +19,7 @@ from geoxai_app.service.series import followed_class
 from geoxai_app.study.timeline import Timeline
 
 MOST_DRAWN = 3000  # times; a longer series shows those round the selected one
+GAP = 1.5  # times the usual wait between a station's rows
 OWN_LINES = 3  # predictors
 MARGIN = {"l": 52, "r": 12, "t": 30, "b": 38}
 SLIDER_POINTS = 600
@@ -30,18 +31,48 @@ def drawn_rows(timeline: Timeline, row: int) -> np.ndarray:
     return rows[start : start + MOST_DRAWN]
 
 
+def _runs(times: np.ndarray) -> list[np.ndarray]:
+    """The positions between one gap and the next."""
+    waits = np.diff(times) / np.timedelta64(1, "s")
+    longest = GAP * np.quantile(waits, 0.75, method="lower") if len(waits) else 0
+    return np.split(np.arange(len(times)), np.flatnonzero(waits > longest) + 1)
+
+
+def _joined(values: np.ndarray, runs: list[np.ndarray]) -> list[Any]:
+    return [value for run in runs for value in (*values[run].tolist(), None)][:-1]
+
+
 def _line(timeline: Timeline, rows: np.ndarray, name: str, values: np.ndarray, colour: str) -> dict[str, Any]:
-    """The page selects the row of any point that is clicked on a trace whose `meta` is "rows"."""
+    """Broken at gaps in time. The page selects the row of any point clicked on a trace whose `meta` is "rows"."""
+    runs = _runs(timeline.times[rows])
+    is_alone = [len(run) == 1 for run in runs for _ in (*run, None)][:-1]
+    dots = {"mode": "lines+markers", "marker": {"color": colour, "size": [4 if alone else 0 for alone in is_alone]}}
     return {
         "type": "scatter",
-        "mode": "lines" if len(rows) > 1 else "markers",
+        "mode": "lines",
         "meta": "rows",
         "name": plain(name),
-        "x": np.datetime_as_string(timeline.times[rows]).tolist(),
-        "y": values.tolist(),
-        "customdata": rows.tolist(),
+        "x": _joined(np.datetime_as_string(timeline.times[rows]), runs),
+        "y": _joined(values, runs),
+        "customdata": [row for run in runs for row in rows[[*run, run[-1]]].tolist()][:-1],
         "line": {"color": colour, "width": 1.2},
         "hovertemplate": "%{y:.3~r}",
+    } | (dots if any(is_alone) else {})
+
+
+def _band(times: np.ndarray, low: np.ndarray, high: np.ndarray, name: str, colour: str) -> dict[str, Any]:
+    """An outline for each run of times, as plotly would fill across the gaps between two lines."""
+    outlines = [np.append(run, len(times) + run[::-1]) for run in _runs(times)]
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "name": name,
+        "x": _joined(np.tile(np.datetime_as_string(times), 2), outlines),
+        "y": _joined(np.append(low, high), outlines),
+        "fill": "toself",
+        "fillcolor": f"rgba({', '.join(map(str, bytes.fromhex(colour[1:])))}, 0.17)",
+        "line": {"width": 0},
+        "hoverinfo": "skip",
     }
 
 
@@ -69,22 +100,25 @@ def observed_and_predicted(results: StudyResults, model: Model, timeline: Timeli
         predicted, title = as_probabilities(predicted)[:, outcome], capital(Formats(results).probability_name(outcome))
     if results.has(INTERVALS(model)) and (calibration := results[INTERVALS(model)].calibration):
         low, high = task.decode(np.array(task.interval(predicted, results[INTERVALS(model)].half_width[rows])))
-        band = {
-            "line": {"width": 0},
-            "fillcolor": f"rgba({', '.join(map(str, bytes.fromhex(model.colour[1:])))}, 0.17)",
-        }
+        unseen = {"mode": "lines", "line": {"width": 0}, "showlegend": False}  # for tips and the CSV
         traces += [
-            _line(timeline, rows, "Lower bound", low, model.colour) | band | {"showlegend": False},
-            _line(timeline, rows, f"{calibration.level:.0%} interval", high, model.colour) | band | {"fill": "tonexty"},
+            _band(timeline.times[rows], low, high, f"{calibration.level:.0%} interval", model.colour),
+            _line(timeline, rows, "Lower bound", low, model.colour) | unseen,
+            _line(timeline, rows, "Upper bound", high, model.colour) | unseen,
         ]
     dots = {"mode": "markers", "marker": {"color": theme.INK, "size": 3.5 if len(rows) > 100 else 6}, "hovertext": []}
-    observed = _line(timeline, rows, "Observed", task.decode(measured), theme.INK) | dots
+    observed: dict[str, Any] = _line(timeline, rows, "Observed", task.decode(measured), theme.INK) | dots
     held_out = _line(timeline, rows, "Held-out prediction", task.decode(predicted), model.colour)
-    observed["hovertext"] = [timeline.label(step) for step in timeline.step_of_row[rows]]
+    observed["hovertext"] = [timeline.label(step) for step in timeline.step_of_row[observed["customdata"]]]
     (held_out if np.isnan(measured).all() else observed)["meta"] = "sites"
     held_out["hovertext"] = observed["hovertext"]
-    scale = {"type": "log", "minorloglabels": "complete"} if task.is_transformed else {}
-    return _chart(timeline, rows, [*traces, held_out, observed], 236, title=shortened(title, 28), **scale)
+    traces, scale = [*traces, held_out, observed], {}
+    if task.is_transformed:
+        drawn = np.log10(np.array([y for trace in traces for y in trace["y"]], float))
+        if len(drawn := drawn[np.isfinite(drawn)]):
+            room = 0.06 * (np.ptp(drawn) or 1)
+            scale = theme.log_axis([drawn.min() - room, drawn.max() + room])
+    return _chart(timeline, rows, traces, 236, title=shortened(title, 28), **scale)
 
 
 def contribution_lines(

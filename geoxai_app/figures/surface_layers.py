@@ -83,9 +83,10 @@ def _class_additions(results: StudyResults) -> dict[str, Addition]:
 
 def _over_both(colouring: Colouring, of_cells: np.ndarray, surface: Surface) -> Colouring:
     """With a range that suits the cells as well as the sites."""
-    assert colouring.values is not None
-    wider = scale(colouring.title, colouring.values, np.concatenate([colouring.values, of_cells]), note=colouring.note)
-    return replace(wider, surface=surface)
+    assert colouring.values is not None and colouring.scale
+    wider = scale(colouring.title, colouring.values, np.concatenate([colouring.values, of_cells])).scale
+    assert wider
+    return replace(colouring.on(replace(colouring.scale, low=wider.low, high=wider.high)), surface=surface)
 
 
 @kept

@@ -194,7 +194,7 @@ def _table(results: StudyResults, start: float, steps: list[Bar], result: str) -
         *([bar.label, bar.value, bar.size, bar.sd or None] for bar in steps),
         [result, "", start + sum(bar.size for bar in steps), None],
     ]
-    headings = ["Step", "Predictor value", Formats(results).titled("Contribution"), "SD over repeats"]
+    headings = ["Step", "Predictor value", Formats(results).titled_level("Contribution"), "SD over repeats"]
     if not results.task.is_transformed:
         return [headings, *rows]
     measured = f"{Formats(results).measured_title}, or factor"

@@ -143,7 +143,7 @@ def residual_note(results: StudyResults) -> str:
 
 def score_headings(results: StudyResults) -> list[str]:
     skill, *others = results.task.score_names.values()
-    return [skill, *(titled(name, results.task.unit) for name in others)]
+    return [skill, *(titled(name, Formats(results).change_unit) for name in others)]
 
 
 def score_text(results: StudyResults, name: str, value: float | None) -> str:

@@ -1,5 +1,7 @@
 """The short list of what a user should know before trusting a model."""
 
+import re
+
 from geoxai_app.analyses.data_warnings import DATA_WARNINGS
 from geoxai_app.analyses.forward import FORWARD, FORWARD_FOLDS
 from geoxai_app.analyses.intervals import INTERVALS
@@ -16,7 +18,12 @@ WHERE = {"test": "on the test split", "matched": "at the distances where it pred
 
 
 def data_warnings(results: StudyResults) -> list[str]:
-    return results[DATA_WARNINGS].sentences if results.has(DATA_WARNINGS) else []
+    """A column with a label of its own gets both names, as the user may have to find it in the file."""
+    if not results.has(DATA_WARNINGS) or not (sentences := results[DATA_WARNINGS].sentences):
+        return []
+    variables = (results.target, *results.study.predictors)
+    labelled = {f"“{v.column}”": f"“{v.label}” ({v.column})" for v in variables if v.label != v.column}
+    return [re.sub("“.*?”", lambda name: labelled.get(name[0], name[0]), sentence) for sentence in sentences]
 
 
 def lacks_skill(results: StudyResults, model: Model) -> bool:

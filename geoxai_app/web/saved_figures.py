@@ -1,5 +1,6 @@
 """Any of the page's figures by its name, with a caption and a file name that say what it shows."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -83,9 +84,10 @@ def _map(results: StudyResults, view: View, framing: Framing) -> Contents:
     )
     figure = replace(figure, fades=view.colour == View.colour)
     model = shown_layer(results, view.colour, view.model).model
-    subjects = [model.label] if model and model.label not in figure.colouring.title else []
+    subjects = [model.label] if model and model.label.lower() not in figure.colouring.title.lower() else []
     if overlay:
-        subjects.append(overlay.subject if overlay.leaves else overlay.name)
+        about = overlay.subject if overlay.leaves else overlay.name
+        subjects.append(about.replace(f". {model.label}.", ".") if model else about)
     if view.split != View.split:
         subjects.append(f"{wording.SPLIT_NAMES.get(view.split, view.split)} {results.study.sites_noun}")
     if view.case != View.case:
@@ -244,6 +246,12 @@ def _file_name(results: StudyResults, contents: Contents) -> str:
     return file_name([results.name, target, *contents.subjects, contents.title])
 
 
+def _unsaid_subjects(contents: Contents) -> list[str]:
+    """A note may name the model itself, as its first words or after a colon."""
+    notes = "".join(f": {note}" for note in contents.notes).lower()
+    return [subject for subject in contents.subjects if not re.search(rf": {re.escape(subject.lower())}\b", notes)]
+
+
 def saved_figure(
     results: StudyResults, name: str, view: View, framing: Framing, columns: int | None = None, captioned: bool = True
 ) -> Plate:
@@ -253,7 +261,7 @@ def saved_figure(
     with whole_labels():
         contents = _contents(results, name, view, framing)
         target = "" if results.target.title in contents.title else f"Target: {Formats(results).measured_title}"
-        sentences = [contents.title, target, *contents.subjects, *contents.notes, results.study.stand_in]
+        sentences = [contents.title, target, *_unsaid_subjects(contents), *contents.notes, results.study.stand_in]
         caption = " ".join(one if one.endswith((".", "?")) else f"{one}." for one in map(str.strip, sentences) if one)
         return plate(contents.panels, columns or contents.columns, caption, _file_name(results, contents), captioned)
 

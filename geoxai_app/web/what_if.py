@@ -1,5 +1,7 @@
 """The inspector's editor of predictor values. It is drawn once per site, so typing in it is never interrupted."""
 
+import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,7 @@ from geoxai_app.web.opening import opened
 from geoxai_app.web.view import View, Watcher, step_names
 
 WATCHER = Watcher("what-if", ("site", "time", "editing"), step_names(SIMILAR), unwatched=("whatif",))
+FEWEST_STEPS = 100  # of a slider
 
 
 def connect(app: Dash, catalogue: Catalogue) -> None:
@@ -37,12 +40,26 @@ def _fields(results: StudyResults, view: View) -> list[dict[str, Any]]:
     fields = []
     for position in np.argsort(-results[SHAP(reference_model(results))].importance, kind="stable"):
         predictor, value = results.study.predictors[position], sites.values[position][row]
-        own = "" if value != value else value if isinstance(value, str) else f"{value:.7g}"
-        field = {"predictor": predictor, "own": own, "value": view.changes.get(predictor.column, own)}
         if levels := sites.levels.get(predictor.column):
-            field["levels"] = {level: level_name(level) for level in levels}
+            field: dict[str, Any] = {
+                "own": value if isinstance(value, str) else "",
+                "levels": {one: level_name(one) for one in levels},
+            }
         else:
-            seen = sites.values[position][sites.training]
-            field |= {"low": np.nanmin(seen), "high": np.nanmax(seen)}
-        fields.append(field)
+            field = number_field(float(value), sites.values[position][sites.training])
+        fields.append(field | {"predictor": predictor, "value": view.changes.get(predictor.column, field["own"])})
     return fields
+
+
+def number_field(value: float, seen: np.ndarray) -> dict[str, Any]:
+    """The slider moves in round steps within what was seen. The value has the waterfall's digits, or the step's."""
+    seen = seen[~np.isnan(seen)] if not np.isnan(seen).all() else np.zeros(1)
+    decimals = -math.floor(math.log10(np.ptp(seen) / FEWEST_STEPS or 1))
+    decimals = min(decimals, 0) if (seen == seen.round()).all() else decimals
+    step, digits = Decimal(1).scaleb(-decimals), 2 - math.floor(math.log10(abs(np.nan_to_num(value)) or 1))
+    return {
+        "own": "" if math.isnan(value) else f"{round(value, max(digits, decimals, 0)):z.15g}",
+        "low": Decimal(str(seen.min())).quantize(step, ROUND_CEILING),
+        "high": Decimal(str(seen.max())).quantize(step, ROUND_FLOOR),
+        "step": step,
+    }

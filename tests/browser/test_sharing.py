@@ -66,7 +66,7 @@ def test_a_shared_link_restores_the_view_after_login(page, proxied):
     page.context.clear_cookies()
     sign_in(page, f"{link}#picked=1.1")
     shows(page, "13121")
-    expect(page.locator("#map")).to_have_attribute("data-painted", "Network residual (%): 159")
+    expect(page.locator("#map")).to_have_attribute("data-painted", "Network residual (% points): 159")
     expect(page.locator("#importance .js-plotly-plot")).to_be_visible()
     expect(page.locator("#picked")).to_have_text("2 picked ×")
     assert position(page, "13121") == pytest.approx(place, abs=2)

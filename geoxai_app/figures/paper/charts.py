@@ -113,7 +113,7 @@ def _x_axis(plot: Plot, left: float, right: float) -> tuple[str, float]:
 
 def _marks(plot: Plot, traces: list[Trace], bars: list[Bars], layout: dict[str, Any], picked: Collection[int]) -> str:
     parts, arranged = [], iter(bars)
-    for before, trace in zip([None, *traces], traces, strict=False):
+    for trace in traces:
         if trace["type"] == "bar":
             parts.append(next(arranged).svg(plot))
         elif trace["type"] == "box":
@@ -121,7 +121,7 @@ def _marks(plot: Plot, traces: list[Trace], bars: list[Bars], layout: dict[str, 
         elif trace["type"] == "heatmap":
             parts.append(marks.heat_map(plot, trace))
         else:
-            parts.append(marks.scatter(plot, trace, layout, picked, before))
+            parts.append(marks.scatter(plot, trace, layout, picked))
     for shape in layout.get("shapes", []):
         x, y = (_ends(shape, key, axis) for key, axis in (("x", plot.x), ("y", plot.y)))
         if shape["type"] == "rect":

@@ -77,15 +77,12 @@ def whiskers(plot: Plot, trace: Trace, x: np.ndarray, y: np.ndarray) -> str:
     return "".join(parts)
 
 
-def scatter(plot: Plot, trace: Trace, layout: dict[str, Any], picked: Collection[int], before: Trace | None) -> str:
+def scatter(plot: Plot, trace: Trace, layout: dict[str, Any], picked: Collection[int]) -> str:
     x, y = plot.x.numbers(trace["x"]), plot.y.numbers(trace["y"])
     mode, style, parts = trace.get("mode", "markers"), trace.get("marker", {}), []
     fill = f'fill="{trace.get("fillcolor", theme.GRID)}"'
     if trace.get("fill") == "toself":
         parts.append(plot.path(x, y, fill))
-    elif trace.get("fill") == "tonexty" and before:
-        around = np.append(x, plot.x.numbers(before["x"])[::-1]), np.append(y, plot.y.numbers(before["y"])[::-1])
-        parts.append(plot.path(*around, fill))
     if "lines" in mode:
         parts.append(plot.path(x, y, stroke({"color": colour_of(trace)} | trace.get("line", {}))))
     parts.append(whiskers(plot, trace, x, y))

@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from geoxai_app.analyses.forward import FORWARD, FORWARD_FOLDS
 from geoxai_app.figures import theme
-from geoxai_app.figures.formats import titled
+from geoxai_app.figures.formats import Formats, titled
 from geoxai_app.figures.headline import headline_sentence
 from geoxai_app.service.headline import scores_of
 from geoxai_app.web.blocks import Chart, Heading
@@ -34,7 +34,7 @@ def two_questions(scene: Scene) -> Blocks:
         bars,
         theme.rows_height(len(scores), 34),
         xaxis=theme.axis(
-            f"{titled(results.task.score_names[results.task.loss], results.task.unit)}; lower is better",
+            f"{titled(results.task.score_names[results.task.loss], Formats(results).change_unit)}; lower is better",
             fixedrange=True,
         ),
         yaxis=theme.label_axis(list(scores)),
