@@ -145,7 +145,7 @@ def test_a_wrong_label_is_put_in_doubt(tmp_path):
     table["found"] = (table.y > 21) ^ (table.index == wrong)
     results = computed(tmp_path, {"column": "found", "positive": True}, table, skip=["pruning", "siting"])
     verdict = verdict_on(results, explained(results, wrong, "forest"))
-    assert verdict.title == "Doubtful label" and "misses the observed class, True," in verdict.sentence
+    assert verdict.title == "Doubtful label" and "it misses the observed class," in verdict.sentence
     assert verdict_on(results, explained(results, int(table.y.idxmax()), "forest")).title.startswith("Right")
 
 

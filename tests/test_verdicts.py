@@ -10,7 +10,7 @@ from geoxai_app.analyses.cases import CASES
 from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.figures.formats import distance
-from geoxai_app.figures.leaf_map import MOST_OF_TWO_KINDS, leaf_map
+from geoxai_app.figures.leaf_map import LARGEST_RADIUS, MOST_AREA, MOST_OF_TWO_KINDS, leaf_map
 from geoxai_app.figures.verdict import verdict_on
 from geoxai_app.figures.verdict_scale import scales
 from geoxai_app.figures.whereabouts import town_of, where_the_weight_lies
@@ -136,6 +136,7 @@ def test_weights_for_being_near_and_alike_are_told_apart(prenzlauer):
     )
     circles = leaf_map(prenzlauer, explanation).circles
     assert circles["kinds"] == ["alike", "near"] * (MOST_OF_TWO_KINDS // 2)
+    assert np.square(circles["radii"]).sum() == pytest.approx(MOST_AREA * LARGEST_RADIUS**2, rel=0.01)
     np.testing.assert_allclose(circles["shares"], weights[:MOST_OF_TWO_KINDS], atol=1e-5)
     assert "for being near (◆)" in where_the_weight_lies(prenzlauer, 5, influence)
 

@@ -108,10 +108,9 @@ def _against_observation(
     results: StudyResults, explanation: Explanation, case: Case, sets: SetTrust | None, rivals: str
 ) -> tuple[Tone, str]:
     observed = Formats(results).observed(explanation.observed)
-    fitted = f"it was fitted to this {results.study.site_noun}, and without it"
-    that = f"{observed} is" if explanation.held_out else f"{fitted} is"
+    it = "it" if explanation.held_out else f"it was fitted to this {results.study.site_noun}, and without it"
+    miss, match = f"{it} misses the observed class", f"{it} matches the observed class"
     if not case.label.startswith("III"):
-        miss = f"{'it' if explanation.held_out else fitted} misses the observed class, {observed}"
         if _is_doubtful(results, explanation, case, sets):
             return "bad", f"{miss}, which similar places put in doubt"
         if sets and explanation.held_out:
@@ -120,17 +119,20 @@ def _against_observation(
             return "bad", f"{miss}, and even ruled it out"
         return "caution", miss
     if explanation.chosen != explanation.observed:
-        return "caution", f"take care, as it misses {observed} although fitted to this {results.study.site_noun}"
+        return (
+            "caution",
+            f"take care, as it misses the observed class although fitted to this {results.study.site_noun}",
+        )
     if case.far:
-        return "caution", f"{that} right, but perhaps by luck"
+        return "caution", f"{match}, but perhaps by luck"
     if not sets:
-        return "unknown", f"{that} right"
+        return "unknown", match
     if rivals:
         return (
             "caution",
-            f"{that} right, though {f'{rivals} cannot be ruled out' if explanation.held_out else 'unsure'}",
+            f"{match}, though {f'{rivals} cannot be ruled out' if explanation.held_out else 'unsure'}",
         )
-    return "good", f"{that} right, and can be trusted" if explanation.held_out else f"{that} right too"
+    return "good", f"{match}, and can be trusted" if explanation.held_out else f"{match} too"
 
 
 def class_reading(

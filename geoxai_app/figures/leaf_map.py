@@ -14,6 +14,7 @@ from geoxai_app.service.explanation import Explanation
 from geoxai_app.service.results import StudyResults
 
 LARGEST_RADIUS = 17  # pixels
+MOST_AREA = 20  # of all circles together, in largest ones; many even weights would otherwise bury the map
 MOST_CIRCLES = 1500
 MOST_OF_TWO_KINDS = 150  # nearly every site has some weight for being near
 FAINTEST = 0.02  # of the heaviest, below which such weights would only speckle the map
@@ -29,10 +30,14 @@ class LeafMap:
     by_count: bool = False
 
 
+def _largest_radius(sizes: np.ndarray) -> float:
+    return LARGEST_RADIUS * min(1.0, float(MOST_AREA * sizes.max() / sizes.sum())) ** 0.5
+
+
 def _circles(scale: Colouring, rows: np.ndarray, sizes: np.ndarray, tips: list[str]) -> dict[str, Any]:
     return {
         "rows": rows.tolist(),
-        "radii": (LARGEST_RADIUS * np.sqrt(sizes / sizes.max())).round(2).tolist(),
+        "radii": (_largest_radius(sizes) * np.sqrt(sizes / sizes.max())).round(2).tolist(),
         "colours": [scale.styles[style].colour for style in scale.style_of_site[rows]],
         "shares": (sizes / sizes.sum()).round(5).tolist(),
         "weights": None,
@@ -71,7 +76,8 @@ def leaf_map(
         "kinds": kinds,
     }
     examples = sorted({-(-largest // 4), largest}) if by_count else [largest / 4, largest]
-    key = [(LARGEST_RADIUS * (size / largest) ** 0.5, f"{size}" if by_count else f"{size:.1%}") for size in examples]
+    radius = _largest_radius(sizes[shown])
+    key = [(radius * (size / largest) ** 0.5, f"{size}" if by_count else f"{size:.1%}") for size in examples]
     return LeafMap(circles, scale, int(np.count_nonzero(sizes)), key, mates, by_count)
 
 

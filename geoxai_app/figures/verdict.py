@@ -80,7 +80,9 @@ def _driver(results: StudyResults, explanation: Explanation) -> str:
         unchanged = subject_at(results, explanation.row, outcome=explanation.outcome)
         before = explain_site(results, unchanged, explanation.model, explanation.fitted).predicted
         formats = Formats(results)
-        return f"{formats.effect(explanation.predicted - before)} from {formats.level(before)} with these changes"
+        change = explanation.predicted - before
+        shown = formats.effect(change) if results.task.is_transformed else formats.value(change, signed=True)
+        return f"{shown} from {formats.level(before)} with these changes"
     position = int(np.argmax(np.abs(explanation.contributions)))
     name, effect = results.study.predictors[position].label, explanation.contributions[position]
     if abs(explanation.location or 0) > abs(effect):
