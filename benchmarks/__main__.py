@@ -31,6 +31,7 @@ BENCHMARKS = {
     "location": kriging.location,
     "pm10": stations.pm10,
     "million": stations.million,
+    "million_uploaded": stations.million_uploaded,
     "designs": honesty.designs,
     "local": local.forests,
     "buffers": selecting.buffers,

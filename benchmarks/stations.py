@@ -2,11 +2,15 @@
 
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
+from threading import Event
 
 import numpy as np
 import pandas as pd
+import psutil
 import shap
 from playwright.sync_api import expect, sync_playwright
 from sklearn.ensemble import RandomForestRegressor
@@ -16,7 +20,7 @@ from benchmarks.page import geoxai
 from benchmarks.timing import report, timed
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.summary import summary
-from tests.browser.actions import visit
+from tests.browser.actions import shows, visit
 from tests.support import serving, shared
 
 STEP = """() => new Promise(resolve => {
@@ -68,6 +72,41 @@ def million(stations=500, days=2000):
         measured("Clickable", "run", path, "--only", "click")
         measured("The remaining analyses", "run", path)
         _step_through(path, "S7@2015-02-01")
+
+
+def million_uploaded(stations=500, days=2000):
+    """The memory is that of the server and its worker together, with the pages that they share counted once."""
+    with tempfile.TemporaryDirectory() as folder, serving() as address, sync_playwright() as playwright:
+        network(int(stations), int(days)).to_csv(table := Path(folder) / "million.csv", index=False)
+        [server] = (child for child in psutil.Process().children() if "serve" in child.cmdline())
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.set_default_timeout(900_000)
+        expect.set_options(timeout=900_000)
+        run = page.get_by_role("button", name="Run the study")
+        page.goto(address)
+        _weighed("Upload", server, lambda: (page.get_by_label("Your own data").set_input_files(table), run.wait_for()))
+        _weighed("Clickable", server, lambda: (run.click(), shows(page)))
+        _weighed("The remaining analyses", server, lambda: expect(page.locator("#progress")).to_be_empty())
+
+
+def _weighed(label, server, work):
+    finished = Event()
+
+    def peak():
+        most = 0
+        while not finished.wait(0.25):
+            with suppress(psutil.Error):
+                most = max(most, sum(process.memory_full_info().pss for process in (server, *server.children())))
+        return most
+
+    with ThreadPoolExecutor() as pool:
+        watching = pool.submit(peak)
+        try:
+            seconds, _ = timed(work)
+        finally:
+            finished.set()
+    server_alone = server.memory_full_info().pss
+    report(label, seconds, note=f"(peak {watching.result() / 1e6:.0f} MB; the server keeps {server_alone / 1e6:.0f})")
 
 
 def _step_through(path, site):

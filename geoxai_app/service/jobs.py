@@ -21,6 +21,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from geoxai_app.errors import GeoXAIError
+from geoxai_app.service.memory import release_memory, return_freed_memory
 from geoxai_app.service.queue import Ticket, is_locked, ticket
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.runner import GaveWay, Runner
@@ -183,11 +184,14 @@ class Job:
         ]
         # Started beside the package, so that the worker runs this copy of it.
         folder = Path(__file__).parents[2]
+        return_freed_memory()
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=folder) as worker:
             reasons: list[str] = []
             threading.Thread(target=self._watch, args=(worker, reasons), daemon=True).start()
             for line in worker.stdout or ():
                 self._record(state := JobState(**json.loads(line)))
+                if state.done == 1:
+                    release_memory()
         if reasons:
             return reasons[0]
         return GAVE_WAY if state.gave_way else state.error

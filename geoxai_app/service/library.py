@@ -25,7 +25,7 @@ from geoxai_app.service.authoring import write_whole
 from geoxai_app.service.cleanup import remove_results
 from geoxai_app.service.jobs import allow_jobs, stop_jobs
 from geoxai_app.service.merging import METHODS, Change, Keys, changes, merged, without_guesses
-from geoxai_app.study.drafting import Draft, profile_of, title_of
+from geoxai_app.study.drafting import Draft, forget_profiles, profile_of, title_of
 from geoxai_app.study.loading import built_in_studies, load_study
 
 CHOICES = "choices.json"
@@ -198,6 +198,7 @@ class Library:
             write_whole(path, choices.draft.toml().encode())
         (path.parent / CHOICES).unlink(missing_ok=True)
         allow_jobs(self._home, path)
+        forget_profiles()  # a large table's takes memory that its computation will want
 
     def delete(self, name: str) -> None:
         path = self.study_file(name)

@@ -9,6 +9,7 @@ from typing import IO
 from weakref import WeakSet
 
 import numpy as np
+import pyarrow as pa
 
 LEAST_MAPPED = 4_000_000  # bytes
 _MAPS: WeakSet[mmap.mmap] = WeakSet()
@@ -36,5 +37,12 @@ def release_memory() -> None:
         maps = list(_MAPS)
     for mapped in maps:
         mapped.madvise(mmap.MADV_DONTNEED)
-    if maps and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):  # only glibc keeps them, and has this
+    if maps:
+        return_freed_memory()
+
+
+def return_freed_memory() -> None:
+    """Arrow and glibc would keep it for themselves, while another process needs it."""
+    pa.default_memory_pool().release_unused()
+    if os.name == "posix" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

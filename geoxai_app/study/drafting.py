@@ -76,6 +76,10 @@ def profile_of(path: Path, sheet: str | None = None, **layout: Any) -> Profile:
     return _profile(path, (stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size), **stated)
 
 
+def forget_profiles() -> None:
+    _profile.cache_clear()
+
+
 def title_of(file: str) -> str:
     """A file's name without its suffix, or both of those in sites.csv.gz."""
     path = Path(file)
