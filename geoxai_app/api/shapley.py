@@ -15,12 +15,14 @@ from geoxai_app.api.model_inputs import as_fitted, model_inputs, tree_inputs
 from geoxai_app.errors import GeoXAIError, listed
 from geoxai_app.methods.classes import as_probabilities
 from geoxai_app.methods.estimators.converted import Converted, NotConvertible
-from geoxai_app.methods.estimators.converting import convert, is_booster
+from geoxai_app.methods.estimators.converting import convert, in_shares, is_booster
 from geoxai_app.methods.estimators.predicting import adds_up, is_classifier, raw_predictions
 from geoxai_app.methods.shap.converted_shap import class_shap, converted_geo_shapley, converted_shap
 from geoxai_app.methods.shap.fitted_model import DISAGREES, FittedModel
+from geoxai_app.methods.shap.forest_shap import FEW_ROWS
 from geoxai_app.methods.shap.geo_shapley import GeoShapley, location_last
 from geoxai_app.methods.trees.forest import sklearn_forests
+from geoxai_app.threads import map_threads
 
 if TYPE_CHECKING:
     import shap
@@ -51,16 +53,15 @@ def tree_shap(model: Any, X: Any) -> "shap.Explanation":
     """
     import shap
 
-    if not (is_booster(model) or isinstance(model, sklearn_forests())):
+    if not (isinstance(model, sklearn_forests()) or is_booster(model)):
         raise GeoXAIError(f"The model must be a tree, forest or booster, not {type(model).__name__}.")
     X, names = model_inputs(model, X)
     try:
-        trees = convert(model)
-        data = tree_inputs(trees, X)
-        values, base = (
-            class_shap(trees, data) if trees.has_classes else converted_shap(trees, data, np.arange(X.shape[1]))
-        )
-        _check_conversion(model, X, trees, base, values)
+        # For a row or two, converting takes as long as explaining, so the cores share that as well.
+        models, weights = zip(*(in_shares(model) if len(X) <= FEW_ROWS else [(model, 1.0)]), strict=True)
+        parts = map_threads(lambda share: _by_conversion(share, X), models)
+        data = parts[0][0]
+        values, base = (sum(weight * part[k] for weight, part in zip(weights, parts, strict=True)) for k in (1, 2))
     except NotConvertible:
         fitted = _fitted(model, X, None)
         data, (values, base) = np.asarray(X), _without_conversion(fitted)
@@ -73,6 +74,15 @@ def tree_shap(model: Any, X: Any) -> "shap.Explanation":
         warnings.warn(f"The model cannot be converted. Its values are {method}.{scale}", stacklevel=2)
     classes = [str(label) for label in model.classes_] if values.ndim == 3 and is_classifier(model) else None
     return shap.Explanation(values, base_values=base, data=data, feature_names=names, output_names=classes)
+
+
+def _by_conversion(model: Any, X: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """X as the trees read it, its SHAP values and its base values."""
+    trees = convert(model)
+    data = tree_inputs(trees, X)
+    values, base = class_shap(trees, data) if trees.has_classes else converted_shap(trees, data, np.arange(X.shape[1]))
+    _check_conversion(model, X, trees, base, values)
+    return data, values, base
 
 
 def _without_conversion(fitted: FittedModel) -> tuple[np.ndarray, np.ndarray]:
@@ -186,7 +196,7 @@ def _location_columns(location: Any, labels: list[Any] | None, names: list[str] 
 
 def _check_conversion(model: Any, X: Any, trees: Converted, base: np.ndarray, values: np.ndarray) -> None:
     """A booster's format may change, so every row is compared with the library's own prediction."""
-    if not is_booster(model):
+    if isinstance(model, sklearn_forests()):
         return
     predicted, totals = raw_predictions(model, as_fitted(model, X)), base + values.sum(axis=1)
     if trees.has_classes:

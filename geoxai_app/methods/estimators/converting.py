@@ -1,5 +1,6 @@
 """Which models convert to the one forest type."""
 
+from copy import copy
 from typing import Any
 
 from geoxai_app.methods.estimators.converted import Converted, NotConvertible
@@ -8,6 +9,9 @@ from geoxai_app.methods.estimators.from_sklearn import from_gradient_boosting, f
 from geoxai_app.methods.estimators.from_xgboost import from_xgboost
 from geoxai_app.methods.estimators.predicting import comes_from
 from geoxai_app.methods.trees.forest import Forest, sklearn_forests
+from geoxai_app.threads import chunks
+
+NODES_PER_SHARE = 50_000  # which fit the processor's cache
 
 
 def _is_gradient_booster(model: Any) -> bool:
@@ -22,6 +26,19 @@ def is_booster(model: Any) -> bool:
     from_library = any(comes_from(model, library) for library in ("lightgbm", "xgboost", "catboost"))
     by_histograms = isinstance(model, HistGradientBoostingRegressor | HistGradientBoostingClassifier)
     return from_library or by_histograms or _is_gradient_booster(model)
+
+
+def in_shares(model: Any) -> list[tuple[Any, float]]:
+    """Copies of a large forest with some of its trees each, and their weights in it. Any other model is one share."""
+    trees = getattr(model, "estimators_", ()) if isinstance(model, sklearn_forests()) else ()
+    if not trees or len(trees) <= (size := NODES_PER_SHARE // trees[0].tree_.node_count + 1):
+        return [(model, 1.0)]
+    shares = []
+    for some in chunks(len(trees), size):
+        share = copy(model)
+        share.estimators_ = trees[some]
+        shares.append((share, len(share.estimators_) / len(trees)))
+    return shares
 
 
 def convert(model: Any) -> Converted:
