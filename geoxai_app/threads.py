@@ -1,8 +1,9 @@
 """Running work on every core: kernels that release the GIL in threads, and whole tasks through joblib."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+import os
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from itertools import chain, islice, takewhile
@@ -13,6 +14,9 @@ Item = TypeVar("Item")
 Output = TypeVar("Output")
 OnProgress = Callable[[float], None]
 
+MOST_THREADS = 256
+
+_SPENT: Future[Any] = Future()  # in place of an output that has been handed on, which may be large
 _limit: ContextVar[int | None] = ContextVar("limit", default=None)
 _blas_lock, _blas_limits = Lock(), list[Any]()
 
@@ -84,22 +88,74 @@ def _shares(n_items: int, threads: int) -> list[int]:
     return [1] * (n_items - left_over) + [-(-threads // max(left_over, 1))] * left_over
 
 
+@cache
+def _pool() -> ThreadPoolExecutor:
+    """Its threads last, as starting them would take much of a short job. It starts one only when all are busy."""
+    return ThreadPoolExecutor(MOST_THREADS)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def _in_threads(
+    work: Callable[[Item], Output], items: Sequence[Item], threads: int, stop: Callable[[], bool] = never
+) -> Generator[Output, None, None]:
+    """The caller's thread takes items too, so a job is never kept waiting for the pool."""
+    shares, lock = _shares(len(items), threads), Lock()
+    taken: list[Future[Output]] = []
+    is_over = False
+
+    def take_one() -> bool:
+        nonlocal is_over
+        with lock:
+            if is_over := is_over or len(taken) == len(items) or (bool(taken) and stop()):
+                return False
+            number = len(taken)
+            taken.append(output := Future[Output]())
+        try:
+            output.set_result(_within(work, items[number], shares[number]))
+        except BaseException as error:
+            is_over = True
+            output.set_exception(error)
+        return True
+
+    def take_all() -> None:
+        while take_one():
+            pass
+
+    helpers = [_pool().submit(take_all) for _ in range(min(threads, len(items)) - 1)]
+    try:
+        for number in range(len(items)):
+            while not (number < len(taken) and taken[number].done()) and take_one():
+                pass
+            if number == len(taken):
+                return
+            output, taken[number] = taken[number], _SPENT
+            yield output.result()
+    finally:
+        with lock:
+            is_over = True
+        wait([helper for helper in helpers if not helper.cancel()])
+
+
 def map_threads(
     work: Callable[[Item], Output], items: Sequence[Item], on_progress: OnProgress = ignore, threads: int | None = None
 ) -> list[Output]:
     """`work` for each item, in order. Callers fix the items, so results never depend on the thread count."""
-    outputs, threads = [], threads or _limit.get() or core_count()
-    pool = ThreadPoolExecutor(threads) if len(items) > 1 and threads > 1 else None
-    try:
-        for output in (
-            pool.map(partial(_within, work), items, _shares(len(items), threads)) if pool else map(work, items)
-        ):
-            outputs.append(output)
-            on_progress(len(outputs) / len(items))
-    finally:
-        if pool:
-            pool.shutdown(cancel_futures=True)
-    return outputs
+    threads = threads or _limit.get() or core_count()
+    outputs = _in_threads(work, items, threads) if len(items) > 1 and threads > 1 else (work(item) for item in items)
+    return list(_reported(outputs, len(items), on_progress))
+
+
+def _reported(
+    outputs: Generator[Output, None, None], count: int, on_progress: OnProgress
+) -> Generator[Output, None, None]:
+    """A callback that raises, to cancel, ends the work."""
+    with closing(outputs):
+        for done, output in enumerate(outputs, 1):
+            yield output
+            on_progress(done / count)
 
 
 def spread(
@@ -108,7 +164,7 @@ def spread(
     on_progress: OnProgress = ignore,
     threads: int | None = None,
     stop: Callable[[], bool] = never,
-) -> Iterator[Output]:
+) -> Generator[Output, None, None]:
     """As `map_threads`, but by joblib's current backend, which may be a cluster. `work` must change nothing.
 
     Once `stop` says so, only the items already handed out are finished. The first always is.
@@ -117,17 +173,13 @@ def spread(
     from joblib.parallel import get_active_backend
 
     threads, (backend, _) = threads or _limit.get(), get_active_backend(prefer="threads")
-    jobs = threads or (core_count() if getattr(backend, "uses_threads", False) else -1)
+    if getattr(backend, "uses_threads", False) or len(items) < 2:
+        return _reported(_in_threads(work, items, threads or core_count(), stop), len(items), on_progress)
     # The data travel inside the task. Passed as arguments they would be scattered, and lost with a worker.
-    tasks = (
-        delayed(partial(_within, work, *task))() for task in zip(items, _shares(len(items), max(jobs, 1)), strict=True)
-    )
+    tasks = (delayed(partial(_within, work, item, 1))() for item in items)
     in_turn = chain(islice(tasks, 1), takewhile(lambda _: not stop(), tasks))
-    parallel = Parallel(jobs, prefer="threads", return_as="generator", pre_dispatch=jobs if jobs > 0 else "2*n_jobs")
-    outputs = parallel(in_turn) if len(items) > 1 else map(work, items)
-    for done, output in enumerate(outputs, 1):
-        yield output
-        on_progress(done / len(items))
+    parallel = Parallel(threads or -1, return_as="generator", pre_dispatch=threads or "2*n_jobs")
+    return _reported(parallel(in_turn), len(items), on_progress)
 
 
 def chunks(count: int, size: int) -> list[slice]:

@@ -59,9 +59,8 @@ def tree_shap(model: Any, X: Any) -> "shap.Explanation":
     try:
         # For a row or two, converting takes as long as explaining, so the cores share that as well.
         models, weights = zip(*(in_shares(model) if len(X) <= FEW_ROWS else [(model, 1.0)]), strict=True)
-        parts = map_threads(lambda share: _by_conversion(share, X), models)
-        data = parts[0][0]
-        values, base = (sum(weight * part[k] for weight, part in zip(weights, parts, strict=True)) for k in (1, 2))
+        read, *by_share = zip(*map_threads(lambda share: _by_conversion(share, X), models), strict=True)
+        data, (values, base) = read[0], (np.einsum("s,s...", weights, arrays) for arrays in by_share)
     except NotConvertible:
         fitted = _fitted(model, X, None)
         data, (values, base) = np.asarray(X), _without_conversion(fitted)

@@ -1,7 +1,7 @@
 """Computes the results that a study lacks."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -108,9 +108,10 @@ class Runner(StudyResults):
         missing = [number for number in range(count) if not parts.read(f"{name}-{number}", Arrays)]
         if done := count - len(missing):
             on_progress(done / count)
-        for arrays, number in zip(spread(work, missing, stop=self._turn_is_over), missing, strict=False):
-            parts.write(f"{name}-{number}", arrays)
-            on_progress((done := done + 1) / count)
+        with closing(spread(work, missing, stop=self._turn_is_over)) as outputs:
+            for arrays, number in zip(outputs, missing, strict=False):
+                parts.write(f"{name}-{number}", arrays)
+                on_progress((done := done + 1) / count)
         if done < count:
             raise GaveWay
         for number in range(count):
