@@ -1,6 +1,7 @@
 """Boruta (Kursa and Rudnicki 2010), by the Z-score of out-of-bag permutation loss."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -47,6 +48,14 @@ def _z_scores(training: Training, seed: int) -> np.ndarray:
     return losses.mean(axis=0) / np.where(error > 0, error, np.inf)
 
 
+@lru_cache(maxsize=8)
+def _rarely_as_few(most_tosses: int, level: float) -> list[int]:
+    """For each number of tosses of a coin, the most heads whose lower tail is below `level`, or -1."""
+    from scipy.special import bdtr
+
+    return [int((bdtr(np.arange(tosses), tosses, 0.5) < level).sum()) - 1 for tosses in range(most_tosses + 1)]
+
+
 def boruta(
     training: Training, seed: int, iterations: int = 100, alpha: float = 0.01, confirm_only: bool = False
 ) -> Decisions:
@@ -54,9 +63,8 @@ def boruta(
 
     With `confirm_only` it stops once no more can be confirmed. The same ones are, but more may be left tentative.
     """
-    from scipy.special import bdtr
-
     count, rng = training.n_predictors, np.random.default_rng(seed)
+    rare = _rarely_as_few(iterations, alpha / count)
     hits, confirmed, rejected = np.zeros(count, int), np.zeros(count, bool), np.zeros(count, bool)
     scores, shadows = np.full((iterations, count), np.nan), []
     is_fixed = _fixed_at_places(training)
@@ -68,9 +76,9 @@ def boruta(
         shadows.append([shadow.min(), shadow.mean(), shadow.max()])
         hits[alive] += real > max(shadow.max(), 0)  # beating shadows that all do harm is no sign of use
         undecided = ~confirmed & ~rejected
-        confirmed |= undecided & (bdtr(done - hits, done, 0.5) < alpha / count)
-        rejected |= undecided & (bdtr(hits, done, 0.5) < alpha / count)
-        could_pass = bdtr(done - hits, iterations, 0.5) < alpha / count  # with a hit in every iteration to come
+        confirmed |= undecided & (done - hits <= rare[done])
+        rejected |= undecided & (hits <= rare[done])
+        could_pass = done - hits <= rare[iterations]  # with a hit in every iteration to come
         if (confirmed | rejected | (confirm_only & ~could_pass)).all():
             break
     return Decisions(confirmed, ~confirmed & ~rejected, hits, scores[: len(shadows)], np.array(shadows))

@@ -1,5 +1,7 @@
 """Seeded random numbers inside kernels, and the bootstrap drawn from them."""
 
+from functools import lru_cache
+
 import numpy as np
 from numba import njit
 
@@ -9,8 +11,12 @@ GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
 
 def tree_seeds(seed: int, n_trees: int, forests: np.ndarray) -> np.ndarray:
     """Forests × trees: each tree's seed, fixed before any thread starts. `forests` numbers the forests."""
-    per_tree = np.random.SeedSequence(seed).generate_state(n_trees, np.uint64)
-    return per_tree + forests.astype(np.uint64)[:, None] * np.uint64(0xD1342543DE82EF95)
+    return _per_tree(seed, n_trees) + forests.astype(np.uint64)[:, None] * np.uint64(0xD1342543DE82EF95)
+
+
+@lru_cache(maxsize=64)
+def _per_tree(seed: int, n_trees: int) -> np.ndarray:
+    return np.random.SeedSequence(seed).generate_state(n_trees, np.uint64)
 
 
 @njit(inline="always")

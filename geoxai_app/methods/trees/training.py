@@ -74,6 +74,8 @@ class Training:
             seed=seed,
             on_progress=on_progress,
         )
+        if len(columns) == len(self.owners):
+            return forest
         return replace(forest, column=np.append(columns, LEAF).astype(np.int32)[forest.column])
 
     def importance(self, forest: Forest) -> np.ndarray:
