@@ -12,6 +12,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.tree import DecisionTreeRegressor
 
 from geoxai_app import GeoXAIError, tree_shap
+from geoxai_app.methods.estimators import converting
 from geoxai_app.methods.shap.forest_shap import forest_shap
 from geoxai_app.methods.trees.forest import Forest
 from geoxai_app.methods.trees.grower import grow_forest
@@ -125,3 +126,15 @@ def test_other_models_are_refused():
         tree_shap(LinearRegression().fit(X, y > 14), X)
     with pytest.raises(GeoXAIError, match="2 targets"):
         tree_shap(RandomForestRegressor(2).fit(X, np.c_[y, y]), X)
+
+
+@pytest.mark.parametrize("model", [RandomForestRegressor(11), RandomForestClassifier(11)])
+def test_a_forest_taken_in_uneven_shares_gives_shaps_values(model, monkeypatch):
+    X, y = make_friedman1(200, random_state=0)
+    model.set_params(random_state=0).fit(X, np.digitize(y, [12, 17]))
+    monkeypatch.setattr(converting, "NODES_PER_SHARE", 3 * model.estimators_[0].tree_.node_count)
+    assert [len(share.estimators_) for share, _ in converting.in_shares(model)] == [4, 4, 3]
+    ours, theirs = tree_shap(model, X[:2]), shap.TreeExplainer(model)(X[:2])
+    np.testing.assert_allclose(ours.values, theirs.values, atol=1e-9, rtol=0)
+    np.testing.assert_allclose(ours.base_values, theirs.base_values, atol=1e-9, rtol=0)
+    assert len(model.estimators_) == 11

@@ -159,3 +159,13 @@ def test_a_failed_write_keeps_the_old_study_file(tmp_path, monkeypatch):
     done = geoxai("new", tmp_path / "sites.csv", "--target", "y", "-o", tmp_path / "mine.toml", "--force")
     assert "No space left" in done.stderr and (tmp_path / "mine.toml").read_text() == "# mine"
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    ("names", "target", "coordinates"), [("Y", None, ""), ("x", "a", ""), ("xy", "y", ""), ("xy", "a", "xy")]
+)
+def test_x_or_y_is_a_coordinate_only_beside_the_other(names, target, coordinates):
+    table = pd.DataFrame(
+        np.random.default_rng(0).normal(size=(60, 3 + len(names))), columns=["lon", "lat", "a", *names]
+    )
+    assert set(Profile(table).left_out({"x": "lon", "y": "lat"}, target)) == {"lon", "lat", *coordinates}

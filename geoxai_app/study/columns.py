@@ -95,7 +95,9 @@ def observed_values(cells: pd.Series, target: Target, codes: Sequence[float]) ->
     values = checked_numbers(cells, numbers.mask(numbers.isin(codes)), measurements.unreadable)
     if target.log and (values <= 0).any():
         row = (values <= 0).idxmax()
-        raise GeoXAIError(f"Row {row} of “{target.column}” is {values[row]:g}, which has no logarithm. Switch log off.")
+        raise GeoXAIError(
+            f"Row {row} of “{target.column}” is {values[row]:g}, which has no logarithm. Model it without one."
+        )
     return task_of(target).encode(values)
 
 

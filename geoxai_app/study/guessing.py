@@ -261,12 +261,14 @@ class Profile:
         anchors = {name: "It follows a coordinate" for name in (data.get("x"), data.get("y")) if name}
         anchors |= {target: "It is nearly a copy of the target"} if target else {}
         there = {folded(name) for name in elsewhere.columns} if elsewhere else None
+        # Without its partner, x or y is more likely a variable.
+        is_pair = {"x", "y"} <= {folded(name) for name in self.columns if name != target}
         for name, column in self.columns.items():
-            if name != target and name not in reasons and (reason := self._reason(column, anchors, there)):
+            if name != target and name not in reasons and (reason := self._reason(column, anchors, there, is_pair)):
                 reasons[name] = reason
         return reasons
 
-    def _reason(self, column: Column, anchors: dict[str, str], there: set[str] | None) -> str | None:
+    def _reason(self, column: Column, anchors: dict[str, str], there: set[str] | None, has_x_and_y: bool) -> str | None:
         if column.distinct < 2:
             return "It is the same in every row" if column.distinct else "It is empty"
         if column.places:
@@ -282,9 +284,8 @@ class Profile:
         if column.numbers is None and column.distinct > min(MAX_LEVELS, len(column.text) / 2):
             return f"It has {column.distinct:,} different texts, too many for a category"
         rests = [rest_of_name(column.name, axis, kind) for axis in (0, 1) for kind in ("degrees", "plane")]
-        if column.numbers is not None and any(
-            rest is not None and re.fullmatch(COORDINATE_WORDS, rest) for rest in rests
-        ):
+        names_an_axis = any(rest is not None and re.fullmatch(COORDINATE_WORDS, rest) for rest in rests)
+        if column.numbers is not None and names_an_axis and (has_x_and_y or folded(column.name) not in ("x", "y")):
             return "It is a coordinate"
         for anchor, reason in anchors.items():
             if self._rank_correlation(column, self.columns.get(anchor)) >= NEAR_COPY:
