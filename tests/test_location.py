@@ -53,7 +53,7 @@ def test_location_effects_add_up_for_every_model_that_knows_the_place(georgia):
         assert sum(sum(bar.x) for bar in bars) == pytest.approx(100)
     variogram = of(georgia, VARIOGRAM, "hybrid").variogram
     assert go.Figure(location.variogram_chart(georgia, variogram, 20.0, "red")).data[-1].x == (20, 20)
-    for layer in location_layers(georgia).values():
+    for layer in location_layers(georgia, located_models(georgia)).values():
         assert len(layer.colour(georgia, georgia.model("hybrid")).style_of_site) == 159
 
 
