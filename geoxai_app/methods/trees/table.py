@@ -78,8 +78,9 @@ def rank_afresh(table: Table, node: Node) -> Node:
     """Ranks a node's rows among themselves, in new slots: by the count of the ranks present below."""
     ranks, present, before, size = table.ranks, table.present, table.before, node.stop - node.start
     n_words, span = (node.span + WORD - ONE) // WORD, ZERO
-    # A pass for each word is vectorised, and so is quicker for a few than one pass that looks up each rank's word.
-    by_word = n_words <= FEW_WORDS
+    # A pass for each word is vectorised, and so is quicker for a few than one pass that looks up each rank's word,
+    # unless there are too few orderings to fill a vector.
+    by_word = n_words <= min(FEW_WORDS, max(len(table.column_of) // 3, 1))
     n_orderings = np.uint64(ranks.shape[1] if by_word else len(table.column_of))
     for word in range(n_words):
         for j in range(n_orderings):
