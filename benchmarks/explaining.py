@@ -97,7 +97,7 @@ def classifiers():
 def network_shap():
     """Both get the same 100 background rows, which is shap's own cap, and all 31 inputs as players."""
     results = open_results("ozone")
-    results.run(["network"])
+    results.run(["click"])
     network, sites = drawn_network(results)[1], results.sites
     training = sites.X[sites.training]
     background = training[sampling.representative_rows(network.predict(training), 100)]

@@ -41,6 +41,7 @@ def test_a_failed_download_lists_the_file_and_can_be_retried(page, tmp_path, emp
         alert = page.get_by_role("alert")
         expect(alert).to_contain_text("answered 404")
         expect(alert.get_by_role("link")).to_have_text([f"{host}/remote.csv", "Education in Georgia"])
+        expect(page.locator(".welcome")).to_be_hidden()
         hosted["/remote.csv"] = CONTENT
         page.get_by_role("button", name="Try again").click()
         shows(page)
