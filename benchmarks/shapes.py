@@ -29,7 +29,7 @@ from tests.support import GEOXAI, serving
 
 SHAPES = [f"{sites}x{kind}" for kind in ("3", "3-polygons", "300") for sites in (50, 5000, 50_000)]
 CORNERS = 200
-MOST_LOCAL = 100_000  # sites × predictors: beyond, local forests would take most of the run
+MOST_LOCAL = 500_000  # sites × predictors: beyond, local forests would take most of the run
 PYTHON = """
 import sys, geopandas, geoxai_app
 options = dict.fromkeys(sys.argv[2:], True)
