@@ -98,11 +98,8 @@ class Averaged:
     @classmethod
     def over(cls, repeats: Iterable[Arrays], n_places: int, n_observations: int) -> "Averaged":
         """Of `answers_in_repeat`'s. Leaf mates are added up as they come, since there can be very many."""
-        answers, weights, shared = (
-            [],
-            np.zeros(n_places * n_observations),
-            np.zeros(n_places * n_observations, np.int32),
-        )
+        answers, n_pairs = [], n_places * n_observations
+        weights, shared = np.zeros(n_pairs), np.zeros(n_pairs, np.int32)
         for repeat in repeats:
             weights[repeat["pairs"]] += repeat["weights"]
             shared[repeat["pairs"]] += repeat["shared"]

@@ -153,8 +153,11 @@ class LocalForests:
         batches = [centres[part] for part in self._batches(centres)]
         parts = spread(partial(self._survey, owners), batches, on_progress, self.threads)
         rows, *columns = map(np.concatenate, zip(*parts, strict=True))
-        predicted, importance, values, base = (column[np.argsort(rows)] for column in columns)
-        return Survey(predicted, importance, *((None, None) if owners is None else (values, base)))
+        order = np.argsort(rows)
+        predicted, importance, values, base = (column[order] for column in columns)
+        if owners is None:
+            return Survey(predicted, importance, None, None)
+        return Survey(predicted, importance, values, base)
 
     def _survey(self, owners: np.ndarray | None, centres: np.ndarray) -> tuple[np.ndarray, ...]:
         forests, around = self.grow(centres, held_out=True)
