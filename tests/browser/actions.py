@@ -5,6 +5,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 from playwright.sync_api import expect
 
+CHARTS_FIT = """() => [...document.querySelectorAll(".pane:not([hidden]) .js-plotly-plot")].every(
+    (chart) => chart.data.length && Math.abs(chart.querySelector(".main-svg").getAttribute("width") - chart.offsetWidth) < 2
+)"""  # noqa: E501
+
 
 def shows(page, site=re.compile(".")):
     expect(page.locator("#inspector")).to_have_attribute("data-site", site)
@@ -23,11 +27,12 @@ def open_tab(page, tab):
     expect(tab).to_have_attribute("aria-current", "true")
     expect(pane.locator(".waiting")).to_have_count(0)
     expect(pane.locator(".js-plotly-plot:has(.nsewdrag)")).to_have_count(pane.locator("[data-figure=chart]").count())
+    page.wait_for_function(CHARTS_FIT)
 
 
 def position(page, site):
-    page.wait_for_selector("#map[data-painted]", state="attached")
-    point = page.evaluate("site => geoxai.map.locate(site)", site)
+    located = "site => document.querySelector('#map[data-painted]') && geoxai.map.locate(site)"
+    point = page.wait_for_function(located, arg=site).json_value()
     return point["x"], point["y"]
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
 
 from tests.browser.actions import open_tab, visit
 
@@ -65,3 +66,16 @@ def test_each_tab_is_accessible_fits_and_gives_its_numbers(page, quick_address, 
 def test_the_home_page_is_accessible(page, address):
     page.goto(address)
     assert serious_violations(page) == []
+
+
+def test_the_first_waterfall_is_drawn_within_its_card(page, address, georgia):
+    page.add_init_script(
+        """window.excesses = [];
+        new MutationObserver(() => {
+            const drawing = document.querySelector("#waterfall .main-svg:has(.point)");
+            if (drawing) excesses.push(drawing.getAttribute("width") - drawing.closest(".card").offsetWidth);
+        }).observe(document, { childList: true, subtree: true });"""
+    )
+    visit(page, f"{address}/study/georgia")
+    expect(page.locator("#waterfall .point").first).to_be_attached()
+    assert page.evaluate("Math.max(...excesses)") < 0

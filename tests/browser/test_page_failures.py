@@ -87,6 +87,7 @@ def test_the_page_follows_a_data_file_that_is_removed_and_changed(page, library,
     shows(page, "")
 
     table[::-1].head(39).assign(y=table.y + 1000).to_csv(study_folder / "sites.csv", index=False)
+    computed(path)  # a page that polls a job might find the next change before the click does
     page.get_by_role("button", name="Try again").click()
     shows(page, "0002")
     expect(page.locator("#map")).to_have_attribute("data-painted", re.compile(": 39$"))
