@@ -22,6 +22,7 @@ RUNS = {"quick": 2, "standard": 20, "paper": 1000}
 FULL_RUNS_UP_TO = 40_000  # rows × inputs; beyond, standard effort does fewer runs
 FEWEST_RUNS = 4
 MOST_ROWS = 1000  # that predictors are chosen on
+VERSION = 2  # of the runs, whether on all sites or inside folds
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,8 @@ def _run_in_folds(folds: Step[Folds], context: Context, on_progress: OnProgress)
     def run_each() -> FoldRuns:
         return FoldRuns([Runs(**stacked([run])) for run in context.repeat("fold", work, len(fits), on_progress)])
 
-    return context.once("selection_in_folds", [_settings(context), context[folds].of_row], FoldRuns, run_each)
+    identity = [VERSION, _settings(context), context[folds].of_row]
+    return context.once("selection_in_folds", identity, FoldRuns, run_each)
 
 
 def _settings(results: Results) -> Any:
@@ -119,7 +121,7 @@ SELECTION_RUNS = Step(
     _run_all,
     needs=lambda _: [OBSERVATIONS],
     settings=lambda results: [_settings(results), results.effort],
-    version=2,
+    version=VERSION,
     applies=lambda results: bool(results.study.selection),
 )
 
@@ -132,4 +134,5 @@ def selection_in(folds: Step[Folds]) -> Step[FoldRuns]:
         partial(_run_in_folds, folds),
         needs=lambda _: [folds],
         settings=_settings,
+        version=VERSION,
     )
