@@ -6,7 +6,7 @@ from typing import Any
 
 from dash import Dash, Input, Output, dcc, html, no_update
 
-from geoxai_app.analyses.cases import CASES, SIMILAR
+from geoxai_app.analyses.cases import CASES
 from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
 from geoxai_app.analyses.forward import FORWARD
@@ -23,14 +23,13 @@ from geoxai_app.web.opening import opened
 from geoxai_app.web.site_views import site_views
 from geoxai_app.web.time_controls import series_card
 from geoxai_app.web.verdicts import render
-from geoxai_app.web.view import FRESH, Watcher, step_names
+from geoxai_app.web.view import FRESH, LAST_FOR_A_CLICK, Watcher, step_names
 
+OF_VERDICTS = (CASES, CROSS_VALIDATION, FORWARD, INTERVALS, PREDICTION_SETS)
 WATCHER = Watcher(
     "inspector",
     ("site", "time", "model", "size", "diagram", "bars", "tab", "bandwidth", "share", "whatif", "predictor", "outcome"),
-    step_names(
-        SITES, PREDICTIONS, SHAP, SIMILAR, CASES, CROSS_VALIDATION, FORWARD, INTERVALS, PREDICTION_SETS, SIMILARITY
-    ),
+    step_names(SITES, PREDICTIONS, SHAP, *LAST_FOR_A_CLICK, *OF_VERDICTS, SIMILARITY),
 )
 FRAGMENTS = ("headline", "verdicts", "why", "neighbours", "diagram", "leaf-legend", "selected")
 

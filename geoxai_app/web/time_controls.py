@@ -17,7 +17,7 @@ from geoxai_app.web.blocks import Chart, Heading
 from geoxai_app.web.components import rendered
 from geoxai_app.web.opening import opened
 from geoxai_app.web.sections import Blocks, Scene, Section
-from geoxai_app.web.view import Watcher
+from geoxai_app.web.view import LAST_FOR_A_CLICK, Watcher
 
 PERIOD_LABELS = {ONE_TIME: "One time"} | {name: f"{capital(name)}'s mean" for name in PERIODS} | {WHOLE: "Mean of all"}
 
@@ -44,7 +44,7 @@ def _series(scene: Scene) -> Blocks:
     ]
 
 
-SERIES = Section("series", _series, (TIMES,), of_model=(HELD_OUT,), uses=(INTERVALS,))
+SERIES = Section("series", _series, (TIMES,), of_model=(HELD_OUT,), uses=(INTERVALS, *LAST_FOR_A_CLICK))
 # A step in time only moves the chart's ring.
 SERIES_WATCHER = replace(SERIES.watcher("map"), keys=("model", "site"), only_with=TIMES.name)
 SLIDER_WATCHER = Watcher("slider", needs=(TIMES.name,), only_with=TIMES.name)

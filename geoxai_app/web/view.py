@@ -9,6 +9,8 @@ from typing import Any
 
 from dash import dcc
 
+from geoxai_app.analyses.cases import SIMILAR
+from geoxai_app.analyses.data_warnings import DATA_WARNINGS
 from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.models.base import REGISTRY, Fitted
@@ -100,6 +102,7 @@ FRESH = {
 
 
 AnyStep = Step[Result] | ModelStep[Result]
+LAST_FOR_A_CLICK: tuple[AnyStep, ...] = (SIMILAR, DATA_WARNINGS)  # a study becomes clickable with one of these
 
 
 def step_names(*steps: AnyStep) -> tuple[str, ...]:

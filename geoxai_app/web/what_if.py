@@ -8,7 +8,6 @@ import numpy as np
 from dash import Dash, Input, Output
 from flask import render_template
 
-from geoxai_app.analyses.cases import SIMILAR
 from geoxai_app.analyses.contributions import SHAP
 from geoxai_app.errors import GeoXAIError
 from geoxai_app.figures.formats import level_name
@@ -17,9 +16,9 @@ from geoxai_app.service.catalogue import Catalogue
 from geoxai_app.service.cell_results import with_cells
 from geoxai_app.service.results import StudyResults
 from geoxai_app.web.opening import opened
-from geoxai_app.web.view import View, Watcher, step_names
+from geoxai_app.web.view import LAST_FOR_A_CLICK, View, Watcher, step_names
 
-WATCHER = Watcher("what-if", ("site", "time", "editing"), step_names(SIMILAR), unwatched=("whatif",))
+WATCHER = Watcher("what-if", ("site", "time", "editing"), step_names(*LAST_FOR_A_CLICK), unwatched=("whatif",))
 FEWEST_STEPS = 100  # of a slider
 
 
