@@ -111,8 +111,6 @@ class Formats:
     def __init__(self, results: StudyResults) -> None:
         self._study, self._sites, self._target = results.study, results.sites, results.target
         self._task, self.unit = results.task, results.task.unit
-        is_bare_logarithm = self._task.is_transformed and not self._target.unit
-        self.target_title = titled(self._target.title, "log" if is_bare_logarithm else self.unit)
         self.own_unit = "" if self._task.classes else self._target.unit
         self.measured_title = titled(self._target.title, self.own_unit)
         self._in_points = self._target.is_percentage and not (self._task.is_transformed or self._task.classes)
