@@ -43,6 +43,25 @@ def test_a_study_opens_with_its_best_model_once_all_are_scored(tmp_path):
     assert results.model().name == summary(results)["headline"]["model"] == min(errors, key=errors.get) == "hybrid"
 
 
+def test_the_test_split_has_no_say_in_which_model_is_best(tmp_path):
+    table = draw("even", 0)[0].iloc[:150]
+    table = table.assign(split=np.where(np.arange(len(table)) < 120, "train", "test"))
+
+    def opened(folder):
+        results = open_results(
+            write_study(folder, table, data={"split": "split"}, predictors=PREDICTORS), effort="quick"
+        )
+        results.run(["cross_validation"])
+        return results
+
+    first = opened(tmp_path / "first")
+    other = next(model for model in first.models_with() if model is not first.model())
+    table.loc[table.split == "test", "y"] = first.predicted(other)[first.sites.rows("test")]
+    second = opened(tmp_path / "second")
+    assert summary(second)["scores"][other.name]["test"]["r2"] == pytest.approx(1)
+    assert second.model().name == first.model().name
+
+
 def test_location_effects_add_up_for_every_model_that_knows_the_place(georgia):
     assert [model.name for model in located_models(georgia)] == ["hybrid", "gwr", "grf", "grf_weighted"]
     for model in located_models(georgia):

@@ -33,7 +33,9 @@ def headline_sentence(results: StudyResults, model: Model) -> str:
     if not (headline := headline_of(results, model)):
         is_coming = results.offers(CROSS_VALIDATION(model)) and not results.has(CROSS_VALIDATION(model))
         return f"{model.label}: {'its score at new places is not computed yet' if is_coming else 'no held-out score'}."
-    best = ", the best model here" if results.best_model() is model else ""
+    best = ""
+    if results.best_model() is model:
+        best = ", the best model before the test" if headline.split == "test" else ", the best model here"
     sentence = f"{model.label}{best}: {_in_words(results, headline.scores)} {_where(results, headline.split)}"
     if forward := scores_of(results, model).get("forward"):
         sentence += f"; {_in_words(results, forward)} in the future"

@@ -26,12 +26,24 @@ def scores_of(results: Results, model: Model) -> dict[str, Scores]:
 
 
 def headline_split(results: Results, model: Model) -> str:
-    """The user's test split, or else matched folds. A study that skips cross-validation has what is left."""
-    if len(results.sites.rows("test")):
-        return "test"
+    return "test" if len(results.sites.rows("test")) else choosing_split(results, model)
+
+
+def choosing_split(results: Results, model: Model) -> str:
+    """Where models are compared: in matched folds, or without those on what is left. Never on the test split."""
     if results.offers(CROSS_VALIDATION(model)):
         return "matched"
     return "validation" if len(results.sites.rows("validation")) else "out_of_bag"
+
+
+def lowest_error(results: Results, models: list[Model]) -> Model | None:
+    """None until all of them are scored."""
+    errors = []
+    for model in models:
+        if not (scores := scores_of(results, model).get(choosing_split(results, model))):
+            return None
+        errors.append(scores[results.task.loss] or 0.0)
+    return models[errors.index(min(errors))]
 
 
 def headline_of(results: Results, model: Model) -> Headline | None:

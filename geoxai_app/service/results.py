@@ -14,7 +14,7 @@ from geoxai_app.inputs.sources import SourceFiles
 from geoxai_app.methods.shap.fitted_model import FittedModel
 from geoxai_app.models.base import REGISTRY, Model, models_for, models_for_target
 from geoxai_app.models.data import Observations
-from geoxai_app.service.headline import headline_of
+from geoxai_app.service.headline import lowest_error
 from geoxai_app.service.plan import CLICK, Plan
 from geoxai_app.service.store import Store, results_folder
 from geoxai_app.settings import Settings
@@ -146,7 +146,7 @@ class StudyResults:
         return offered[name]
 
     def best_model(self) -> Model | None:
-        """For a study that names no first model: the one with the lowest headline error.
+        """For a study that names no first model: the one with the lowest error when held out.
 
         The quick models are compared once all of them are scored, and the slow ones join once all of those are.
         """
@@ -154,9 +154,7 @@ class StudyResults:
             return self._best
         everyone = self.models_with()
         for models in (everyone, [model for model in everyone if not model.family]):
-            headlines = [headline for model in models if (headline := headline_of(self, model))]
-            if len(headlines) == len(models):
-                best = min(headlines, key=lambda headline: headline.scores[self.task.loss] or 0.0).model
+            if best := lowest_error(self, models):
                 self._best = best if models is everyone else None
                 return best
         return None
