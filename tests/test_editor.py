@@ -163,7 +163,7 @@ def test_another_sheet_gets_guesses_and_keeps_the_next_choices(client, first):
     study = open_results("mine").study
     assert (study.data.sheet, study.targets[0].column) == (sheet, "om")
     assert [p.column for p in study.predictors] == sorted(form.fields["predictor"])
-    assert "zinc" not in form.fields["predictor"]
+    assert "elev" not in form.fields["predictor"]
 
 
 @pytest.mark.parametrize("run_between", [False, True])
@@ -173,7 +173,7 @@ def test_removing_the_second_file_ticks_no_declined_predictor(client, study_file
     assert form.fields["predictor"] == ["a"]
     if run_between:
         assert form.send(run="").ran
-        assert Form(client).send(remove="predict_at").fields["predictor"] == ["a"]
+        assert Form(client).send(remove="predict_at").fields["predictor"] == ["a", "b"]
     else:
         assert form.send(remove="predict_at").fields["predictor"] == ["a", "b"] and form.fields["unit:b"] == "m"
 
@@ -253,6 +253,24 @@ def test_a_former_target_is_no_predictor_until_it_is_ticked(client, study_file):
         "b",
         "y",
     ]
+
+
+def test_a_target_that_was_only_guessed_or_tried_becomes_a_predictor(client):
+    upload(client)
+    form = Form(client)
+    for target in ("a", "b", "y"):
+        form.send(target=target)
+    assert form.fields["predictor"] == ["a", "b", "noise", "kind"] and "It was the target" not in form.text
+
+
+@pytest.mark.parametrize(
+    ("away", "back"), [({"task": "above"}, {"task": "number"}), ({"target": "a"}, {"target": "y"})]
+)
+def test_a_change_of_mind_brings_back_the_logarithm_and_the_bounds(client, study_file, away, back):
+    edit_by_hand(study_file, targets=[{"column": "y", "log": True, "maximum": 99}])
+    assert Form(client).send(**away).send(**back).send(run="").ran
+    target = open_results("mine").target
+    assert (target.column, target.log, target.maximum) == ("y", True, 99)
 
 
 def test_a_replaced_table_keeps_the_choices_and_names_what_it_lacks(client, study_file):

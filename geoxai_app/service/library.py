@@ -29,9 +29,14 @@ from geoxai_app.study.drafting import Draft, forget_profiles, profile_of, title_
 from geoxai_app.study.loading import built_in_studies, load_study
 
 CHOICES = "choices.json"
+DECLINED = "declined.json"  # as at the last run
 FORMS = "forms"  # what each open form was drawn from
 FORM_LASTS_SECONDS = 14 * 86_400
 FORM_KEYS = ("title", "targets", "predictors", "data", "skip", *METHODS)
+
+
+def _columns_of(variables: list[Keys | str]) -> list[str]:
+    return [variable if isinstance(variable, str) else variable["column"] for variable in variables]
 
 
 @dataclass
@@ -42,6 +47,7 @@ class Choices:
     declined: list[str] = field(default_factory=list)  # columns that the user does not want as predictors
     set_aside: dict[str, Keys] = field(default_factory=dict)  # unused columns' names, units and kinds
     former_targets: list[str] = field(default_factory=list)
+    as_number: dict[str, Keys] = field(default_factory=dict)  # by column: its logarithm, bounds and tolerance
     country: str = ""  # in which CRSs are tried
     saved: Keys | None = None  # the study file as it was when these were read
     replaced: list[Change] = field(default_factory=list)  # choices that a hand edit of that file overrode
@@ -50,20 +56,30 @@ class Choices:
         used = (entry for entry in self.draft.study.get("predictors", []) if entry["column"] == column)
         return next(used, None) or self.set_aside.get(column) or self.draft.predictor(column)
 
+    def is_saved_target(self, column: str | None) -> bool:
+        return column in _columns_of((self.saved or {}).get("targets", []))
+
     def unsaved(self) -> list[Change]:
         return changes(self.saved, self.draft.study) if self.saved else []
 
     def to_json(self) -> str:
-        remembered = {
-            key: getattr(self, key) for key in ("declined", "set_aside", "former_targets", "country", "saved")
-        }
-        return json.dumps(self.draft.study | {"editor": remembered})
+        remembered = ("declined", "set_aside", "former_targets", "as_number", "country", "saved")
+        return json.dumps(self.draft.study | {"editor": {key: getattr(self, key) for key in remembered}})
 
     @classmethod
     def read(cls, folder: Path, path: Path) -> "Choices":
         study = json.loads(path.read_bytes())
         remembered = study.pop("editor", {})
         return cls(Draft(folder, study), **remembered)
+
+
+def _declined(draft: Draft) -> list[str]:
+    """A saved study's unused columns, but for those known to be left out only for a reason, which may yet go."""
+    kept = set(_columns_of([*draft.study["targets"], *draft.study.get("predictors", [])]))
+    with suppress(OSError, ValueError, GeoXAIError):
+        declined_at_run = json.loads((draft.folder / DECLINED).read_bytes())
+        kept |= draft.left_out().keys() - set(declined_at_run)
+    return [column for column in draft.columns if column not in kept]
 
 
 class Library:
@@ -145,10 +161,7 @@ class Library:
                 raise GeoXAIError(f"The study “{name}” has no study file.") from None
             choices = Choices(Draft(folder, deepcopy(saved)), saved=saved)
             with suppress(GeoXAIError, KeyError):
-                used = [
-                    entry["column"] for entry in (*saved["targets"], *saved.get("predictors", [])) if "column" in entry
-                ]
-                choices.declined = [column for column in choices.draft.columns if column not in used]
+                choices.declined = _declined(choices.draft)
         study = choices.draft.study
         if saved and not choices.saved:  # version 0.1 did not record it, but the form changed only its own keys
             choices.saved = {key: study[key] for key in study if key not in FORM_KEYS}
@@ -196,6 +209,7 @@ class Library:
             if choices.saved:
                 shutil.copyfile(path, path.with_suffix(".toml.bak"))
             write_whole(path, choices.draft.toml().encode())
+        write_whole(path.parent / DECLINED, json.dumps(choices.declined).encode())
         (path.parent / CHOICES).unlink(missing_ok=True)
         allow_jobs(self._home, path)
         forget_profiles()  # a large table's takes memory that its computation will want

@@ -229,15 +229,18 @@ def _set_target(choices: Choices, form: Form) -> None:
     draft, column = choices.draft, form["target"]
     first, *others = draft.study.get("targets") or [{}]
     typed = {key: form.get(key, "").strip() for key in ("label", "unit")} | {"log": "log" in form}
-    is_same = draft.target in (None, column)
+    is_same, was_number = draft.target in (None, column), _is_number(first)
+    if was_number and draft.target:
+        choices.as_number[draft.target] = _filled({key: (first | typed).get(key, "") for key in NUMBER_KEYS})
     if is_same:
         first = first | typed
     else:  # a name and a unit stay with their column
         former = choices.predictor(first["column"]) | {"label": typed["label"], "unit": typed["unit"]}
         choices.set_aside[first["column"]] = _filled(former)
-        # It is likely another outcome, which would not be known at an unmeasured place.
-        choices.declined = sorted({*choices.declined, first["column"]})
-        choices.former_targets = sorted({*choices.former_targets, first["column"]})
+        # Unlike a mere guess, a target that was run is likely an outcome, and unknown at an unmeasured place.
+        if choices.is_saved_target(first["column"]):
+            choices.declined = sorted({*choices.declined, first["column"]})
+            choices.former_targets = sorted({*choices.former_targets, first["column"]})
         names = {key: form.get(f"{key}:{column}", "").strip() for key in ("label", "unit")}
         listed = next((target for target in others if target["column"] == column), {"years": first.get("years", "")})
         first = listed | (typed if "run" in form else _filled(names))
@@ -249,6 +252,13 @@ def _set_target(choices: Choices, form: Form) -> None:
         _set_task(draft, form)
     if not is_same:
         draft.guess_task()
+    is_number_again = column and not (is_same and was_number) and _is_number(draft.study["targets"][0])
+    if is_number_again and "run" not in form:  # which takes the choices exactly as they are shown
+        draft.study["targets"][0] |= choices.as_number.get(column, {})
+
+
+def _is_number(target: dict[str, Any]) -> bool:
+    return target.get("task") == "number" or not TASK_KEYS & set(target)
 
 
 def _set_task(draft: Draft, form: Form) -> None:

@@ -63,9 +63,7 @@ class EditorForm:
 
     def _is_saved_target(self) -> bool:
         """A study file that models a column as a number goes on doing so, unless the user says otherwise."""
-        saved = self._choices.saved or {}
-        columns = [entry if isinstance(entry, str) else entry["column"] for entry in saved.get("targets", [])]
-        return self._choices.draft.target in columns
+        return self._choices.is_saved_target(self._choices.draft.target)
 
     def _task_question(self) -> str:
         with suppress(GeoXAIError):  # a table that cannot be read is reported elsewhere
