@@ -178,7 +178,7 @@ class Explained:
             What `geoxai explain --json` prints.
         """
         chosen = self._named(model)
-        self._results.run([CASES(chosen)])
+        self._computed([chosen], CASES, INTERVALS, PREDICTION_SETS, FORWARD)
         return site_report(self._results, str(site), chosen.name, what_if, None if outcome is None else str(outcome))
 
     def save(self, folder: str | Path) -> Path:

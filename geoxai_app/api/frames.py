@@ -195,7 +195,8 @@ def explain(
         folder / "study.toml", data | {"file": folder / "data.parquet"}, described, predictors, categories, **keys
     )
     _say_what_was_done(draft, notices, set(map(str, frame.columns)) - {id} if predictors is None else ())
-    return Explained(folder / "study.toml", frame.index, draft.left_out(), own, effort)
+    reasons = {name: "It is not among the predictors given" for name in draft.columns if name != draft.target}
+    return Explained(folder / "study.toml", frame.index, reasons | draft.left_out(), own, effort)
 
 
 def _say_what_was_done(draft: Draft, notices: dict[str, Any], guessed_from: Collection[str]) -> None:
