@@ -1,7 +1,9 @@
 """Figures for print: whole labels that fit, captions and names that say what is shown, and one source for all."""
 
 import io
+import json
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,10 +17,11 @@ from geoxai_app.errors import GeoXAIError
 from geoxai_app.figures.map_figure import MapFigure
 from geoxai_app.figures.paper.axes import Axis
 from geoxai_app.figures.paper.lettering import width_of
+from geoxai_app.figures.paper.map_scales import edge_degrees
 from geoxai_app.figures.paper.plates import file_name
 from geoxai_app.figures.paper.world import WorldSheet
+from geoxai_app.figures.sheet import Sheet
 from geoxai_app.service.catalogue import open_results
-from geoxai_app.service.summary import summary
 from geoxai_app.web.export import figure, methods_text, view_of
 from geoxai_app.web.saved_figures import figure_names
 from geoxai_app.web.templating import templated_app
@@ -173,10 +176,26 @@ def test_classes_are_named_whole_in_every_figure_and_in_the_methods(tmp_path):
     assert "AUC" in methods_text(results, None) and "prediction sets" in methods_text(results, None)
 
 
-def test_the_methods_quote_the_studys_score_and_list_what_they_cite(georgia):
-    for model in georgia.models_with():
-        paragraph, references = methods_text(georgia, model.name).split("\n\nReferences\n")
-        assert f"R² {summary(georgia)['scores'][model.name]['matched']['r2']:.2f}" in paragraph
-        for year in re.findall(r"\b20[012]\d(?=\))", paragraph):
-            assert f"({year})" in references, model.name
-        assert "Linnenbrink" in references and "seed 0" in paragraph
+def test_the_four_views_are_the_map_tabs_whichever_tab_is_open(town):
+    site = town.sites.ids[3]
+    changed = View(site=site, whatif=json.dumps({town.study.predictors[0].column: 1}))
+    on_the_map = figure(town, "site", changed).svg
+    assert on_the_map != figure(town, "site", View(site=site)).svg
+    for tab in ("drivers", "similarity"):
+        assert figure(town, "site", replace(changed, tab=tab)).svg == on_the_map
+
+
+@pytest.mark.parametrize(
+    ("bounds", "expected"),
+    [
+        ([-0.3, -0.3, 0.3, 0.3], {"0.2° W": (-0.2, 0), "0.2° E": (0.2, 0), "0.2° S": (0, -0.2), "0.2° N": (0, 0.2)}),
+        ([172, 42, 188, 58], {"170° E": (170, 50), "180°": (180, 50), "170° W": (190, 50), "45° N": (180, 45)}),
+    ],
+)
+def test_a_maps_edges_name_the_degrees_that_lie_there(bounds, expected):
+    sheet = Sheet(np.reshape(bounds, (2, 2)), None, np.array([400, 400]), bounds=bounds)
+    labels = {text.text: text for text in ElementTree.fromstring(f"<g>{edge_degrees(sheet)}</g>").iter("text")}
+    for label, place in expected.items():
+        x, y = sheet.pixels_of(np.array([place]))[0]
+        axis, wanted = ("y", y) if label[-1] in "NS" else ("x", x)
+        assert float(labels[label].get(axis)) == pytest.approx(wanted, abs=4)

@@ -54,7 +54,7 @@ function save(menu, format) {
 
 async function exportDashboard() {
   remember();
-  const working = make("div", { className: "toast", role: "status", textContent: "Writing the file. Thousands of places take about a minute." });
+  const working = make("div", { className: "toast", role: "status", textContent: "Writing the file. That can take a minute." });
   document.body.append(working);
   await download("export.html", { hash: location.hash }).finally(() => working.remove());
 }

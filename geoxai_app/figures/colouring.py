@@ -102,6 +102,7 @@ class Colouring:
     scale: Scale | None = None
     surface: Surface | None = None
     points: np.ndarray | None = None  # the coordinates of places that are no sites, drawn in the last style
+    site_title: str = ""  # what a site's value is, where the title is true only of the surface
 
     def on(self, scale: Scale) -> "Colouring":
         assert self.values is not None

@@ -9,10 +9,12 @@ import pandas as pd
 
 from geoxai_app.figures import theme
 from geoxai_app.figures.colouring import Colouring, Style
+from geoxai_app.figures.formats import capital
 from geoxai_app.figures.leaf_map import LeafMap
 from geoxai_app.figures.map_layers import shown_layer, shown_sites
 from geoxai_app.figures.moments import at_moment
 from geoxai_app.figures.paper.lettering import Label, width_of
+from geoxai_app.figures.paper.map_scales import EDGE, edge_degrees, scale_bar
 from geoxai_app.figures.paper.plates import Drawing
 from geoxai_app.figures.paper.world import WorldSheet
 from geoxai_app.figures.sheet import HATCH, TOWN_DEGREES, Sheet, marker, text
@@ -71,7 +73,8 @@ class MapFigure:
     def table(self) -> pd.DataFrame:
         colouring, overlay, table = self.colouring, self.overlay, self.results.sites.table[["id", "name", "lon", "lat"]]
         labels = np.array([f"{style.group} {style.label}".strip() for style in colouring.styles])
-        extra = {colouring.title: labels[colouring.style_of_site] if colouring.values is None else colouring.values}
+        title = colouring.site_title or colouring.title
+        extra = {title: labels[colouring.style_of_site] if colouring.values is None else colouring.values}
         extra |= {colouring.mark: colouring.marked} if colouring.marked is not None else {}
         if overlay and overlay.leaves and (mates := overlay.leaves.mates):
             extra |= {"leaf weight": np.bincount(mates.rows, mates.weights, len(table))}
@@ -128,24 +131,30 @@ class MapFigure:
 
     def drawing(self, width: int, bounds: Sequence[float] = (), picked: Collection[int] = ()) -> Drawing:
         """With its legends and credits below. Sites that are not picked fade."""
-        sheet, colouring, overlay = self._sheet(width, bounds), self.colouring, self.overlay
+        edge = 0 if self.is_of_the_world(bounds) else EDGE
+        sheet, colouring, overlay = self._sheet(width - edge, bounds), self.colouring, self.overlay
         inside = ((sheet.pixels > 0) & (sheet.pixels < sheet.size)).all(axis=1) & self.visible
         radius = float(np.clip(0.16 * width / np.sqrt(max(inside.sum(), 1)), 0.9, 4.5))
         if self.results[SITES].cells:
             radius = 3.5 * _circle_scale(sheet)
         elif colouring.surface:
             radius = min(radius, 3)
-        sites = sheet.surface(colouring) + sheet.sites(colouring, radius, self.visible)
+        dots = sheet.sites(colouring, radius, self.visible)
+        if colouring.surface and overlay and overlay.leaves and not self.fades:
+            dots = f'<g opacity=".35">{dots}</g>'  # on a surface they would pass for the weights' circles
+        sites = sheet.surface(colouring) + dots
         if picked or (overlay and (overlay.links or (overlay.leaves and self.fades))):
             stressed = self.visible & np.isin(np.arange(len(inside)), list(picked))
             sites = f'<g opacity=".35">{sites}</g>{sheet.sites(colouring, radius, stressed)}'
-        content = sites + self._drawn_overlay(sheet) + ("" if self.is_of_the_world(bounds) else _scale_bar(sheet))
-        parts = [sheet.svg(colouring.title, content, f'width="{width}" height="{sheet.size[1]}"')]
+        content = sites + self._drawn_overlay(sheet) + (scale_bar(sheet) if edge else "")
+        drawn = sheet.svg(colouring.title, content, f'width="{sheet.size[0]}" height="{sheet.size[1]}"')
+        bottom = sheet.size[1] + edge
+        parts = [Drawing(drawn + (edge_degrees(sheet) if edge else ""), bottom).at(edge, 0)]
         credit = Label.of("; ".join(filter(None, self.credit(bounds))), width, colour=theme.MUTED)
-        parts.append(credit.below(width, sheet.size[1] + 2, "end"))
-        top, abreast = sheet.size[1] + credit.height + 8, overlay and width > 2 * RAMP_WIDTH
+        parts.append(credit.below(width, bottom + 2, "end"))
+        top, abreast = bottom + credit.height + 8, overlay and width > 2 * RAMP_WIDTH
         room = width // 2 - 10 if abreast else width
-        legend = _legend(colouring, self.visible, room)
+        legend = _legend(colouring, self.visible, room, self.results.study.sites_noun)
         parts.append(legend.at(0, top))
         if not overlay:
             return Drawing("".join(parts), top + legend.height)
@@ -193,9 +202,9 @@ class MapFigure:
             y += 38 if leaves.key or (leaves.scale.ticks and has_own_scale) else 0
             noun, area = self.results.study.sites_noun, "shared leaves" if leaves.by_count else "weight"
             if leaves.mates:
-                notes.append(f"Circles: the training {noun} behind its prediction. Area is {area}.")
+                notes.append(f"Bold marks: the training {noun} behind its prediction. Area is {area}.")
             else:
-                notes.append(f"Circles: the model's closest training {noun}.")
+                notes.append(f"Bold marks: the model's closest training {noun}.")
             notes.append("Colour is the observed value" + ("; the rest of the map is faded." if self.fades else "."))
             if "near" in (leaves.circles.get("kinds") or ()):
                 notes.append("Diamonds count for being near, not for being alike.")
@@ -215,20 +224,6 @@ def _rings(overlay: Overlay, sheet: Sheet) -> list[dict[str, Any]]:
     return [ring for ring in (overlay.kernel, overlay.buffer) if ring and ring["km"] * sheet.pixels_per_km > 12]
 
 
-def _scale_bar(sheet: Sheet) -> str:
-    """True along meridians, and across the map's middle."""
-    most = 110 / sheet.pixels_per_km
-    km = max(
-        step * 10 ** np.floor(np.log10(most)) for step in (1, 2, 5) if step * 10 ** np.floor(np.log10(most)) <= most
-    )
-    y, label = sheet.size[1] - 10, f"{km:,.0f} km" if km >= 1 else f"{1000 * km:g} m"
-    bar = f'<path d="M10 {y - 4}v4h{km * sheet.pixels_per_km:.1f}v-4" fill="none"'
-    backing = (
-        f'<rect x="6" y="{y - 15}" width="{km * sheet.pixels_per_km + 8:.1f}" height="19" fill="white" opacity=".8"/>'
-    )
-    return f'{backing}{bar} stroke="{theme.INK}" stroke-width="1"/>' + text(14, y - 4, label)
-
-
 def _ramp(colouring: Colouring, x: float, y: float, width: float) -> str:
     step = width / theme.STEPS
     swatches = [
@@ -242,7 +237,7 @@ def _ramp(colouring: Colouring, x: float, y: float, width: float) -> str:
     return "".join(swatches + ticks)
 
 
-def _legend(colouring: Colouring, visible: np.ndarray, width: int) -> Drawing:
+def _legend(colouring: Colouring, visible: np.ndarray, width: int, sites_noun: str) -> Drawing:
     title = Label.of(colouring.title, width, bold=True)
     parts, x, top = [title.below(0, 0)], 0.0, title.height + 3
     if colouring.ticks:
@@ -254,6 +249,8 @@ def _legend(colouring: Colouring, visible: np.ndarray, width: int) -> Drawing:
         for k, style in enumerate(colouring.styles)
         if style.label and (k in drawn or (surface and style.shape != "dot"))
     ]
+    if surface and colouring.scale and drawn:
+        styles.append(Style(theme.MUTED, "circle-open", capital(sites_noun)))
     if mark := colouring.mark or (surface and surface.mark):
         styles.append(Style("url(#hatch)", "square", mark))
     bottom = top

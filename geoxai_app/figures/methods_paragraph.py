@@ -2,11 +2,13 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 
 from geoxai_app.analyses.applicability import APPLICABILITY
 from geoxai_app.analyses.cases import CASES
+from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.prediction_sets import PREDICTION_SETS
 from geoxai_app.analyses.predictions import FIT
@@ -14,11 +16,12 @@ from geoxai_app.figures import wording
 from geoxai_app.figures.formats import Formats
 from geoxai_app.figures.headline import headline_sentence
 from geoxai_app.models.base import Model
-from geoxai_app.service.headline import headline_of
+from geoxai_app.service.headline import headline_of, scores_of
 from geoxai_app.service.results import StudyResults
-from geoxai_app.service.warnings import warnings_for
+from geoxai_app.service.warnings import warnings_for, without_advice
 from geoxai_app.settings import bundled
 from geoxai_app.steps.folds import MATCHED_FOLDS
+from geoxai_app.steps.sites import SITES
 
 MOST_LISTED = 12  # predictors
 
@@ -40,20 +43,39 @@ def _continued(sentence: str) -> str:
     return sentence if sentence[:2].isupper() else sentence[:1].lower() + sentence[1:]
 
 
-def _data(results: StudyResults) -> str:
-    study, counts = results.study, {name: len(results.sites.rows(key)) for key, name in wording.SPLIT_NAMES.items()}
-    sites = _listed([f"{count:,} {name.lower()}" for name, count in counts.items() if count])
-    labels = [predictor.label for predictor in study.predictors]
-    names = (
-        f" ({'; '.join(labels) if ',' in ''.join(labels) else _listed(labels)})" if len(labels) <= MOST_LISTED else ""
-    )
+def _named(names: Sequence[str]) -> str:
+    return "; ".join(names) if "," in "".join(names) else _listed(list(names))
+
+
+def _data(results: StudyResults) -> list[str]:
+    study, sites = results.study, results.sites
+    counts = {split: len(sites.rows(split)) for split in wording.SPLIT_NAMES}
+    unmeasured, labels = counts.pop("unmeasured"), [predictor.label for predictor in study.predictors]
+    measured = _listed([f"{count:,} {wording.SPLIT_NAMES[split].lower()}" for split, count in counts.items() if count])
+    names = f" ({_named(labels)})" if len(labels) <= MOST_LISTED else ""
     scale = ", as its natural logarithm," if results.target.log else ""
     if results.task.classes:
-        scale = f", in the classes {'; '.join(results.task.classes)},"
-    return (
+        scale = f", with the classes {_named(results.task.classes)},"
+    predicted = f", and predicted for {unmeasured:,} without a measurement" if unmeasured else ""
+    sentences = [
         f"{Formats(results).measured_title}{scale} was modelled from {len(labels)} "
-        f"{'predictor' if len(labels) == 1 else 'predictors'}{names} at {sites} {study.sites_noun}."
-    )
+        f"{'predictor' if len(labels) == 1 else 'predictors'}{names}, with {measured} {study.sites_noun}{predicted}."
+    ]
+    if timeline := sites.timeline:
+        sentences.append(
+            f"They are at {len(timeline.rows_of):,} stations and {len(timeline.steps):,} times, from "
+            f"{timeline.label(0)} to {timeline.label(-1)}."
+        )
+    notices = results[SITES].notices
+    if dropped := len(notices.get("dropped", ())):
+        sentences.append(f"{_rows_were(dropped)} left out as unusable.")
+    if moved := len(notices.get("rows_moved", ())):
+        sentences.append(f"{_rows_were(moved)} moved to another split, so that no place is both trained on and tested.")
+    return sentences
+
+
+def _rows_were(count: int) -> str:
+    return "One row was" if count == 1 else f"{count:,} rows were"
 
 
 def _skill(results: StudyResults, model: Model) -> list[str]:
@@ -61,9 +83,17 @@ def _skill(results: StudyResults, model: Model) -> list[str]:
         return []
     sentences = [f"It scored {headline_sentence(results, model).partition(': ')[2]}"]
     if headline.split == "matched":
+        folds, match = results[MATCHED_FOLDS], "the distances from held-out to training places"
+        how = f"random by place, as {match} then best match" if folds.is_random else f"drawn so that {match} match"
         sentences.append(
-            f"The {results[MATCHED_FOLDS].get_n_splits()} folds were drawn so that the distances from held-out to "
-            "training places match those at which the model predicts (Linnenbrink et al. 2024)."
+            f"The {folds.get_n_splits()} folds were {how} those at which the model predicts (Linnenbrink et al. 2024)."
+        )
+    if "forward" in scores_of(results, model):
+        sentences.append("For the future, each stretch of time was predicted by a fit to the earlier ones alone.")
+    if results.best_model() is model and results.offers(CROSS_VALIDATION(model)):
+        sentences.append(
+            f"It was chosen from {len(results.models_with())} models by cross-validation of the training data"
+            + (", before the test." if headline.split == "test" else ", so that score is slightly optimistic.")
         )
     return sentences
 
@@ -98,14 +128,14 @@ def methods_of(results: StudyResults, model: Model) -> Methods:
     description = model.describe(results, results[FIT(model)])
     warnings = warnings_for(results, model)
     sentences = [
-        _data(results),
+        *_data(results),
         results.study.stand_in,
         f"The model was “{model.label}”{': ' + _continued(description) if description else '.'}",
         *_skill(results, model),
         "Predictions were attributed to the predictors by SHAP values (Lundberg and Lee 2017).",
         *_trust(results, model),
         f"All was computed with GeoXAI {version('geoxai')} (seed {results.study.seed}, {results.effort} effort).",
-        f"Caveats: {' '.join(warnings)}" if warnings else "",
+        f"Caveats: {' '.join(map(without_advice, warnings))}" if warnings else "",
     ]
     paragraph = " ".join(filter(None, sentences))
     works = tomllib.loads((bundled("data") / "references.toml").read_text("utf-8"))

@@ -112,7 +112,7 @@ class Sheet:
     def _project(self, degrees: np.ndarray) -> np.ndarray:
         return ((degrees - self._centre) * self._zoom + self.size / 2).round(1)
 
-    def _degrees_at(self, pixels: np.ndarray) -> np.ndarray:
+    def degrees_at(self, pixels: np.ndarray) -> np.ndarray:
         return (pixels - self.size / 2) / self._zoom + self._centre
 
     def _outline(self, shape: dict[str, Any]) -> str:
@@ -147,7 +147,7 @@ class Sheet:
         if not colouring.surface:
             return ""
         centres = [(np.arange(side * SURFACE_PIXELS) + 0.5) / SURFACE_PIXELS for side in self.size]
-        coordinates = self._degrees_at(np.stack(np.meshgrid(*centres), axis=-1))
+        coordinates = self.degrees_at(np.stack(np.meshgrid(*centres), axis=-1))
         image = b64encode(surface_png(colouring, coordinates, SURFACE_SECONDS, SURFACE_PIXELS)).decode()
         points = [] if colouring.points is None else self.pixels_of(colouring.points).tolist()
         return (

@@ -62,7 +62,8 @@ def _observed_on_surface(results: StudyResults, model: Model) -> Colouring:
     if len(classes) == 2:  # a map of susceptibility says more than one of two colours
         note = f"Dots: 1 for {classes[1]}, or else 0. Cells: {model.in_sentence}."
         title = capital(Formats(results).probability_name())
-        return _prediction(results, model, unit_scale(title, results.sites.observed, note))
+        colouring = unit_scale(title, results.sites.observed, note)
+        return _prediction(results, model, replace(colouring, site_title=f"Observed (1 for {classes[1]}, or else 0)"))
     colouring = replace(observed(results), title=Formats(results).measured_title, note=note)
     return _prediction(results, model, colouring, "class" if classes else "prediction")
 

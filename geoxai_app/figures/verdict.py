@@ -146,7 +146,7 @@ def _advice(
         judge = _against_observation if explanation.held_out else _against_own_observation
         return judge(results, explanation, case, trust)
     if not explanation.held_out:
-        return "unknown", f"it was fitted to this {results.study.site_noun}, so being close proves little"
+        return "unknown", f"it was fitted to this {results.study.site_noun}, so its error here proves little"
     if not trust:
         intervals = INTERVALS(explanation.model)
         is_coming = explanation.is_stored and results.offers(intervals) and not results.has(intervals)

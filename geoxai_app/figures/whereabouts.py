@@ -38,6 +38,8 @@ def where_the_weight_lies(results: StudyResults, row: int, influence: Influence)
             f"Half the weight for being near (◆) lies within {_half_within(km, near)}; "
             f"for being alike (●), within {_half_within(km, weights - near)}."
         )
+    if influence.rows[0] == row:
+        return f"This {results.study.site_noun}'s own measurement has the most weight ({weights[0]:.1%})."
     town = town_of(results, influence.rows[0])
     where = town if town and town != town_of(results, row) else f"{distance(km[0])} away"
     return (

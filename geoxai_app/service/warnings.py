@@ -15,6 +15,7 @@ FAR_LARGER_ERROR = 1.25
 FAR_BETTER_AUC = 0.1
 FLATTERING_ACCURACY = 0.15  # above the balanced one
 WHERE = {"test": "on the test split", "matched": "at the distances where it predicts"}
+ADVICE = re.compile(r"(?<=\.) (Add|Check|Consider|Do not|Expect|If|Leave|Quote|Use) .*")
 
 
 def data_warnings(results: StudyResults) -> list[str]:
@@ -114,6 +115,11 @@ def model_warnings(results: StudyResults, model: Model) -> list[str]:
     if results.target.is_classes:
         return _about_class_skill(results, model) + _about_sets(results, model) + _about_forecasts(results, model)
     return _about_skill(results, model) + _about_intervals(results, model) + _about_forecasts(results, model)
+
+
+def without_advice(warning: str) -> str:
+    """What a warning found, for a reader who cannot act on it."""
+    return ADVICE.sub("", warning)
 
 
 def warnings_for(results: StudyResults, model: Model) -> list[str]:

@@ -95,7 +95,7 @@ def _paint(results: StudyResults, colouring: Colouring, visible: np.ndarray) -> 
     rows = np.flatnonzero(visible) if results.sites.timeline else slice(None)
     return {
         "geometry": results.keys["sites"],
-        "title": colouring.title,
+        "title": colouring.site_title or colouring.title,
         "credit": escape(results.study.map_credit),
         "styles": [[style.colour, style.shape, style.label] for style in colouring.styles],
         "rows": None if isinstance(rows, slice) else packed(rows, "<u4"),

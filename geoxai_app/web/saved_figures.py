@@ -28,7 +28,7 @@ from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import Subject
 from geoxai_app.web.blocks import Block, Chart, Heading, SideBySide, Titled
 from geoxai_app.web.sections import Section
-from geoxai_app.web.site_views import explanation_shown, map_overlay, site_views
+from geoxai_app.web.site_views import explanation_shown, map_overlay, model_shown, site_views
 from geoxai_app.web.tabs import TABS
 from geoxai_app.web.time_controls import SERIES
 from geoxai_app.web.view import View
@@ -125,8 +125,11 @@ def _of_inspector(name: str, results: StudyResults, view: View, _: Framing) -> C
     title, notes = name.capitalize(), []
     if name == "waterfall":
         title, notes = "Why this prediction", ["Red bars raise the prediction, and blue bars lower it (SHAP)"]
-        if explanation_shown(with_cells(results, view.site), view).location is not None:
+        shown = explanation_shown(with_cells(results, view.site), view)
+        if shown.location is not None:
             notes.append("The amber bar is the part of the place itself")
+        if shown.regional is not None:
+            notes.append("The purple bar is the part that the whole region shared at that time")
     panel, table = Panel(title, partial(chart_drawing, figure)), partial(chart_table, figure, results.sites.ids)
     return Contents(title, [panel], [_site_and_model(results, view)], notes, table)
 
@@ -134,7 +137,11 @@ def _of_inspector(name: str, results: StudyResults, view: View, _: Framing) -> C
 def _with_verdict(panel: Panel, verdict: Verdict, width: int) -> Drawing:
     """The card's sentence and its main figures, under the waterfall."""
     drawing = panel.draw(width)
-    shown = [f"{name}: {figure}" for name, figure in verdict.figures.items() if name.endswith(VERDICT_FIGURES)]
+    shown = [
+        figure if name == "Applies" else f"{name}: {figure}"
+        for name, figure in verdict.figures.items()
+        if name.endswith(VERDICT_FIGURES)
+    ]
     markup, top = drawing.markup, drawing.height + 8
     for label in (Label.of(verdict.sentence, width - 8), *(Label.of(line, width - 8, colour=MUTED) for line in shown)):
         markup, top = markup + label.below(0, top), top + label.height + 4
@@ -142,6 +149,8 @@ def _with_verdict(panel: Panel, verdict: Verdict, width: int) -> Drawing:
 
 
 def _four_views(results: StudyResults, view: View, framing: Framing) -> Contents:
+    """As the Map tab shows them, whichever tab is open."""
+    view = replace(view, tab=View.tab, model=model_shown(results, view).name)
     views, formats = site_views(results, view), Formats(results)
     with_cell = with_cells(results, view.site)
     shown = explanation_shown(with_cell, view)

@@ -66,7 +66,7 @@ def _is_first_study(results: StudyResults) -> bool:
     return not any(results.store.folder.parent.glob(f"*/{explained}-*.zip"))
 
 
-def _model(results: StudyResults, view: View) -> Model:
+def model_shown(results: StudyResults, view: View) -> Model:
     """The model asked for. Until a slower one is ready, another stands in."""
     local = (
         results.ready_model(view.model, PREDICTIONS, among=adjustable_models(results)) if view.tab == LOCAL.id else None
@@ -78,7 +78,7 @@ def explanation_shown(results: StudyResults, view: View) -> Explanation:
     """A what-if holds only on the tab that shows its changes."""
     changes = view.changes if view.tab == DEFAULTS["tab"] else None
     subject = subject_at(results, view.row(results), changes, view.picked_class(results))
-    model = _model(results, view)
+    model = model_shown(results, view)
     return explain_site(results, subject, model, view.adjusted(results[FIT(model)]))
 
 

@@ -40,7 +40,7 @@ class WorldSheet(Sheet):
     def _project(self, degrees: np.ndarray) -> np.ndarray:
         return ((_equal_earth(np.asarray(degrees, float), self._meridian) - self._corner) * self._scale).round(1)
 
-    def _degrees_at(self, pixels: np.ndarray) -> np.ndarray:
+    def degrees_at(self, pixels: np.ndarray) -> np.ndarray:
         """Beyond the globe's outline, a place that no raster has."""
         km = pixels / self._scale + self._corner
         lon, lat = _EQUAL_EARTH(km[..., 0], -km[..., 1], inverse=True)

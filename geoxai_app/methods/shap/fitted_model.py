@@ -38,6 +38,7 @@ __all__ = ["FittedModel", "fitted_names"]
 
 BACKGROUND = 32
 SHUFFLED_ROWS = 500
+LONGEST_CALL = 200  # characters
 DISAGREES = "tree SHAP does not add up to this model's predictions"
 
 
@@ -80,6 +81,12 @@ class FittedModel:
             self._moves = moving_inputs(X, self.transformed)
             used = self._moves.any(axis=1) | ~self._moves.any()
             self.X, self._moves = X.loc[:, used], self._moves[used]
+
+    @property
+    def with_settings(self) -> str:
+        """Its kind as the call that made it, if it prints as one that fits a sentence."""
+        call = " ".join(repr(self._last).split())
+        return call if call.startswith(f"{self.kind}(") and len(call) <= LONGEST_CALL else self.kind
 
     def predict(self, rows: pd.DataFrame) -> np.ndarray:
         return self._predictor.predict(rows)

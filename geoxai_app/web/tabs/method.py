@@ -140,7 +140,7 @@ def methods(scene: Scene) -> Blocks:
 
 
 def paragraph(scene: Scene) -> Blocks:
-    caption = "This study's settings, scores and references, ready to paste."
+    caption = "A draft, with this study's settings, scores and references."
     methods = methods_of(scene.results, scene.model)
     return [Heading("For your paper", caption, controls=scene.switch), Text(macro("methods_paragraph", methods))]
 
