@@ -12,7 +12,7 @@ from geoxai_app.methods.selection.similarity_network import CENTRALITIES, THRESH
 from geoxai_app.models.repeats import COMPARED, REPEATS, Setup
 from geoxai_app.service.results import StudyResults
 
-CHOSEN, COMPARED_COLOURS = "#a8558a", (theme.FAINT, "#0b4f82")
+CHOSEN, COMPARED_COLOURS = "#a8558a", (theme.FAINT, "#2a3140")
 SETUP_NAMES = {"all": "All predictors", "boruta": "Chosen by Boruta", "centralities": "With centralities"}
 SETUP_COLOURS = {"all": "#8fb8d6", "boruta": CHOSEN, "centralities": "#e69f00"}
 QUANTILES = [0, 0.25, 0.5, 0.75, 1]

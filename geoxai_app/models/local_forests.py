@@ -225,4 +225,4 @@ class GRF(LocalForestModel):
 
 @register
 class WeightedGRF(LocalForestModel):
-    name, label, colour, rank, weighted = "grf_weighted", "GRF-W", "#0b4f82", 72, True
+    name, label, colour, rank, weighted = "grf_weighted", "GRF-W", "#2a3140", 72, True

@@ -127,7 +127,7 @@ class RepeatedFit(Fitted):
 @register
 @dataclass(frozen=True)
 class RepeatedForest(Model):
-    name, label, colour, fitted_type = "repeated", "Cross-validated forest", "#0b4f82", RepeatedFit
+    name, label, colour, fitted_type = "repeated", "Cross-validated forest", "#2a3140", RepeatedFit
     rank, stage, family = 30, Stage.HEADLINE, "repeated"
     holds_out = exact = leading = slow_folds = True
     scored_in_sample = stores_fit = False
