@@ -20,6 +20,7 @@ from geoxai_app.figures.leaf_map import buffer_of, leaf_map
 from geoxai_app.figures.links import links_of
 from geoxai_app.figures.map_figure import Overlay
 from geoxai_app.figures.network_diagram import network_diagram
+from geoxai_app.figures.verdict import verdict_on
 from geoxai_app.figures.waterfall import BARS, waterfall
 from geoxai_app.figures.whereabouts import town_of, where_the_weight_lies
 from geoxai_app.methods.classes import likeliest
@@ -126,6 +127,7 @@ def _explained(results: StudyResults, view: View) -> dict[str, Any]:
         shown if model is shown.model else explain_site(results, subject, model)
         for model in ([shown.model] if has_the_room else paired_with(results, shown.model))
     ]
+    verdicts = [verdict_on(results, explanation) for explanation in explanations]
     why = {
         "model": shown.model,
         "models": results.models_with(),
@@ -141,13 +143,13 @@ def _explained(results: StudyResults, view: View) -> dict[str, Any]:
     return {
         "site": results.sites.ids[row],
         "headline": headline(results, shown.model),
-        "verdicts": site_heading(results, row, view.time) + verdict_cards(results, explanations, shown),
+        "verdicts": site_heading(results, row, view.time) + verdict_cards(results, verdicts, shown),
         "why": render("why", view=view, **why),
         "waterfall": waterfall(results, shown, view.bars),
         "diagram": "" if has_the_room else _diagram(results, view, subject),
         "neighbours": _neighbours(results, shown),
         "leaf-legend": legend,
-        "selected": render("selected", name=overlay.name, model=shown.model),
+        "selected": render("selected", name=overlay.name, verdict=next(v for v in verdicts if v.explanation is shown)),
         "overlay": {
             "row": row,
             "site": results.sites.ids[row],

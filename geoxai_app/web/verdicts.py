@@ -9,7 +9,7 @@ from markupsafe import Markup
 from geoxai_app.figures import theme, wording
 from geoxai_app.figures.class_verdict import class_bars
 from geoxai_app.figures.formats import Formats
-from geoxai_app.figures.verdict import verdict_on
+from geoxai_app.figures.verdict import Verdict
 from geoxai_app.figures.verdict_scale import scales
 from geoxai_app.figures.whereabouts import town_of
 from geoxai_app.service.cell_results import cell_at
@@ -67,8 +67,7 @@ def site_heading(results: StudyResults, row: int, time: str = "") -> Markup:
     )
 
 
-def verdict_cards(results: StudyResults, explanations: list[Explanation], shown: Explanation) -> Markup:
-    verdicts = [verdict_on(results, explanation) for explanation in explanations]
+def verdict_cards(results: StudyResults, verdicts: list[Verdict], shown: Explanation) -> Markup:
     drawn = [None] * len(verdicts) if results.task.classes else scales(results, verdicts)
     cards = [
         render(

@@ -129,6 +129,8 @@ def test_a_phone_scrolls_past_charts_and_sees_all_that_the_sender_saw(browser, p
                 "Input.dispatchTouchEvent", {"type": kind, "touchPoints": [] if kind == "touchEnd" else [finger]}
             )
         phone.wait_for_function("scrollY > 50")
+        advice = phone.locator("#selected .advice").inner_text()
+        assert advice and phone.locator(".verdict.shown .advice").text_content() == f"{advice}."
         phone.get_by_role("button", name="Explain").click()  # a tap would only stop the scrolling
         expect(phone.locator("#inspector h2").first).to_be_in_viewport()
 
