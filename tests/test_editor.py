@@ -273,6 +273,11 @@ def test_a_change_of_mind_brings_back_the_logarithm_and_the_bounds(client, study
     assert (target.column, target.log, target.maximum) == ("y", True, 99)
 
 
+def test_discarding_removes_the_files_added_since_and_no_others(client, study_file):
+    Form(client).send(file=file_of(synthetic_table(50))).send(discard="")
+    assert [path.name for path in study_file.parent.glob("*.csv")] == ["mine.csv"]
+
+
 def test_a_replaced_table_keeps_the_choices_and_names_what_it_lacks(client, study_file):
     form = Form(client).send(unit="ppb", **{"label:a": "Alpha"})
     form.send(file=file_of(synthetic_table(50, seed=3).drop(columns="noise").assign(extra=range(0, 150, 3))))

@@ -178,10 +178,14 @@ class Library:
             write_whole(self._folder(name) / CHOICES, choices.to_json().encode())
 
     def discard(self, name: str, choices: Choices) -> None:
-        """Goes back to the study file or, before the first run, to the guesses."""
+        """Goes back to the study file or, before the first run, to the guesses. Files added since then go too."""
         draft = choices.draft
         study = choices.saved or {"title": title_of(draft.data["file"]), "data": {"file": draft.data["file"]}}
-        self.keep(name, Choices(Draft(draft.folder, study), saved=choices.saved))
+        self.keep(name, Choices(kept := Draft(draft.folder, study), saved=choices.saved))
+        with suppress(GeoXAIError, OSError):
+            for file in draft.files.keys() - kept.files.keys():
+                if Path(file).name == file:  # an upload; a study file may name files elsewhere
+                    draft.files[file].unlink()
 
     def record_form(self, name: str, choices: Choices) -> str:
         """Returns the version by which a form says what it was showing."""
