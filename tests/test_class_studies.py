@@ -146,7 +146,7 @@ def test_a_wrong_label_is_put_in_doubt(tmp_path):
     results = computed(tmp_path, {"column": "found", "positive": True}, table, skip=["pruning", "siting"])
     verdict = verdict_on(results, explained(results, wrong, "forest"))
     assert verdict.title == "Doubtful label" and "it misses the observed class," in verdict.sentence
-    assert verdict_on(results, explained(results, int(table.y.idxmax()), "forest")).title.startswith("Right")
+    assert verdict_on(results, explained(results, int(table.y.idxmax()), "forest")).title == "No miss"
 
 
 def test_one_in_fifty_by_chance_is_not_flattered(tmp_path):

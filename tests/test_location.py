@@ -17,6 +17,8 @@ from geoxai_app.models.data import Contributions
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.exporting import needs_for, site_table
 from geoxai_app.service.summary import site_report, summary
+from geoxai_app.web.saved_figures import SECTIONS
+from geoxai_app.web.view import View
 from tests.designs import PREDICTORS, draw
 from tests.support import of, predicted, synthetic_table, write_study
 
@@ -60,6 +62,17 @@ def test_the_test_split_has_no_say_in_which_model_is_best(tmp_path):
     second = opened(tmp_path / "second")
     assert summary(second)["scores"][other.name]["test"]["r2"] == pytest.approx(1)
     assert second.model().name == first.model().name
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_location_is_said_to_help_only_where_it_means_something(tmp_path, is_shuffled):
+    table = synthetic_table(200)
+    table["y"] += 3 * np.sin(table.lon) + 3 * np.cos(table.lat)
+    if is_shuffled:
+        table[["lon", "lat"]] = table[["lon", "lat"]].sample(frac=1, random_state=0).to_numpy()
+    (results := open_results(write_study(tmp_path, table), effort="quick")).run(["cross_validation", "variogram"])
+    caption = SECTIONS["variogram"].blocks(results, View(model="hybrid"))[0].caption
+    assert ("Location makes no" if is_shuffled else "Location helps") in caption
 
 
 def test_location_effects_add_up_for_every_model_that_knows_the_place(georgia):

@@ -47,5 +47,5 @@ def test_it_gives_the_settings_of_a_users_model():
     model = RandomForestRegressor(7, max_depth=3).fit(table[["a", "b"]], table.y)
     explained = explain(table, "y", model=model, effort="quick")
     assert explained.site("0003")["trust"]["high"] > explained.site("0003")["predicted"]
-    assert "RandomForestRegressor(max_depth=3, n_estimators=7)" in explained.methods()
+    assert "RandomForestRegressor(max_depth=3, n_estimators=7), fitted to 40 rows" in explained.methods()
     assert {"noise", "kind", "lon"} <= set(explained.left_out.index) and "y" not in explained.left_out

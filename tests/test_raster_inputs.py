@@ -177,7 +177,7 @@ def test_layers_are_added_and_removed_in_the_editor(tmp_path, empty_home):
     assert np.allclose(read("air").sites.predictors["roads_distance"], 100 * column + 50, rtol=2e-3)
     assert "both have a band called" in send(layers=[((tmp_path / "a.tif").open("rb"), "a.tif")]).text
     send(layer_action="circles:0", radii="200")
-    assert columns() == ["slope_mean_200", "ripple_mean_200", "roads_distance"]
+    assert columns() == ["extra", "slope_mean_200", "ripple_mean_200", "roads_distance"]
     send(spacing="500", layer_action="remove-layer:2")
     assert columns() == ["slope_mean_200", "roads_distance"]
     assert read("air")[SITES].cells["count"] > 40

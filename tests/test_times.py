@@ -13,7 +13,9 @@ from geoxai_app.analyses.prediction_sets import sets_at
 from geoxai_app.cli import main
 from geoxai_app.figures.chart_numbers import chart_table
 from geoxai_app.figures.colouring import observed
+from geoxai_app.figures.headline import headline_sentence, why_this_score
 from geoxai_app.figures.leaf_map import leaf_map
+from geoxai_app.figures.methods_paragraph import methods_of
 from geoxai_app.figures.moments import at_moment, over_all_times
 from geoxai_app.figures.series import observed_and_predicted
 from geoxai_app.figures.verdict import verdict_on
@@ -25,6 +27,8 @@ from geoxai_app.service import exporting
 from geoxai_app.service.catalogue import open_results
 from geoxai_app.service.summary import site_report, summary
 from geoxai_app.study.calendar import offered
+from geoxai_app.web.saved_figures import SECTIONS
+from geoxai_app.web.templating import templated_app
 from geoxai_app.web.view import View
 from tests.support import explained, of, shared, station_days, write_station_study, write_study
 
@@ -213,8 +217,29 @@ def test_a_forecast_without_forward_skill_is_not_to_be_relied_on(days):
     measured, future = (
         verdict_on(days, explained(days, days.row_of(f"S07@2005-{day}"), "hybrid")) for day in ("03-20", "04-09")
     )
-    assert future.tone == "bad" and "when nothing was measured" in future.advice and measured.tone != "bad"
-    assert "for the 48 rows at times when nothing was measured" in summary(days)["warnings"]["hybrid"][-1]
+    assert future.tone == "bad" and "outside its training data" in future.advice and measured.tone != "bad"
+    assert "for the 48 rows at times outside the training data" in summary(days)["warnings"]["hybrid"][-1]
+    assert why_this_score(days, days.model("hybrid")).startswith("Quote the second")
+    table = exporting.site_table(days, [days.model("hybrid")])
+    assert list(table["forecast"]) == list(table["time"].astype(str) >= "2005-04-08")
+
+
+def test_a_test_of_later_days_judges_only_those(tmp_path):
+    table = station_days(days=20)
+    is_late = table["date"] >= "2005-03-17"
+    table = table.assign(split=np.where(is_late, "test", "train"), y=table["y"] + 15 * is_late)
+    (results := open_results(write_station_study(tmp_path, table, split="split"), effort="quick")).run()
+    scores, model = summary(results)["scores"]["hybrid"], results.model("hybrid")
+    assert scores["test"]["r2"] < 0 < 0.8 < scores["matched"]["r2"]
+    [warning] = summary(results)["warnings"]["hybrid"]
+    assert "In the future" in warning and "96 rows" in warning
+    trained, tested = (verdict_on(results, explained(results, row, "hybrid")) for row in (30, len(table) - 1))
+    assert "do not rely" in tested.advice and "do not rely" not in trained.advice
+    at_new_places = f"R² {scores['matched']['r2']:.2f}"
+    assert at_new_places in headline_sentence(results, model).partition("; ")[2]
+    with templated_app(results.settings).app_context():
+        assert at_new_places in SECTIONS["future"].blocks(results, View(model="hybrid"))[0].caption.partition("; ")[0]
+    assert "The test was from 17 Mar 2005 to 20 Mar 2005." in methods_of(results, model).paragraph
 
 
 def test_prediction_sets_at_later_times_are_sized_by_forward_folds(tmp_path):

@@ -144,3 +144,14 @@ def test_weights_for_being_near_and_alike_are_told_apart(prenzlauer):
 def test_only_a_site_without_a_name_is_placed_by_its_town(prenzlauer, georgia):
     assert town_of(prenzlauer, 0).endswith("Berlin")
     assert {town_of(georgia, row) for row in np.flatnonzero(georgia.sites.names != "")} <= {""}
+
+
+def test_a_prediction_beyond_the_targets_bounds_says_so(tmp_path):
+    results = open_results(write_study(tmp_path, targets=[{"column": "y", "minimum": 19}]), effort="quick")
+    results.run(["click"])
+    predicted = results.predicted(results.model("forest"))
+    lowest, highest = (
+        verdict_on(results, explain_site(results, int(row), results.model("forest")))
+        for row in (predicted.argmin(), predicted.argmax())
+    )
+    assert "no value can lie below 19" in lowest.advice and "no value" not in highest.advice

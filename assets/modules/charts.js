@@ -35,10 +35,12 @@ function along({ range = [], type }, value) {
  */
 function ring(chart) {
   for (const old of all(".ring", chart)) old.remove();
-  for (const trace of tracesOf(chart).filter(isOfSites)) {
-    const at = trace.customdata.indexOf(scene.overlay.row ?? -1);
+  for (const sites of tracesOf(chart).filter(isOfSites)) {
+    const at = sites.customdata.indexOf(scene.overlay.row ?? -1);
+    // At a time with no observation, a series has only its prediction, which is its last line.
+    const trace = sites.y[at] === null ? tracesOf(chart).findLast(({ meta }) => meta === "rows") : sites;
     const plotArea = chart.querySelector(".nsewdrag");
-    if (at < 0 || trace.visible === "legendonly" || !plotArea) continue;
+    if (at < 0 || !trace || trace.y[at] === null || trace.visible === "legendonly" || !plotArea) continue;
     const [across, up] = [along(chart.layout.xaxis, trace.x[at]), along(chart.layout.yaxis, trace.y[at])];
     if (!(across >= 0 && across <= 1 && up >= 0 && up <= 1)) continue;
     const [x, y, width, height] = ["x", "y", "width", "height"].map((name) => Number(plotArea.getAttribute(name)));

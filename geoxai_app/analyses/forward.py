@@ -8,7 +8,6 @@ import numpy as np
 
 from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.errors import GeoXAIError
-from geoxai_app.methods.kriging.same_time import shares_times
 from geoxai_app.methods.validation.folds import Split
 from geoxai_app.methods.validation.forward import forward_coverage, forward_folds
 from geoxai_app.methods.validation.intervals import conformal_quantile
@@ -28,7 +27,6 @@ class ForwardFolds(Folds):
     """Its numbers are stretches of time."""
 
     tested: list[int]  # those with enough before them to fit to
-    is_forecast: np.ndarray  # for each site
 
     def split(self, X: Any = None, y: Any = None, groups: Any = None) -> list[Split]:
         return [(np.flatnonzero(self.of_row < k), np.flatnonzero(self.of_row == k)) for k in self.tested]
@@ -59,7 +57,7 @@ def _divide(context: Context, _: OnProgress) -> ForwardFolds:
     def can_fit(earlier: np.ndarray) -> bool:
         return len(np.unique(observations.places[earlier])) >= FEWEST_PLACES and np.ptp(observations.y[earlier]) > 0
 
-    return ForwardFolds(stretch, [k for k in range(1, stretch.max() + 1) if can_fit(stretch < k)], _forecasts(context))
+    return ForwardFolds(stretch, [k for k in range(1, stretch.max() + 1) if can_fit(stretch < k)])
 
 
 def _compute(model: Model, context: Context, on_progress: OnProgress) -> Forward:
@@ -84,21 +82,6 @@ def has_forward(results: Results) -> bool:
     return bool(results.study.data.time) and "cross_validation" not in results.study.skip
 
 
-def is_forecast(results: Results, row: int) -> bool:
-    """A raster cell, whose row follows the sites', has no time."""
-    return results.has(FORWARD_FOLDS) and bool(results[FORWARD_FOLDS].is_forecast[row : row + 1].any())
-
-
-def _forecasts(results: Results) -> np.ndarray:
-    """The sites that lie outside the training times, or at one when the whole network was silent."""
-    timeline, training = results.sites.timeline, results.observations
-    assert timeline and training.times is not None
-    times = timeline.times.astype(np.int64)
-    if shares_times(training.times, training.places):
-        return ~np.isin(times, training.times)
-    return (times > training.times.max()) | (times < training.times.min())
-
-
 FORWARD_FOLDS = Step(
     "forward_folds",
     "Predicting the future from the past",
@@ -106,6 +89,7 @@ FORWARD_FOLDS = Step(
     _divide,
     needs=lambda _: [TIMES],
     settings=lambda results: results.study.validation.folds,
+    version=2,
 )
 FORWARD = ModelStep(
     "forward",

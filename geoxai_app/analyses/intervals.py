@@ -8,7 +8,7 @@ import pandas as pd
 
 from geoxai_app.analyses.applicability import APPLICABILITY
 from geoxai_app.analyses.cross_validation import HELD_OUT, IN_FOLDS
-from geoxai_app.analyses.forward import FORWARD, FORWARD_FOLDS, has_forward
+from geoxai_app.analyses.forward import FORWARD, has_forward
 from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.analyses.predictions import PLACES_AT_ONCE, PREDICTIONS
 from geoxai_app.methods.neighbours import nearest_elsewhere
@@ -21,6 +21,7 @@ from geoxai_app.models.data import Places
 from geoxai_app.sphere import great_circle_km, quadrants, unit_vectors
 from geoxai_app.steps import Context, Result, Results, Stage
 from geoxai_app.steps.folds import FOLDS, MATCHED_FOLDS
+from geoxai_app.steps.times import TIMES
 from geoxai_app.threads import OnProgress, chunks
 
 MOST_CALIBRATING = 5000  # sites
@@ -211,7 +212,7 @@ def _compute(model: Model, context: Context, _: OnProgress) -> Intervals:
 
     if context.offers(FORWARD(model)):  # folds of places had their times' other stations to lean on
         half_width = np.where(
-            context[FORWARD_FOLDS].is_forecast, np.fmax(half_width, context[FORWARD(model)].half_width), half_width
+            context[TIMES].is_forecast, np.fmax(half_width, context[FORWARD(model)].half_width), half_width
         )
 
     if sites.has_split and not refusal:

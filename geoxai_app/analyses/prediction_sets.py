@@ -7,7 +7,7 @@ import numpy as np
 
 from geoxai_app.analyses.applicability import APPLICABILITY
 from geoxai_app.analyses.cross_validation import HELD_OUT, IN_FOLDS
-from geoxai_app.analyses.forward import FORWARD, FORWARD_FOLDS, has_forward
+from geoxai_app.analyses.forward import FORWARD, has_forward
 from geoxai_app.analyses.intervals import CHECKING_FOLDS, FEWEST_CALIBRATING
 from geoxai_app.analyses.model_step import ModelStep
 from geoxai_app.methods.validation.folds import group_folds, splits
@@ -15,6 +15,7 @@ from geoxai_app.methods.validation.prediction_sets import class_floors, predicti
 from geoxai_app.models.base import Model
 from geoxai_app.steps import Context, Result, Results, Stage
 from geoxai_app.steps.folds import MATCHED_FOLDS
+from geoxai_app.steps.times import TIMES
 from geoxai_app.threads import OnProgress
 
 
@@ -89,7 +90,7 @@ def _compute(model: Model, context: Context, _: OnProgress) -> PredictionSets:
     observed = sites.observed[rows]
     floors = class_floors(observed, predicted, level)
     forward_floors = context[FORWARD(model)].floors if has_forward(context) else None
-    forecasts = None if forward_floors is None else Forecasts(context[FORWARD_FOLDS].is_forecast, forward_floors)
+    forecasts = None if forward_floors is None else Forecasts(context[TIMES].is_forecast, forward_floors)
     if sites.has_split and not held_out.refusal:
         tested = sites.assessed
         observed, sets = sites.observed[tested], _sets(held_out.predicted[tested], floors, forecasts, tested)

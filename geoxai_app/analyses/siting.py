@@ -103,6 +103,9 @@ def _compute(context: Context, on_progress: OnProgress) -> Siting:
     space = np.hstack([context[APPLICABILITY(model)].scaling.apply(sites.X) for model in core_models(context)])
     gaps = nearest_elsewhere(space[core.rows], space[poor], core.places, core.own_place(Places.of(sites, poor)))
     chosen, gains, helped = best_additions(space[poor], gaps, space[candidates], context.study.siting.count)
+    if sites.timeline:  # a station is listed once, however many of its times would help
+        once = ~pd.Index(sites.places[candidates[chosen]]).duplicated()
+        chosen, gains, helped = chosen[once], gains[once], helped[once]
     rows = candidates[chosen]
     picks = {"row": rows, "id": sites.ids[rows], "gap_closed": gains / (gaps.sum() or 1), "sites_helped": helped}
     can_check = split == "validation" and len(rows) and len(sites.rows("test")) and len(core) == len(sites.training)
@@ -117,5 +120,6 @@ SITING = Step(
     _compute,
     needs=lambda results: [step(model) for model in core_models(results) for step in (SIMILAR, APPLICABILITY)],
     settings=lambda results: [results.study.siting, RANDOM_DRAWS[results.effort]],
+    version=2,
     applies=lambda results: "siting" not in results.study.skip,
 )

@@ -104,5 +104,8 @@ def _checked_trees(model: Any, X: Any) -> Converted | None:
 
 def _numbers(X: Any) -> np.ndarray:
     if isinstance(X, pd.DataFrame) and len(text := X.select_dtypes(exclude=["number", "bool"]).columns):
-        raise GeoXAIError(f"“{text[0]}” does not hold numbers. Code its classes as numbers, and name it in categories.")
+        raise GeoXAIError(
+            f"“{text[0]}” does not hold numbers. Code its classes as numbers, and name it in categories. If the model "
+            "takes text, pass a function that turns the codes back and predicts."
+        )
     return check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")

@@ -54,7 +54,10 @@ def tree_shap(model: Any, X: Any) -> "shap.Explanation":
     import shap
 
     if not (isinstance(model, sklearn_forests()) or is_booster(model)):
-        raise GeoXAIError(f"The model must be a tree, forest or booster, not {type(model).__name__}.")
+        raise GeoXAIError(
+            f"The model must be a tree, forest or booster, not {type(model).__name__}. For a pipeline, pass model[-1] "
+            "and model[:-1].transform(X). explain takes any model."
+        )
     X, names = model_inputs(model, X)
     try:
         # For a row or two, converting takes as long as explaining, so the cores share that as well.

@@ -143,7 +143,7 @@ def class_reading(
         return "", ""
     sites = results.study.sites_noun
     if has_objection:
-        return wording.CASE_TITLES["III-B"] if case.label.startswith("III") else "Misclassified", ""
+        return "No miss" if case.label.startswith("III") else "Misclassified", ""
     if _is_doubtful(results, explanation, case, sets):
         usual = results.task.classes[_votes(results, case).argmax()]
         return (

@@ -105,7 +105,7 @@ class Formats:
     """One study's values, with as many decimals as the spread of its target deserves.
 
     `level`, `measured`, `effect`, `gap` and `margin` read in the target's own unit, whatever scale it is modelled on.
-    `value`, `quantity`, `change` and `titled` stay on the modelled scale.
+    `value`, `change` and `titled` stay on the modelled scale.
     """
 
     def __init__(self, results: StudyResults) -> None:
@@ -121,9 +121,6 @@ class Formats:
 
     def value(self, value: float, signed: bool = False) -> str:
         return "not measured" if math.isnan(value) else fixed(value, max(self._decimals, 0), signed)
-
-    def quantity(self, value: float, signed: bool = False) -> str:
-        return with_unit(self.value(value, signed), "" if math.isnan(value) else self.unit)
 
     def level(self, value: float) -> str:
         if not self._task.is_transformed or math.isnan(value):

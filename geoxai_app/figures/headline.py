@@ -9,6 +9,7 @@ from geoxai_app.models.base import Model
 from geoxai_app.service.headline import headline_of, scores_of
 from geoxai_app.service.results import StudyResults
 from geoxai_app.steps.folds import MATCHED_FOLDS
+from geoxai_app.steps.times import mostly_forecasts
 
 DOMAINS = {
     "places": "the places to predict at",
@@ -23,23 +24,32 @@ def _where(results: StudyResults, split: str) -> str:
     sites, noun = results.sites, results.study.sites_noun
     if split == "matched":
         return "at new places (matched folds)"
+    if split == "forward":
+        return "in the future"
     if split == "out_of_bag":
         return f"at training {noun}, each left out"
+    if mostly_forecasts(results, split):
+        return f"at {len(sites.rows(split)):,} {split} {noun} from other times"
     same = ", at the same places as in training" if sites.shares_training_places(split) else ""
     return f"at {len(sites.rows(split)):,} {split} {noun}{same}"
 
 
+def scores_in_words(results: StudyResults, model: Model, *splits: str) -> str:
+    """Of those that are computed."""
+    scores = scores_of(results, model)
+    return "; ".join(f"{_in_words(results, scores[s])} {_where(results, s)}" for s in splits if s in scores)
+
+
 def headline_sentence(results: StudyResults, model: Model) -> str:
+    """Over time it has two scores: one for the training times, and one for others."""
     if not (headline := headline_of(results, model)):
         is_coming = results.offers(CROSS_VALIDATION(model)) and not results.has(CROSS_VALIDATION(model))
         return f"{model.label}: {'its score at new places is not computed yet' if is_coming else 'no held-out score'}."
     best = ""
     if results.best_model() is model:
-        best = ", the best model before the test" if headline.split == "test" else ", the best model here"
-    sentence = f"{model.label}{best}: {_in_words(results, headline.scores)} {_where(results, headline.split)}"
-    if forward := scores_of(results, model).get("forward"):
-        sentence += f"; {_in_words(results, forward)} in the future"
-    return f"{sentence}."
+        best = ", the best model in cross-validation" if headline.split == "test" else ", the best model here"
+    second = "matched" if mostly_forecasts(results, "test") else "forward"
+    return f"{model.label}{best}: {scores_in_words(results, model, headline.split, second)}."
 
 
 def _in_words(results: StudyResults, scores: Scores) -> str:
@@ -66,7 +76,12 @@ def why_this_score(results: StudyResults, model: Model) -> str:
         )
     if np.median(folds.to_predict_km) > 2 * np.median(folds.matched_km):
         distances += " No folds reach that far, so even their score is probably too good."
-    quote = "Quote the first" if "forward" in scores_of(results, model) else "Quote that one"
+    has_forward = "forward" in scores_of(results, model)
+    quote = "Quote the first" if has_forward else "Quote that one"
+    if mostly_forecasts(results, "test"):
+        return "Quote your own test for other times, and the matched folds for new places at the training times."
+    if has_forward and mostly_forecasts(results, "unmeasured"):
+        return "Quote the second, as most of the rows to predict are at times outside the training data."
     if not len(results.sites.rows("test")):
         return f"{quote}, as it is measured as far from the training data as the model is used. {distances}"
     if results.sites.shares_training_places("test"):

@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 
+import numpy as np
+
 from geoxai_app.analyses.applicability import APPLICABILITY
 from geoxai_app.analyses.cases import CASES
 from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
+from geoxai_app.analyses.forward import FORWARD
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.prediction_sets import PREDICTION_SETS
 from geoxai_app.analyses.predictions import FIT
@@ -22,6 +25,8 @@ from geoxai_app.service.warnings import warnings_for, without_advice
 from geoxai_app.settings import bundled
 from geoxai_app.steps.folds import MATCHED_FOLDS
 from geoxai_app.steps.sites import SITES
+from geoxai_app.steps.times import mostly_forecasts
+from geoxai_app.study.timeline import Timeline
 
 MOST_LISTED = 12  # predictors
 
@@ -63,15 +68,22 @@ def _data(results: StudyResults) -> list[str]:
     ]
     if timeline := sites.timeline:
         sentences.append(
-            f"They are at {len(timeline.rows_of):,} stations and {len(timeline.steps):,} times, from "
-            f"{timeline.label(0)} to {timeline.label(-1)}."
+            f"They are at {len(timeline.rows_of):,} stations and {len(timeline.steps):,} times, "
+            f"{_period(timeline, slice(None))}."
         )
+        if mostly_forecasts(results, "test"):
+            sentences.append(f"The test was {_period(timeline, sites.rows('test'))}.")
     notices = results[SITES].notices
     if dropped := len(notices.get("dropped", ())):
         sentences.append(f"{_rows_were(dropped)} left out as unusable.")
     if moved := len(notices.get("rows_moved", ())):
         sentences.append(f"{_rows_were(moved)} moved to another split, so that no place is both trained on and tested.")
     return sentences
+
+
+def _period(timeline: Timeline, rows: np.ndarray | slice) -> str:
+    steps = timeline.step_of_row[rows]
+    return f"from {timeline.label(steps.min())} to {timeline.label(steps.max())}"
 
 
 def _rows_were(count: int) -> str:
@@ -82,18 +94,23 @@ def _skill(results: StudyResults, model: Model) -> list[str]:
     if not (headline := headline_of(results, model)):
         return []
     sentences = [f"It scored {headline_sentence(results, model).partition(': ')[2]}"]
-    if headline.split == "matched":
+    scores, is_forecast_test = scores_of(results, model), mostly_forecasts(results, "test")
+    if headline.split == "matched" or (is_forecast_test and "matched" in scores):
         folds, match = results[MATCHED_FOLDS], "the distances from held-out to training places"
         how = f"random by place, as {match} then best match" if folds.is_random else f"drawn so that {match} match"
         sentences.append(
             f"The {folds.get_n_splits()} folds were {how} those at which the model predicts (Linnenbrink et al. 2024)."
         )
-    if "forward" in scores_of(results, model):
+    if "forward" in scores and not is_forecast_test:
         sentences.append("For the future, each stretch of time was predicted by a fit to the earlier ones alone.")
     if results.best_model() is model and results.offers(CROSS_VALIDATION(model)):
         sentences.append(
             f"It was chosen from {len(results.models_with())} models by cross-validation of the training data"
-            + (", before the test." if headline.split == "test" else ", so that score is slightly optimistic.")
+            + (
+                ", before the test."
+                if headline.split == "test"
+                else ", so its score at new places is slightly optimistic."
+            )
         )
     return sentences
 
@@ -105,6 +122,8 @@ def _trust(results: StudyResults, model: Model) -> list[str]:
             f"{calibration.level:.0%} conformal prediction intervals (Lei et al. 2018) covered "
             f"{calibration.overall.coverage:.1%} of {calibration.overall.sites:,} held-out observations."
         )
+    if results.has(FORWARD(model)) and (coverage := results[FORWARD(model)].coverage) is not None:
+        sentences.append(f"At later times, intervals sized by the earlier errors alone covered {coverage:.0%}.")
     if results.has(PREDICTION_SETS(model)) and (sets := results[PREDICTION_SETS(model)].calibration):
         sentences.append(
             f"{sets.level:.0%} conformal prediction sets, calibrated for each class (Vovk 2012), covered "

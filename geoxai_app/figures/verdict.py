@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from geoxai_app.analyses.forward import is_forecast
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.figures import class_verdict, wording
 from geoxai_app.figures.class_verdict import Tone
 from geoxai_app.figures.formats import Formats
 from geoxai_app.service.explanation import Case, Explanation, case_of, explain_site
-from geoxai_app.service.headline import headline_of
+from geoxai_app.service.headline import at_other_times, at_training_times
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.subject import out_of_range, subject_at
 from geoxai_app.service.trust import Applies, SetTrust, Trust, set_trust_in, trust_in
 from geoxai_app.service.warnings import lacks_forward_skill, lacks_skill
+from geoxai_app.steps.times import is_forecast
 
 FEWEST_CHECKED = 20  # sites, for a coverage worth quoting
 WEAK = {"r2": 0.25, "auc": 0.7}  # below it, a model's errors are nearly as large as a baseline's
@@ -47,6 +47,8 @@ def verdict_on(results: StudyResults, explanation: Explanation) -> Verdict:
     tone, advice = _advice(results, explanation, case, trust, objection)
     if tone == "good" and _is_weak(results, explanation):
         tone, advice = "caution", "take care, as the model does little better than the mean"
+    if tone != "bad" and (bound := _bound_passed(results, explanation.predicted)):
+        tone, advice = "caution", f"take care, as no value can lie {bound}"
     title, meaning = _reading(results, explanation, case, trust, tone, bool(objection))
     figures = _prediction_figures(results, explanation, case)
     if trust:
@@ -97,7 +99,7 @@ def _objection(results: StudyResults, explanation: Explanation, trust: Applies |
     if lacks_skill(results, explanation.model):
         return f"the model does {results.task.chance}"
     if is_forecast(results, explanation.row) and lacks_forward_skill(results, explanation.model):
-        return f"at times when nothing was measured the model does {results.task.chance}"
+        return f"at times outside its training data the model does {results.task.chance}"
     if beyond := out_of_range(results, explanation.subject):
         labels = " and ".join(results.study.predictors[j].label for j in beyond)
         return f"the training data hold no such {labels}"
@@ -108,8 +110,17 @@ def _objection(results: StudyResults, explanation: Explanation, trust: Applies |
     return ""
 
 
+def _bound_passed(results: StudyResults, predicted: float) -> str:
+    """The interval stops there. The prediction cannot, or its contributions would not add up to it."""
+    formats, possible = Formats(results), float(np.clip(predicted, results.task.minimum, results.task.maximum))
+    if formats.level(possible) == formats.level(predicted):
+        return ""
+    return f"{'below' if predicted < possible else 'above'} {formats.measured(possible)}"
+
+
 def _is_weak(results: StudyResults, explanation: Explanation) -> bool:
-    headline = headline_of(results, explanation.model)
+    scored = at_other_times if is_forecast(results, explanation.row) else at_training_times
+    headline = scored(results, explanation.model)
     skill = headline.scores[results.task.skill] if headline else None
     return skill is not None and skill < WEAK[results.task.skill]
 
@@ -215,7 +226,7 @@ def _reading(
     sites, errors = results.study.sites_noun, case.neighbour_errors
     title, meaning = wording.CASE_TITLES[case.label], wording.CASE_MEANINGS[case.label].format(sites=sites)
     if has_objection:
-        title, meaning = "A miss" if _is_miss(case) else wording.CASE_TITLES["III-B"], ""
+        title, meaning = "A miss" if _is_miss(case) else "No miss", ""
     elif case.label == "II-A" and _misses_as_others_do(case):
         title, meaning = "A miss", f"Many similar {sites} miss too, though their mean residual is small."
     elif case.label == "II-A" and trust and not _escapes(explanation, trust):

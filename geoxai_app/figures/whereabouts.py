@@ -24,7 +24,8 @@ def _half_within(km: np.ndarray, weights: np.ndarray) -> str:
     """Weights count with their signs, as kriging's many small and distant ones cancel."""
     order = np.argsort(km)
     within = np.cumsum(weights[order])
-    return distance(float(km[order][np.argmax(within >= within[-1] / 2)]))
+    reach = float(km[order][np.argmax(within >= within[-1] / 2)])
+    return f"within {distance(reach)}" if reach else "at this very place"
 
 
 def where_the_weight_lies(results: StudyResults, row: int, influence: Influence) -> str:
@@ -35,14 +36,15 @@ def where_the_weight_lies(results: StudyResults, row: int, influence: Influence)
     km = great_circle_km(np.linalg.norm(others - here, axis=1))
     if near is not None and near.any() and (weights - near).any():
         return (
-            f"Half the weight for being near (◆) lies within {_half_within(km, near)}; "
-            f"for being alike (●), within {_half_within(km, weights - near)}."
+            f"Half the weight for being near (◆) lies {_half_within(km, near)}; "
+            f"for being alike (●), {_half_within(km, weights - near)}."
         )
     if influence.rows[0] == row:
         return f"This {results.study.site_noun}'s own measurement has the most weight ({weights[0]:.1%})."
     town = town_of(results, influence.rows[0])
     where = town if town and town != town_of(results, row) else f"{distance(km[0])} away"
+    where = where if km[0] else "here"
     return (
-        f"Half the weight lies within {_half_within(km, weights)}; "
+        f"Half the weight lies {_half_within(km, weights)}; "
         f"the heaviest {results.study.site_noun} ({weights[0]:.1%}) is {where}."
     )

@@ -82,7 +82,7 @@ class GWRModel(LocalModel):
 
     def describe(self, results: Results, fitted: GWRFit) -> str:
         return (
-            f"A line for each place, with an adaptive bisquare kernel of {fitted.bandwidth:,} places. That is chosen "
-            f"by AICc on at most {MOST_PLACES:,} places, and is at most as many. A training "
-            f"{results.study.site_noun} is left out of its own line."
+            f"A weighted regression for each place, with an adaptive bisquare kernel of {fitted.bandwidth:,} places. "
+            f"AICc chose that bandwidth from those up to {MOST_PLACES:,}, on a sample of places if there are more. A "
+            f"training {results.study.site_noun} is left out of its own regression."
         )

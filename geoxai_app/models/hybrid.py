@@ -175,9 +175,10 @@ class HybridModel(Model):
         borrowing = " Other places' measurements at the same time are kriged, and are an input of the trees too."
         bounded = " Kriging's half of the probability is held between 0 and 1." if fitted.training.n_classes else ""
         return (
-            f"The mean of two models: {self.growing.trees} extremely randomised trees that are also given the position "
-            "along eight directions, and kriging with a linear trend, an exponential covariance and a nugget, fitted "
-            f"by REML. A training {results.study.site_noun} is predicted without its own place. SHAP values, "
+            f"The mean of two models. One is {self.growing.trees} extremely randomised trees that are also given the "
+            "position along eight directions. The other is kriging with a linear trend, an exponential covariance and "
+            "a nugget, fitted by REML. "
+            f"A training {results.study.site_noun} is predicted without its own place. SHAP values, "
             "GeoShapley values (Li 2024) and the sites' weights are exact; kriging's weights can be negative."
             f"{borrowing if fitted.timed else ''}{bounded}"
         )

@@ -142,7 +142,7 @@ class OwnModel(Model):
 
     def describe(self, results: Results, fitted: OwnFit) -> str:
         return (
-            f"A fitted {self.model.with_settings}, explained by {self.model.method}. It is never changed: its scores "
-            "in folds, cases and intervals come from clones that are fitted without the fold. The other models are "
-            "GeoXAI's, fitted to the same rows for comparison."
+            f"The user's {self.model.description}, and explained by {self.model.method}. It is never changed: its "
+            "scores in folds, cases and intervals come from clones that are fitted without the fold. The other models "
+            f"are GeoXAI's, fitted to the {len(results.observations):,} training rows for comparison."
         )

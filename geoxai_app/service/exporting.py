@@ -25,6 +25,7 @@ from geoxai_app.models.data import Contributions, Places
 from geoxai_app.service.results import StudyResults
 from geoxai_app.service.trust import interval_bounds
 from geoxai_app.steps.sites import SITES
+from geoxai_app.steps.times import TIMES
 from geoxai_app.threads import OnProgress, chunks, ignore
 
 if TYPE_CHECKING:
@@ -58,6 +59,8 @@ def needs_for(results: StudyResults, models: Sequence[Model], kind: str) -> list
 def predictions(results: StudyResults, models: Sequence[Model], rows: slice = EVERY_ROW) -> pd.DataFrame:
     """With each model's interval, case and applicability. A logarithm's are given in the target's own unit too."""
     columns, task = dict[str, Any](), results.task
+    if results.has(TIMES):
+        columns["forecast"] = results[TIMES].is_forecast[rows]
     for model in models:
         name, validated = model.name, results.offers(APPLICABILITY(model))
         values = {name: results.predicted(model)[rows]}

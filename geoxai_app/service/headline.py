@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
-from geoxai_app.analyses.cross_validation import CROSS_VALIDATION
+import pandas as pd
+
+from geoxai_app.analyses.cross_validation import CROSS_VALIDATION, IN_FOLDS
 from geoxai_app.analyses.forward import FORWARD
 from geoxai_app.analyses.predictions import PREDICTIONS
 from geoxai_app.methods.validation.scores import Scores
 from geoxai_app.models.base import Model
 from geoxai_app.steps import Results
+from geoxai_app.steps.times import mostly_forecasts
 
 
 @dataclass(frozen=True)
@@ -40,15 +43,47 @@ def lowest_error(results: Results, models: list[Model]) -> Model | None:
     """None until all of them are scored."""
     errors = []
     for model in models:
-        if not (scores := scores_of(results, model).get(choosing_split(results, model))):
+        if not results.has(PREDICTIONS(model)):
             return None
-        errors.append(scores[results.task.loss] or 0.0)
+        if not (headline := scored_on(results, model, choosing_split(results, model))):
+            return None
+        errors.append(headline.scores[results.task.loss] or 0.0)
     return models[errors.index(min(errors))]
 
 
+def scored_on(results: Results, model: Model, split: str) -> Headline | None:
+    """None until it is computed, and for a model that has no such score."""
+    scores = scores_of(results, model).get(split)
+    return Headline(model, split, scores) if scores else None
+
+
 def headline_of(results: Results, model: Model) -> Headline | None:
-    """None until it is computed, and for a model that has no held-out score."""
-    if not results.has(PREDICTIONS(model)):
-        return None
-    scores, split = scores_of(results, model), headline_split(results, model)
-    return Headline(model, split, scores[split]) if split in scores else None
+    return scored_on(results, model, headline_split(results, model)) if results.has(PREDICTIONS(model)) else None
+
+
+def at_training_times(results: Results, model: Model) -> Headline | None:
+    """The headline, unless that is a test at other times, which says nothing of these."""
+    if mostly_forecasts(results, "test"):
+        return scored_on(results, model, choosing_split(results, model))
+    return headline_of(results, model)
+
+
+def at_other_times(results: Results, model: Model) -> Headline | None:
+    return scored_on(results, model, "test" if mostly_forecasts(results, "test") else "forward")
+
+
+def _squared_errors(results: Results, headline: Headline) -> pd.Series:
+    """Summed by place."""
+    if headline.split in IN_FOLDS:
+        rows, predicted = results.sites.training, results[IN_FOLDS[headline.split](headline.model)].predicted
+    else:
+        rows = results.sites.rows("train" if headline.split == "out_of_bag" else headline.split)
+        predicted = results[PREDICTIONS(headline.model)].predicted[rows]
+    errors = (results.task.perfect(results.sites.observed[rows]) - predicted).reshape(len(rows), -1)
+    return pd.Series((errors**2).sum(axis=1)).groupby(results.sites.places[rows]).sum()
+
+
+def clearly_differ(results: Results, one: Headline, other: Headline) -> bool:
+    """Whether two scores on one split are over two standard errors apart, in a test that pairs their places."""
+    differences = _squared_errors(results, one) - _squared_errors(results, other)
+    return bool(abs(differences.mean()) > 2 * differences.sem())

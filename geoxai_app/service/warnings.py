@@ -3,12 +3,13 @@
 import re
 
 from geoxai_app.analyses.data_warnings import DATA_WARNINGS
-from geoxai_app.analyses.forward import FORWARD, FORWARD_FOLDS
 from geoxai_app.analyses.intervals import INTERVALS
 from geoxai_app.analyses.prediction_sets import PREDICTION_SETS
+from geoxai_app.methods.validation.scores import Scores
 from geoxai_app.models.base import Model
-from geoxai_app.service.headline import headline_of, scores_of
+from geoxai_app.service.headline import Headline, at_other_times, at_training_times, scores_of
 from geoxai_app.service.results import StudyResults
+from geoxai_app.steps.times import TIMES
 
 FAR_BETTER_R2 = 0.2
 FAR_LARGER_ERROR = 1.25
@@ -27,32 +28,40 @@ def data_warnings(results: StudyResults) -> list[str]:
     return [re.sub("“.*?”", lambda name: labelled.get(name[0], name[0]), sentence) for sentence in sentences]
 
 
-def lacks_skill(results: StudyResults, model: Model) -> bool:
-    headline = headline_of(results, model)
+def _shows_no_skill(results: StudyResults, headline: Headline | None) -> bool:
     skill = headline.scores[results.task.skill] if headline else None
     return skill is not None and skill <= results.task.no_skill
 
 
+def lacks_skill(results: StudyResults, model: Model) -> bool:
+    return _shows_no_skill(results, at_training_times(results, model))
+
+
 def lacks_forward_skill(results: StudyResults, model: Model) -> bool:
-    scores = results[FORWARD(model)].scores if results.has(FORWARD(model)) else None
-    skill = scores[results.task.skill] if scores else None
-    return skill is not None and skill <= results.task.no_skill
+    return _shows_no_skill(results, at_other_times(results, model))
+
+
+def _in_random_folds(results: StudyResults, headline: Headline) -> Scores:
+    """To set beside the headline. A test at the training places cannot show that those are recognised."""
+    if headline.split == "test" and results.sites.shares_training_places("test"):
+        return headline.scores
+    return scores_of(results, headline.model).get("held_out", headline.scores)
 
 
 def _about_forecasts(results: StudyResults, model: Model) -> list[str]:
-    if not lacks_forward_skill(results, model) or not (count := results[FORWARD_FOLDS].is_forecast.sum()):
+    if not lacks_forward_skill(results, model) or not (count := results[TIMES].is_forecast.sum()):
         return []
     return [
         f"In the future, {model.in_sentence} does {results.task.chance}. Do not rely on it for the {count:,} "
-        f"{'row' if count == 1 else 'rows'} at times when nothing was measured."
+        f"{'row' if count == 1 else 'rows'} at times outside the training data."
     ]
 
 
 def _about_skill(results: StudyResults, model: Model) -> list[str]:
-    if not (headline := headline_of(results, model)) or (r2 := headline.scores["r2"]) is None:
+    if not (headline := at_training_times(results, model)) or (r2 := headline.scores["r2"]) is None:
         return []
     sentences, where = [], WHERE.get(headline.split, "when held out")
-    random = scores_of(results, model).get("held_out", headline.scores)
+    random = _in_random_folds(results, headline)
     random_r2, random_rmse, rmse = random["r2"] or 0.0, random["rmse"] or 0.0, headline.scores["rmse"] or 0.0
     if random_r2 - max(r2, 0) > FAR_BETTER_R2 and rmse > FAR_LARGER_ERROR * random_rmse:
         sentences.append(
@@ -69,12 +78,12 @@ def _about_skill(results: StudyResults, model: Model) -> list[str]:
 
 
 def _about_class_skill(results: StudyResults, model: Model) -> list[str]:
-    if not (headline := headline_of(results, model)):
+    if not (headline := at_training_times(results, model)):
         return []
     sentences, where, scores = [], WHERE.get(headline.split, "when held out"), headline.scores
     if (auc := scores["auc"]) is None:
         return [f"Only one class is observed {where}, so the scores there say nothing of telling classes apart."]
-    random_auc = scores_of(results, model).get("held_out", scores)["auc"] or 0.0
+    random_auc = _in_random_folds(results, headline)["auc"] or 0.0
     if random_auc - max(auc, 0.5) > FAR_BETTER_AUC:
         sentences.append(
             f"{model.label} partly recognises places: its AUC is {random_auc:.2f} in random folds, but {auc:.2f} "

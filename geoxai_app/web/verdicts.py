@@ -46,7 +46,9 @@ def _absence(results: StudyResults, row: int, time: str) -> str:
 
 def site_heading(results: StudyResults, row: int, time: str = "") -> Markup:
     sites, formats = results.sites, Formats(results)
-    split = f"{wording.SPLIT_NAMES[sites.splits[row]]} {results.study.site_noun}"
+    split = f"{wording.SPLIT_NAMES[sites.splits[row]]} {'observation' if sites.timeline else results.study.site_noun}"
+    if sites.timeline and sites.splits[row] == "unmeasured":
+        split = "Not measured at this time"
     is_cell = cell_at(results, row) is not None
     return render(
         "site_heading",

@@ -14,7 +14,7 @@ def test_a_click_explains_a_countys_own_forest_and_the_slider_regrows_it(page, a
     wider = bandwidth + 5
     page.get_by_role("button", name="Local models").click()
     click_site(page, "13121")
-    predicted = [formats.quantity(georgia.predicted(georgia.model(model))[row]) for model in ("grf_weighted", "forest")]
+    predicted = [formats.measured(georgia.predicted(georgia.model(model))[row]) for model in ("grf_weighted", "forest")]
     expect(page.locator("#local-site h3")).to_have_text(
         [f"GRF-W, {bandwidth} counties: {predicted[0]}", f"Global forest: {predicted[1]}"]
     )
@@ -24,7 +24,7 @@ def test_a_click_explains_a_countys_own_forest_and_the_slider_regrows_it(page, a
     slider = page.get_by_role("group", name="Bandwidth").get_by_role("slider")
     for _ in range(5):
         slider.press("ArrowRight")
-    regrown = formats.quantity(
+    regrown = formats.measured(
         explain_site(
             georgia, row, georgia.model("grf_weighted"), of(georgia, FIT, "grf_weighted").adjusted(wider, None)
         ).predicted

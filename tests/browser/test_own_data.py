@@ -61,7 +61,7 @@ def test_a_csv_joined_to_boundaries_survives_a_restart_and_is_edited_downloaded_
         expect(page.locator("select[name=x]")).to_have_value("Longitud")
         expect(page.locator(".predictors tr:has([value=ID])")).to_contain_text("identifier")
         select(page, "target", "PctBach")
-        refreshed(page, page.get_by_role("checkbox", name="PctBlack", exact=True).check)  # the guessed target
+        expect(page.get_by_role("checkbox", name="PctBlack", exact=True)).to_be_checked()  # the guessed target
         boundaries = zipped_counties(tmp_path)
         refreshed(page, lambda: page.get_by_label("Boundaries to join").set_input_files(boundaries))
         answer_crs(page, "26916", "United States")
@@ -122,7 +122,7 @@ def test_a_layer_with_only_two_numbers(page, library, tmp_path):
     upload(page, library, tmp_path / "counties.geojson")
     expect(page.locator("select[name=target]")).to_have_value("PctRural")
     select(page, "target", "PctPov")
-    refreshed(page, page.get_by_role("checkbox", name="PctRural", exact=True).check)
+    expect(page.get_by_role("checkbox", name="PctRural", exact=True)).to_be_checked()
     run_and_click(page, "13001")
 
 

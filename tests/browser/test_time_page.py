@@ -10,7 +10,9 @@ from tests.support import serving, station_days, write_station_study
 
 @pytest.fixture(scope="module")
 def days(environment, tmp_path_factory):
-    path = write_station_study(tmp_path_factory.mktemp("days"), station_days().drop(24 * 5 + 3))
+    table = station_days().drop(24 * 5 + 3)
+    table.loc[24 * 30 + 5, "y"] = None
+    path = write_station_study(tmp_path_factory.mktemp("days"), table)
     open_results(path).run()
     with serving(path) as address:
         yield f"{address}/study/synthetic"
@@ -58,6 +60,17 @@ def test_a_click_in_the_series_explains_that_day_and_back_undoes_it(page, days):
     page.get_by_label("Search").fill("s11")
     page.locator("#matches button").click()
     shows(page, "S11@2005-03-04")
+
+
+def test_an_unmeasured_day_is_ringed_on_its_prediction(page, days):
+    visit(page, f"{days}?site=S05@2005-03-31")
+    expect(page.locator("#series .ring")).to_have_count(1)
+    page.wait_for_function("""() => {
+        const ring = document.querySelector("#series .ring"), chart = ring.closest(".js-plotly-plot");
+        const { x, y } = chart.data.find((trace) => trace.name === "Held-out prediction");
+        const axis = chart._fullLayout.yaxis, predicted = y[x.findIndex((day) => day.startsWith("2005-03-31"))];
+        return Math.abs(parseFloat(ring.style.top) - axis._offset - axis.l2p(predicted)) < 1;
+    }""")
 
 
 def test_the_editor_asks_about_ambiguous_dates_and_then_offers_the_calendar(page, quick_address, tmp_path):

@@ -83,10 +83,13 @@ class FittedModel:
             self.X, self._moves = X.loc[:, used], self._moves[used]
 
     @property
-    def with_settings(self) -> str:
-        """Its kind as the call that made it, if it prints as one that fits a sentence."""
+    def description(self) -> str:
+        """With the call that made it, if it prints as one that fits a sentence."""
         call = " ".join(repr(self._last).split())
-        return call if call.startswith(f"{self.kind}(") and len(call) <= LONGEST_CALL else self.kind
+        kind = call if call.startswith(f"{self.kind}(") and len(call) <= LONGEST_CALL else self.kind
+        steps = [] if self._front is None else [type(step).__name__ for _, step in self._front.steps]
+        after = f" after {', '.join(steps)}" if steps else ""
+        return f"{kind}{after}, fitted to {len(self._seen):,} rows"
 
     def predict(self, rows: pd.DataFrame) -> np.ndarray:
         return self._predictor.predict(rows)

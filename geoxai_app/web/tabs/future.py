@@ -5,7 +5,7 @@ from markupsafe import Markup
 from geoxai_app.analyses.forward import FORWARD, FORWARD_FOLDS
 from geoxai_app.figures import theme
 from geoxai_app.figures.formats import Formats, titled
-from geoxai_app.figures.headline import headline_sentence
+from geoxai_app.figures.headline import scores_in_words
 from geoxai_app.service.headline import scores_of
 from geoxai_app.web.blocks import Chart, Heading
 from geoxai_app.web.sections import Blocks, Scene
@@ -18,9 +18,11 @@ def two_questions(scene: Scene) -> Blocks:
     if not forward.scores:
         return [Heading(title, "There are too few times to test on later ones.", controls=scene.switch)]
     caption = Markup(
-        "<strong>{}</strong> The first holds whole places out, and may use the others at the same time. For the "
+        "<strong>{}: {}.</strong> The first holds whole places out, and may use the others at the same time. For the "
         "second, each of {} stretches of time is predicted from the earlier ones alone."
-    ).format(headline_sentence(results, scene.model), results[FORWARD_FOLDS].get_n_splits())
+    ).format(
+        scene.model.label, scores_in_words(results, scene.model, *QUESTIONS), results[FORWARD_FOLDS].get_n_splits()
+    )
     if forward.coverage is not None:
         level = results.study.validation.level
         caption += f" There, {level:.0%} intervals sized by earlier errors held {forward.coverage:.0%}."

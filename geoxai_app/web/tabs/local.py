@@ -67,7 +67,7 @@ def one_site(scene: Scene) -> Blocks:
     names = [wording.model_title(results, local), f"Global {whole.model.in_sentence}"]
     figures = on_one_scale([waterfall(results, local), waterfall(results, whole)])
     sides = [
-        Titled(f"{name}: {formats.quantity(explanation.predicted)}", Chart(figure))
+        Titled(f"{name}: {formats.measured(explanation.predicted)}", Chart(figure))
         for name, explanation, figure in zip(names, (local, whole), figures, strict=True)
     ]
     around = fitted.neighbourhood(local.subject.place)

@@ -9,7 +9,7 @@ from geoxai_app.figures import location, location_layers, wording
 from geoxai_app.figures.formats import distance
 from geoxai_app.figures.static_maps import small_multiples
 from geoxai_app.models.base import reference_model
-from geoxai_app.service.headline import headline_of
+from geoxai_app.service.headline import at_training_times, clearly_differ
 from geoxai_app.steps.folds import MATCHED_FOLDS
 from geoxai_app.web.blocks import Chart, Control, Heading, Text
 from geoxai_app.web.components import choice, rendered
@@ -69,20 +69,25 @@ def maps(scene: Scene) -> Blocks:
     ]
 
 
-def _does_location_help(scene: Scene) -> str:
+def _does_location_help(scene: Scene, is_shared: bool) -> str:
+    """The two models differ in more than location, so it gets the credit only if nearby places share something."""
     results, plain = scene.results, reference_model(scene.results)
-    located, unlocated = headline_of(results, scene.model), headline_of(results, plain)
+    located, unlocated = at_training_times(results, scene.model), at_training_times(results, plain)
     loss = results.task.loss
     if not located or not unlocated or not (plain_error := unlocated.scores[loss]):
         return ""
     change = (located.scores[loss] or 0) / plain_error - 1
+    comparison = (
+        f"{scene.model.in_sentence} has a {abs(change):.0%} {'lower' if change < 0 else 'higher'} error than the "
+        f"{plain.in_sentence} ({wording.scored_on(results, located.split).lower()})"
+    )
     if abs(change) < NOTICEABLE:
         return f"Location makes no difference where the model predicts: its error is that of the {plain.in_sentence}."
-    verdict, direction = ("helps", "lower") if change < 0 else ("does harm", "higher")
-    return (
-        f"Location {verdict} where the model predicts: {scene.model.in_sentence} has a {abs(change):.0%} {direction} "
-        f"error than the {plain.in_sentence} ({wording.scored_on(results, located.split).lower()})."
-    )
+    if not clearly_differ(results, located, unlocated):
+        return f"Location makes no clear difference: {comparison}, which may be chance."
+    if not is_shared:
+        return f"Location makes no clear difference: {comparison}, probably as the two differ in other ways too."
+    return f"Location {'helps' if change < 0 else 'does harm'} where the model predicts: {comparison}."
 
 
 def variogram(scene: Scene) -> Blocks:
@@ -90,11 +95,13 @@ def variogram(scene: Scene) -> Blocks:
     results, fitted = scene.results, scene.results[VARIOGRAM(scene.model)].variogram
     typical = float(np.median(results[MATCHED_FOLDS].to_predict_km)) if results.has(MATCHED_FOLDS) else None
     reach = f"Places within about {distance(fitted.range_km)} share what the predictors leave unexplained."
-    if fitted.sill - fitted.nugget < 0.1 * fitted.sill:
+    if not (is_shared := fitted.sill - fitted.nugget >= 0.1 * fitted.sill):
         reach = "Nearby places share little of what the predictors leave unexplained."
     if typical is not None:
         reach += f" The model predicts {distance(typical)} from a training place, at the median."
-    caption = Markup("<strong>{}</strong> {}").format(_does_location_help(scene), reach)
+    caption = Markup("<strong>{}</strong> {}").format(
+        _does_location_help(scene, is_shared or bool(results.sites.timeline)), reach
+    )
     return [
         Heading("Does location help?", caption),
         Chart(location.variogram_chart(results, fitted, typical, scene.model.colour)),
