@@ -47,7 +47,8 @@ def headline_sentence(results: StudyResults, model: Model) -> str:
         return f"{model.label}: {'its score at new places is not computed yet' if is_coming else 'no held-out score'}."
     best = ""
     if results.best_model() is model:
-        best = ", the best model in cross-validation" if headline.split == "test" else ", the best model here"
+        chosen_by = "cross-validation" if results.offers(CROSS_VALIDATION(model)) else "validation"
+        best = f", the best model in {chosen_by}" if headline.split == "test" else ", the best model here"
     second = "matched" if mostly_forecasts(results, "test") else "forward"
     return f"{model.label}{best}: {scores_in_words(results, model, headline.split, second)}."
 
