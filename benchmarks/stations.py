@@ -71,6 +71,7 @@ def million(stations=500, days=2000):
         measured("geoxai new", "new", table, "--target", "pm10", "-o", path := table.with_suffix(".toml"))
         measured("Clickable", "run", path, "--only", "click")
         measured("The remaining analyses", "run", path)
+        measured("A table with every SHAP value", "export", path, "-o", path.with_name("all.csv"), "--model", "hybrid")
         _step_through(path, "S7@2015-02-01")
 
 
