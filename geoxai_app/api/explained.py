@@ -73,9 +73,12 @@ class Explained:
         """The default never depends on what has been computed."""
         return self._results.model(model) if model else self._results.models[0]
 
+    def _run(self, models: Sequence[Model], *steps: ModelStep[Result]) -> None:
+        self._results.run(filter(self._results.offers, (step(model) for model in models for step in steps)))
+
     def _computed(self, models: Sequence[Model], *steps: ModelStep[Result]) -> dict[str, Any]:
         """The summary, once these models have these steps."""
-        self._results.run(filter(self._results.offers, (step(model) for model in models for step in steps)))
+        self._run(models, *steps)
         return summary(self._results)
 
     @property
@@ -123,7 +126,7 @@ class Explained:
     def predictions(self) -> pd.DataFrame:
         """Each model's prediction, interval, case and applicability: a row for each site, indexed as the frame is."""
         results, models = self._results, self._results.models_with()
-        self._computed(models, CASES, INTERVALS, PREDICTION_SETS)
+        self._run(models, CASES, INTERVALS, PREDICTION_SETS)
         parts = [exporting.observations(results), exporting.predictions(results, models)]
         return (
             results.sites.table.filter(["id", "station", "time", "lon", "lat", "split"])
@@ -178,7 +181,7 @@ class Explained:
             What `geoxai explain --json` prints.
         """
         chosen = self._named(model)
-        self._computed([chosen], CASES, INTERVALS, PREDICTION_SETS, FORWARD)
+        self._run([chosen], CASES, INTERVALS, PREDICTION_SETS, FORWARD)
         return site_report(self._results, str(site), chosen.name, what_if, None if outcome is None else str(outcome))
 
     def save(self, folder: str | Path) -> Path:
